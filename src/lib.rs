@@ -1,0 +1,4 @@
+//! An admission webhook for the Apache Flink Kubernetes Operator's resources.
+
+mod path;
+mod plugins;

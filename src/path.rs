@@ -1,0 +1,92 @@
+//! Where a value is within an object.
+
+use std::{borrow::Cow, fmt};
+
+use json_patch::jsonptr::PointerBuf;
+use serde_json::Value;
+
+/// A path that prints as Kubernetes' own errors do: `spec.flinkConfiguration[state.backend]`, `args[1]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldPath(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Key(Cow<'static, str>),
+    Index(usize),
+}
+
+impl FieldPath {
+    /// A path of fixed field names, such as `spec.job.args`.
+    pub fn of(fields: &'static str) -> Self {
+        Self::default().field(fields)
+    }
+
+    /// Appends fixed field names, separated by dots.
+    pub fn field(&self, fields: &'static str) -> Self {
+        self.join(fields.split('.').map(|name| Step::Key(name.into())))
+    }
+
+    /// Appends one key of a map, whatever it holds.
+    pub fn key(&self, key: &str) -> Self {
+        self.join([Step::Key(key.to_owned().into())])
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        self.join([Step::Index(index)])
+    }
+
+    pub fn join(&self, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self(self.0.iter().cloned().chain(steps).collect())
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    /// The value at this path, if there is one.
+    pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        self.0.iter().try_fold(root, |value, step| match step {
+            Step::Key(key) => value.get(key.as_ref()),
+            Step::Index(index) => value.get(index),
+        })
+    }
+
+    pub fn pointer(&self) -> PointerBuf {
+        let mut pointer = PointerBuf::new();
+        for step in &self.0 {
+            match step {
+                Step::Key(key) => pointer.push_back(key.as_ref()),
+                Step::Index(index) => pointer.push_back(*index),
+            }
+        }
+        pointer
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Index(index) => write!(f, "[{index}]")?,
+                Step::Key(key) if key.is_empty() || !key.bytes().all(|b| b.is_ascii_alphanumeric()) => {
+                    write!(f, "[{}]", key.escape_debug())?;
+                }
+                Step::Key(key) if position == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_stays_one_step_whatever_it_holds() {
+        let path = FieldPath::of("spec.flinkConfiguration").key("a.b/c~\n").index(2);
+        assert_eq!(path.to_string(), "spec.flinkConfiguration[a.b/c~\\n][2]");
+        assert_eq!(path.pointer().as_str(), "/spec/flinkConfiguration/a.b~1c~0\n/2");
+    }
+}
