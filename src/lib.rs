@@ -1,4 +1,5 @@
 //! An admission webhook for the Apache Flink Kubernetes Operator's resources.
 
+mod flink;
 mod path;
 mod plugins;
