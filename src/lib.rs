@@ -3,3 +3,4 @@
 mod flink;
 mod path;
 mod plugins;
+mod pod_security;
