@@ -1,4 +1,6 @@
 //! An admission webhook for the Apache Flink Kubernetes Operator's resources.
 
+mod flink;
 mod path;
 mod plugins;
+mod pod_security;
