@@ -1,0 +1,92 @@
+# Installed in the operator's namespace, the chart needs none of these.
+
+# The server's configuration file. Running pods pick up an edit once the kubelet has refreshed the volume.
+# Unless they are set here, the chart adds `injection.image`, `injection.imagePullPolicy` and
+# `injection.imagePullSecrets` from `image` below, and this one operator:
+#   operators:
+#     - namespace: <the release's>
+#       serviceAccount: flink-operator
+#       configDir: /etc/flink-operator
+config: {}
+
+# ConfigMaps of the release's namespace to mount, one for each `configDir`. They need not exist yet.
+configMaps:
+  - name: flink-operator-config
+    mountPath: /etc/flink-operator
+
+# The server runs this image, and so does the init container that installs plugins in Flink's pods.
+image:
+  repository: flink-admission
+  # Empty means the chart's appVersion.
+  tag: ""
+  # Such as sha256:0123…. It replaces the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets. Each namespace whose pods get plugins needs them too.
+  pullSecrets: []
+
+webhook:
+  # What happens to a write of a Flink resource while no replica answers: Fail or Ignore.
+  failurePolicy: Fail
+  timeoutSeconds: 5
+  # Namespaces that never reach the server. Below Kubernetes 1.21, label each one
+  # kubernetes.io/metadata.name=<its name>, as later releases do themselves.
+  excludeNamespaces: [kube-system]
+  # More conditions on a namespace's labels, as in a selector's matchExpressions.
+  namespaceExpressions: []
+
+tls:
+  # Who provides the serving certificate:
+  #   self-managed  the server, which also renews it and keeps the registrations' caBundle right
+  #   cert-manager  cert-manager and its CA injector
+  #   openshift     OpenShift's service CA
+  #   secret        you, with `secretName` and `caBundle`
+  # In all but the first, the server has no right on any Secret or registration.
+  mode: self-managed
+  # For cert-manager: an issuer that fills ca.crt. Without one, the chart creates a CA of its own.
+  issuerRef: {}
+  # For secret: a Secret whose tls.crt and tls.key are valid for <service>.<namespace>.svc.
+  secretName: ""
+  # For secret: the CA that signed it, as PEM.
+  caBundle: ""
+  # Accept only callers with a certificate from this CA. The API server sends one only if its
+  # admission configuration says so.
+  clientCA:
+    configMap: ""
+    key: ca.crt
+
+# Both need the Prometheus Operator. `labels` are for its selectors.
+monitoring:
+  podMonitor:
+    enabled: false
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+
+replicas: 2
+
+resources:
+  requests:
+    cpu: 10m
+    memory: 32Mi
+  limits:
+    memory: 256Mi
+
+# More flags for `serve`, such as --drain-delay=10s.
+extraArgs: []
+env: []
+
+# The name of the objects. Empty means the release's name, with flink-admission added if it lacks it.
+fullnameOverride: ""
+
+podLabels: {}
+podAnnotations: {}
+# Merged over the restricted profile. It names no user, so that OpenShift can assign one.
+podSecurityContext: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Empty means that replicas prefer different nodes.
+topologySpreadConstraints: []

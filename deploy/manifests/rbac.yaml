@@ -1,0 +1,73 @@
+# Generated from deploy/chart by deploy/generate. Do not edit.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "flink-operator"
+  name: flink-admission
+  labels:
+    app.kubernetes.io/name: flink-admission
+    app.kubernetes.io/instance: "flink-admission"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: flink-admission
+  labels:
+    app.kubernetes.io/name: flink-admission
+    app.kubernetes.io/instance: "flink-admission"
+rules:
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get]
+  - apiGroups: [flink.apache.org]
+    resources: [flinkdeployments, flinksessionjobs]
+    verbs: [get]
+  # To keep caBundle right.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [flink-admission]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: flink-admission
+  labels:
+    app.kubernetes.io/name: flink-admission
+    app.kubernetes.io/instance: "flink-admission"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: flink-admission}
+subjects:
+  - {kind: ServiceAccount, namespace: "flink-operator", name: flink-admission}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: "flink-operator"
+  name: flink-admission
+  labels:
+    app.kubernetes.io/name: flink-admission
+    app.kubernetes.io/instance: "flink-admission"
+rules:
+  # A deleted Secret is created again by server-side apply, for which `create` can be limited to a name.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [flink-admission]
+    verbs: [get, update, patch, create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: "flink-operator"
+  name: flink-admission
+  labels:
+    app.kubernetes.io/name: flink-admission
+    app.kubernetes.io/instance: "flink-admission"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: flink-admission}
+subjects:
+  - {kind: ServiceAccount, namespace: "flink-operator", name: flink-admission}
