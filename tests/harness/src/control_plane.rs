@@ -61,7 +61,7 @@ impl ControlPlane {
             .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
             .args(["--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--cert-dir=."])
             .args(["--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--allow-privileged"])
-            .args(["--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key"])
+            .args(["--service-account-key-file=tls.crt", "--service-account-signing-key-file=tls.key"])
             .args(["--service-account-issuer=https://kubernetes.default.svc"])
             .args(["--service-cluster-ip-range=10.78.0.0/24", "--endpoint-reconciler-type=none"])
             .args((release == Release::Old).then_some("--insecure-port=0"))
