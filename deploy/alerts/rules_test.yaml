@@ -2,6 +2,7 @@
 rule_files: [rules.yaml]
 tests:
   - name: every replica is gone
+    interval: 1m
     input_series:
       - {series: 'flink_admission_config_stale{pod="well"}', values: 0x10 stale}
     promql_expr_test:
@@ -11,6 +12,7 @@ tests:
         exp_samples: [{labels: '{alertname="FlinkAdmissionDown"}', value: 1}]
 
   - name: the configuration is refused
+    interval: 1m
     input_series:
       - &up {series: 'flink_admission_config_stale{pod="well"}', values: 0x30}
       - {series: 'flink_admission_config_stale{pod="ill"}', values: 1x30}
@@ -20,6 +22,7 @@ tests:
         exp_samples: [{labels: '{alertname="FlinkAdmissionConfigRefused", pod="ill"}', value: 1}]
 
   - name: the certificate has six days left
+    interval: 1m
     input_series:
       - *up
       - {series: 'flink_admission_certificate_expiry_timestamp_seconds{pod="well"}', values: 691200x30}
@@ -31,6 +34,7 @@ tests:
         exp_samples: [{labels: '{alertname="FlinkAdmissionCertificateExpiring", pod="ill"}', value: 1}]
 
   - name: reloads keep failing
+    interval: 1m
     input_series:
       - *up
       - {series: 'flink_admission_reload_failures_total{pod="well", source="certificate"}', values: 0x25 1x5}
@@ -41,6 +45,7 @@ tests:
         exp_samples: [{labels: '{alertname="FlinkAdmissionCertificateReloadFailing", pod="ill"}', value: 1}]
 
   - name: access reviews fail
+    interval: 1m
     input_series:
       - *up
       - {series: 'flink_admission_access_reviews_total{pod="well", result="refused"}', values: 0+99x30}
@@ -53,6 +58,7 @@ tests:
         exp_samples: [{labels: '{alertname="FlinkAdmissionAccessReviewsFailing", pod="ill"}', value: 1}]
 
   - name: requests are shed
+    interval: 1m
     input_series:
       - *up
       - {series: 'flink_admission_rejected_requests_total{pod="well", reason="bad_request"}', values: 0+5x30}
@@ -63,6 +69,7 @@ tests:
         exp_samples: [{labels: '{alertname="FlinkAdmissionSheddingRequests", pod="ill"}', value: 1}]
 
   - name: answers are slow
+    interval: 1m
     input_series:
       - *up
       - {series: 'flink_admission_request_duration_seconds_bucket{pod="well", le="1"}', values: 0+100x30}

@@ -5,3 +5,5 @@
     clippy::panic,
     reason = "a test's helpers fail by panicking"
 )]
+
+mod chart;

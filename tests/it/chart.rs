@@ -1,0 +1,303 @@
+//! The chart, the manifests and the alerts, with no server running.
+
+use std::{
+    env,
+    path::PathBuf,
+    process::{Command, Output},
+};
+
+use harness::{Api, ControlPlane, Release, Reply, documents, eventually, path_of, read, repository, tool};
+use serde_json::{Value, json};
+
+const PEM: &str = "--set=tls.caBundle=-----BEGIN CERTIFICATE-----";
+
+fn client(name: &str) -> Option<Command> {
+    let mut command = Command::new(tool(&["clients"])?.join("bin").join(name));
+    command.current_dir(repository("deploy"));
+    Some(command)
+}
+
+#[track_caller]
+fn succeeds(command: &mut Command) -> String {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let stdout = String::from_utf8(stdout).unwrap();
+    assert!(status.success(), "{stdout}{}", String::from_utf8_lossy(&stderr));
+    stdout
+}
+
+fn template(flags: &[&str]) -> Option<Command> {
+    let mut helm = client("helm")?;
+    helm.args(["template", "flink-admission", "chart", "--namespace=ops", "--kube-version=1.34.0"])
+        .args(flags);
+    Some(helm)
+}
+
+fn render(flags: &[&str]) -> Option<Vec<Value>> {
+    Some(documents(&succeeds(&mut template(flags)?)))
+}
+
+fn find<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+    objects.iter().find(|object| object["kind"] == kind).unwrap_or_else(|| panic!("no {kind}"))
+}
+
+fn manifest(name: &str) -> Value {
+    read(repository(&format!("deploy/manifests/{name}.yaml"))).remove(0)
+}
+
+#[test]
+fn it_renders_the_same_bytes_twice() {
+    let Some(mut helm) = template(&[]) else { return };
+    assert_eq!(succeeds(&mut helm), succeeds(&mut helm));
+}
+
+#[test]
+fn the_generated_files_are_fresh() {
+    let Some(clients) = tool(&["clients"]) else { return };
+    let path = env::var_os("PATH").unwrap();
+    let path: Vec<PathBuf> = [clients.join("bin")].into_iter().chain(env::split_paths(&path)).collect();
+    let mut generate = Command::new(repository("deploy/generate"));
+    assert_eq!(succeeds(generate.arg("--check").env("PATH", env::join_paths(path).unwrap())), "");
+}
+
+#[test]
+fn the_chart_has_the_crates_version() {
+    assert_eq!(read(repository("deploy/chart/Chart.yaml"))[0]["appVersion"], env!("CARGO_PKG_VERSION"));
+}
+
+#[test]
+fn bad_values_are_refused() {
+    for (flags, reason) in [
+        (&["--set=replica=3"][..], "'replica' not allowed"),
+        (&["--set=webhook.failurPolicy=Ignore"], "'failurPolicy' not allowed"),
+        (&["--set=config.mode=audit"], "/config/mode"),
+        (&["--set=tls.mode=secret", PEM], "set tls.secretName"),
+        (&["--set=tls.mode=secret,tls.secretName=own"], "set tls.caBundle"),
+    ] {
+        let Some(mut helm) = template(flags) else { return };
+        let error = String::from_utf8(helm.output().unwrap().stderr).unwrap();
+        assert!(error.contains(reason), "{flags:?}: {error}");
+    }
+}
+
+#[test]
+fn configuration_passes_through_and_restarts_nothing() {
+    let config =
+        r#"--set-json=config={"mode": "warn", "rules": {"a/b": false}, "operators": [{"namespace": "x"}]}"#;
+    let image = "--set=image.tag=next,image.pullSecrets={login}";
+    let (Some(plain), Some(edited)) = (render(&[image]), render(&[image, config])) else { return };
+    assert_eq!(find(&plain, "Deployment"), find(&edited, "Deployment"));
+    assert_eq!(
+        documents(find(&edited, "ConfigMap")["data"]["config.yaml"].as_str().unwrap()),
+        [json!({
+            "mode": "warn", "rules": {"a/b": "off"}, "operators": [{"namespace": "x"}],
+            "injection": {
+                "image": "flink-admission:next", "imagePullPolicy": "IfNotPresent", "imagePullSecrets": ["login"],
+            },
+        })]
+    );
+}
+
+#[test]
+fn other_sources_of_certificates_get_files_and_no_rights() {
+    for (flags, provider, secret, trust) in [
+        (
+            &["--set=tls.mode=cert-manager"][..],
+            Some("Certificate"),
+            "flink-admission-cert-manager",
+            "inject-ca-from",
+        ),
+        (&["--set=tls.mode=openshift"], Some("Service"), "flink-admission-openshift", "inject-cabundle"),
+        (&["--set=tls.mode=secret,tls.secretName=own", PEM], None, "own", "caBundle"),
+    ] {
+        let Some(objects) = render(&[flags, &["--set=tls.clientCA.configMap=callers"]].concat()) else {
+            return;
+        };
+        let text = |kind| find(&objects, kind).to_string();
+        for expected in ["--tls-cert=", "--client-ca=", &format!(r#""secretName":"{secret}""#)] {
+            assert!(text("Deployment").contains(expected), "{flags:?}: {expected}");
+        }
+        assert!(provider.is_none_or(|kind| text(kind).contains(secret)));
+        assert!(text("MutatingWebhookConfiguration").contains(trust));
+        assert!(text("ValidatingWebhookConfiguration").contains(trust));
+        assert!(!text("ClusterRole").contains("webhookconfigurations"));
+        assert!(!objects.iter().any(|object| object["kind"] == "Role" || object["kind"] == "Secret"));
+    }
+}
+
+#[test]
+fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
+    let Some(promtool) = tool(&["promtool"]) else { return };
+    let mut promtool = Command::new(promtool.join("bin/promtool"));
+    succeeds(promtool.args(["test", "rules"]).arg(repository("deploy/alerts/rules_test.yaml")));
+
+    let flag = "--set=monitoring.prometheusRule.enabled=true,monitoring.prometheusRule.labels.release=main";
+    let Some(objects) = render(&[flag]) else { return };
+    let rule = find(&objects, "PrometheusRule");
+    assert_eq!(rule["spec"], read(repository("deploy/alerts/rules.yaml"))[0]);
+    assert_eq!(rule["metadata"]["labels"]["release"], "main");
+}
+
+/// A control plane with the operator's namespace, which warns of anything short of the restricted profile.
+fn cluster(release: Release) -> Option<ControlPlane> {
+    tool(&["clients"])?;
+    let plane = ControlPlane::start(release, &["--disable-admission-plugins=ServiceAccount"])?;
+    plane.api.create_namespace("flink-operator", &json!({"pod-security.kubernetes.io/warn": "restricted"}));
+    Some(plane)
+}
+
+#[track_caller]
+fn run(plane: &ControlPlane, program: &str, args: &[&str]) {
+    let mut command = client(program).unwrap();
+    command.env("KUBECONFIG", plane.kubeconfig(&plane.api)).arg("--namespace=flink-operator");
+    succeeds(command.args(args));
+}
+
+/// Checks that `apply_again` leaves alone what the server writes.
+fn assert_certificates_survive(api: &Api, apply_again: impl FnOnce()) {
+    let [secret, registration] = ["secret", "validating-webhook"].map(|name| path_of(&manifest(name)));
+    api.merge_patch(&secret, &json!({"data": {"ca.crt": "AAAA"}})).ok();
+    let mut object = api.get(&registration).ok();
+    object["webhooks"][0]["clientConfig"]["caBundle"] = json!("AAAA");
+    api.put(&registration, &object).ok();
+    apply_again();
+    assert_eq!(api.get(&secret).ok()["data"]["ca.crt"], "AAAA");
+    assert_eq!(api.get(&registration).ok()["webhooks"][0]["clientConfig"]["caBundle"], "AAAA");
+}
+
+fn install_upgrade_and_uninstall(release: Release) {
+    let Some(plane) = cluster(release) else { return };
+    run(&plane, "helm", &["install", "flink-admission", "chart"]);
+    let mutating = plane.api.get(&path_of(&manifest("mutating-webhook"))).ok()["webhooks"].to_string();
+    assert_eq!(mutating.contains("flinkdeployments/status"), release == Release::Old);
+
+    assert_certificates_survive(&plane.api, || {
+        run(&plane, "helm", &["upgrade", "flink-admission", "chart", "--set=webhook.failurePolicy=Ignore"]);
+    });
+    run(&plane, "helm", &["uninstall", "flink-admission"]);
+    for name in ["mutating-webhook", "validating-webhook", "secret"] {
+        assert!(plane.api.get(&path_of(&manifest(name))).refused(404).contains("not found"));
+    }
+}
+
+#[test]
+fn helm_installs_upgrades_and_uninstalls_on_an_old_server() {
+    install_upgrade_and_uninstall(Release::Old);
+}
+
+#[test]
+fn helm_installs_upgrades_and_uninstalls_on_a_current_server() {
+    install_upgrade_and_uninstall(Release::Current);
+}
+
+#[test]
+fn the_manifests_apply_twice_with_no_warning() {
+    let Some(plane) = cluster(Release::Current) else { return };
+    let apply = || run(&plane, "kubectl", &["apply", "--warnings-as-errors", "--kustomize=manifests"]);
+    apply();
+    assert_certificates_survive(&plane.api, apply);
+}
+
+/// Registers the webhooks with no Service behind them, so that a call fails before it connects to anything.
+fn register(api: &Api, edit: impl Fn(&mut Value)) {
+    let mut registration = manifest("mutating-webhook");
+    registration["webhooks"].as_array_mut().unwrap().iter_mut().for_each(edit);
+    api.apply([&registration]);
+}
+
+/// The first part of the name of the webhook that a request was sent to.
+#[track_caller]
+fn called(reply: Reply) -> Option<String> {
+    (!reply.is_ok()).then(|| {
+        let message = reply.refused(500);
+        let (_, name) = message.split_once("failed calling webhook \"").expect(&message);
+        name.split('.').next().unwrap().to_owned()
+    })
+}
+
+#[test]
+fn an_outage_blocks_only_the_updates_that_matter() {
+    let Some(plane) = cluster(Release::Current) else { return };
+    let Some(()) = plane.install_crds("1.15.0") else { return };
+    let api = &plane.api;
+    let resource = |name, metadata: Value| {
+        let mut object = json!({
+            "apiVersion": "flink.apache.org/v1beta1", "kind": "FlinkDeployment", "metadata": metadata,
+            "spec": {"image": "flink", "jobManager": {"resource": {"cpu": 1}}},
+        });
+        object["metadata"]["namespace"] = json!("default");
+        object["metadata"]["name"] = json!(name);
+        object
+    };
+    let annotated = json!({"annotations": {"flink-admission/harden": "true"}});
+    let [bare, marked] = [resource("bare", json!({})), resource("marked", annotated)];
+    let mut empty = resource("empty", json!({}));
+    empty["spec"].take();
+    api.apply([&bare, &marked, &empty]);
+    register(api, |_| ());
+    api.apply([&manifest("validating-webhook")]);
+    eventually("the registration", || called(api.dry_run(&resource("new", json!({})))));
+
+    let is_blocked = |object, patch| called(api.merge_patch(&path_of(object), &patch)).is_some();
+    for object in [&bare, &marked, &empty] {
+        assert!(is_blocked(object, json!({"spec": {"image": "other"}})));
+        assert!(is_blocked(
+            object,
+            json!({"metadata": {"annotations": {"flink-admission/harden": "false"}}})
+        ));
+        assert!(is_blocked(object, json!({"metadata": {"labels": {"flink-admission/inject": "true"}}})));
+        assert!(!is_blocked(object, json!({"metadata": {"finalizers": ["example.org/hold"]}})));
+        assert!(!is_blocked(object, json!({"metadata": {"finalizers": null}})));
+        assert!(!is_blocked(object, json!({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}})));
+    }
+    assert!(is_blocked(&marked, json!({"metadata": {"annotations": null}})));
+
+    // The operator adds its finalizer with a PUT that has nulls, and 1.0 for 1.
+    let path = path_of(&marked);
+    let mut put = api.get(&path).ok();
+    put["metadata"]["finalizers"] = json!(["flinkdeployments.flink.apache.org/finalizer"]);
+    put["spec"]["jobManager"]["resource"] = json!({"cpu": 1.0, "memory": null});
+    put["spec"]["job"] = Value::Null;
+    api.put(&path, &put).ok();
+
+    api.delete(&path).ok();
+    assert!(!is_blocked(&marked, json!({"metadata": {"finalizers": null}, "spec": {"image": "other"}})));
+    assert!(api.get(&path).refused(404).contains("not found"));
+}
+
+#[test]
+fn a_pod_reaches_one_webhook_at_most() {
+    let Some(plane) = cluster(Release::Current) else { return };
+    let pod = |namespace: &str, labels: &Value| {
+        called(plane.api.dry_run(&json!({
+            "apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": namespace, "name": "a", "labels": labels},
+            "spec": {"containers": [{"name": "a", "image": "a"}]},
+        })))
+    };
+    let (flink, operator) = ("flink-native-kubernetes", "flink-kubernetes-operator");
+    let cases = [
+        (
+            json!({"flink-admission/inject": "true", "type": flink, "app.kubernetes.io/name": operator}),
+            "labelled-pods",
+        ),
+        (json!({"type": flink, "app.kubernetes.io/name": operator}), "flink-pods"),
+        (json!({"type": "flink-standalone-kubernetes"}), "flink-pods"),
+        (json!({"app.kubernetes.io/name": operator}), "operator-pods"),
+        (json!({"flink-admission/inject": "false", "type": flink}), "none"),
+        (json!({"flink-admission/inject": "false", "app.kubernetes.io/name": operator}), "none"),
+        (manifest("deployment")["spec"]["template"]["metadata"]["labels"].take(), "none"),
+        (json!({}), "none"),
+    ];
+    // With only one webhook set to Fail, a failure shows that the pod matches that one.
+    for strict in ["labelled-pods", "flink-pods", "operator-pods"] {
+        register(&plane.api, |webhook| {
+            let is_strict = webhook["name"].as_str().unwrap().starts_with(strict);
+            webhook["failurePolicy"] = json!(if is_strict { "Fail" } else { "Ignore" });
+        });
+        let (probe, _) = cases.iter().find(|(_, expected)| *expected == strict).unwrap();
+        eventually("the registration", || pod("default", probe).filter(|name| name == strict));
+        for (labels, expected) in &cases {
+            assert_eq!(pod("default", labels).is_some(), *expected == strict, "{strict}: {labels}");
+            assert_eq!(pod("kube-system", labels), None);
+        }
+    }
+}
