@@ -2,3 +2,4 @@
 
 mod path;
 mod plugins;
+mod tls;
