@@ -4,3 +4,4 @@ mod flink;
 mod path;
 mod plugins;
 mod pod_security;
+mod tls;

@@ -7,3 +7,4 @@
 )]
 
 mod install_plugins;
+mod chart;
