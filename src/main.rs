@@ -1,1 +1,5 @@
-fn main() {}
+//! The `flink-admission` binary.
+
+fn main() -> std::process::ExitCode {
+    flink_admission::main()
+}

@@ -2,7 +2,6 @@
 
 use std::{borrow::Cow, fmt};
 
-use json_patch::jsonptr::PointerBuf;
 use serde_json::Value;
 
 /// A path that prints as Kubernetes' own errors do: `spec.flinkConfiguration[state.backend]`, `args[1]`.
@@ -50,17 +49,6 @@ impl FieldPath {
             Step::Index(index) => value.get(index),
         })
     }
-
-    pub fn pointer(&self) -> PointerBuf {
-        let mut pointer = PointerBuf::new();
-        for step in &self.0 {
-            match step {
-                Step::Key(key) => pointer.push_back(key.as_ref()),
-                Step::Index(index) => pointer.push_back(*index),
-            }
-        }
-        pointer
-    }
 }
 
 impl fmt::Display for FieldPath {
@@ -87,6 +75,5 @@ mod tests {
     fn a_key_stays_one_step_whatever_it_holds() {
         let path = FieldPath::of("spec.flinkConfiguration").key("a.b/c~\n").index(2);
         assert_eq!(path.to_string(), "spec.flinkConfiguration[a.b/c~\\n][2]");
-        assert_eq!(path.pointer().as_str(), "/spec/flinkConfiguration/a.b~1c~0\n/2");
     }
 }

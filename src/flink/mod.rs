@@ -1,6 +1,26 @@
+//! A pure model of Flink and its operator: configuration, templates, memory and versions.
+
+pub mod configuration;
+mod defaults;
+pub mod image;
+mod kind;
 pub mod memory;
-pub mod role;
+pub mod merge;
+pub mod pod;
+mod resource;
+mod role;
 pub mod size;
+pub mod uri;
+mod version;
 
 #[cfg(test)]
 mod oracle;
+
+pub use self::{
+    configuration::{Configuration, HighAvailability},
+    defaults::Defaults,
+    kind::{API_VERSION, GROUP, Kind},
+    resource::{Resource, Written},
+    role::Role,
+    version::{FlinkVersion, Releases},
+};

@@ -5,3 +5,23 @@ pub enum Role {
     JobManager,
     TaskManager,
 }
+
+impl Role {
+    pub const BOTH: [Self; 2] = [Self::JobManager, Self::TaskManager];
+
+    pub fn choose<T>(self, job_manager: T, task_manager: T) -> T {
+        match self {
+            Self::JobManager => job_manager,
+            Self::TaskManager => task_manager,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.choose("JobManager", "TaskManager")
+    }
+
+    /// The role's field in a spec.
+    pub fn field(self) -> &'static str {
+        self.choose("jobManager", "taskManager")
+    }
+}

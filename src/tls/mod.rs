@@ -26,6 +26,7 @@ use self::{
     live::{ClientCa, Slot},
     plan::Timing,
 };
+use crate::name::Name;
 
 /// How often the files, or the Secret and the registrations, are read.
 const POLL: Duration = Duration::from_secs(2);
@@ -42,34 +43,23 @@ pub struct Args {
     tls_key: Option<PathBuf>,
 
     /// Issue and renew the certificate, and share it through this Secret in the server's namespace
-    #[arg(long, value_name = "NAME", value_parser = object_name, conflicts_with_all = ["tls_cert", "tls_key"])]
-    tls_secret: Option<String>,
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["tls_cert", "tls_key"])]
+    tls_secret: Option<Name>,
 
     /// Accept only callers with a certificate from a CA in this PEM file. It is reloaded when it changes
     #[arg(long, value_name = "FILE")]
     client_ca: Option<PathBuf>,
 
     /// With --tls-secret: the Service that the certificate is for
-    #[arg(long, value_name = "NAME", value_parser = object_name, default_value = "flink-admission")]
-    service_name: String,
+    #[arg(long, value_name = "NAME", default_value = "flink-admission")]
+    service_name: Name,
 
     /// With --tls-secret: the name of the two webhook configurations that must trust the certificate
-    #[arg(long, value_name = "NAME", value_parser = object_name, default_value = "flink-admission")]
-    registration: String,
+    #[arg(long, value_name = "NAME", default_value = "flink-admission")]
+    registration: Name,
 
     #[command(flatten)]
     timing: Timing,
-}
-
-/// Kubernetes' client puts a name into the request's path as it is.
-fn object_name(name: &str) -> Result<String, &'static str> {
-    let plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
-    let is_label = |label: &str| !label.is_empty() && label.bytes().all(plain);
-    if name.split('.').all(is_label) {
-        Ok(name.to_owned())
-    } else {
-        Err("a name has only lower-case letters, digits, '-' and '.'")
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -141,7 +131,7 @@ pub async fn start(args: &Args, on_failure: impl Fn() + Send + Sync + 'static) -
     Ok(Tls { config: Arc::new(config), slot })
 }
 
-async fn keeper(args: &Args, secret: &str, slot: Arc<Slot>) -> Result<Keeper, Error> {
+async fn keeper(args: &Args, secret: &Name, slot: Arc<Slot>) -> Result<Keeper, Error> {
     if !args.timing.leaves_time_to_rotate() {
         return Err(Error::CaLifetime);
     }
@@ -152,9 +142,9 @@ async fn keeper(args: &Args, secret: &str, slot: Arc<Slot>) -> Result<Keeper, Er
     config.read_timeout = Some(Duration::from_secs(10));
     let client = kube::Client::try_from(config).map_err(|error| Error::NoCluster(error.to_string()))?;
     let names = Names {
-        secret: secret.to_owned(),
-        service: args.service_name.clone(),
-        registration: args.registration.clone(),
+        secret: secret.to_string(),
+        service: args.service_name.to_string(),
+        registration: args.registration.to_string(),
     };
     Ok(Keeper::new(client, names, args.timing, slot))
 }

@@ -6,5 +6,5 @@
     reason = "a test's helpers fail by panicking"
 )]
 
-mod install_plugins;
 mod chart;
+mod install_plugins;

@@ -1,0 +1,64 @@
+//! The report for people, in the manner of rustc's errors.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, Write},
+};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use super::{Entry, Located, Report};
+use crate::finding::{Severity, one_line};
+
+/// Writes with colours, which `out` may strip.
+pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    for (entry, located) in report.findings() {
+        writeln!(out, "{}\n", render(entry, located))?;
+    }
+    let count = |number, one, many| format!("{number} {}", if number == 1 { one } else { many });
+    let checked = count(report.checked, "resource", "resources");
+    let denials = count(report.count(Severity::Deny), "denial", "denials");
+    writeln!(
+        out,
+        "{checked} checked: {denials}, {}",
+        count(report.count(Severity::Warn), "warning", "warnings")
+    )
+}
+
+fn render(entry: &Entry, Located { severity, finding, source }: &Located) -> String {
+    let level = if *severity == Severity::Deny { Level::ERROR } else { Level::WARNING };
+    let mut group = Group::with_title(level.primary_title(&finding.message).id(finding.rule.id));
+    let place =
+        one_line(&format!("{} {}/{}, {}", entry.kind, entry.namespace, entry.name, finding.path), 400);
+    group = match source {
+        Some(source) => {
+            let start = source.excerpt.len() - source.excerpt.trim_start_matches([' ', '-']).len();
+            let mark = AnnotationKind::Primary.span(start..source.excerpt.len()).label(&place);
+            let file = entry.file.as_deref().map(|file| one_line(file, 4096));
+            group
+                .element(Snippet::source(&source.excerpt).line_start(source.line).path(file).annotation(mark))
+        }
+        None => group.element(Level::NOTE.with_name("in").message(&place)),
+    };
+    Renderer::styled().render(&[group.element(Level::HELP.with_name("fix").message(&*finding.fix))])
+}
+
+/// For each rule, how many objects in how many namespaces it found fault with.
+pub fn write_summary(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let mut rows: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for (entry, located) in report.findings() {
+        rows.entry((located.severity, located.finding.rule.id)).or_default().insert((
+            &entry.namespace,
+            entry.kind,
+            &entry.name,
+        ));
+    }
+    if !rows.is_empty() {
+        writeln!(out, "\n{:<28}{:<10}{:>7}{:>12}", "RULE", "SEVERITY", "OBJECTS", "NAMESPACES")?;
+    }
+    for ((severity, rule), objects) in rows {
+        let namespaces: BTreeSet<_> = objects.iter().map(|(namespace, ..)| namespace).collect();
+        writeln!(out, "{rule:<28}{:<10}{:>7}{:>12}", severity.as_str(), objects.len(), namespaces.len())?;
+    }
+    Ok(())
+}

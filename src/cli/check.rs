@@ -1,0 +1,92 @@
+//! `check`: picks what to judge and against which cluster, and turns the report into an exit code.
+
+use std::path::PathBuf;
+
+use super::{
+    COULD_NOT, Outcome,
+    inputs::Inputs,
+    output::{print, say},
+};
+use crate::{
+    check::{admit::Admitter, audit::audit, files::Run, machine, text},
+    cluster::{self, Cluster, Counters, Live},
+    config::Enforcement,
+    finding::Severity,
+    manifest::files::Files,
+};
+
+/// Give the server's verdict on manifests, or on all that a cluster holds
+///
+/// Exits with 0 if nothing is denied, with 1 if something is, and with 2 if not everything could be checked.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Files, folders, or - for standard input
+    #[arg(value_name = "PATH", required_unless_present = "live")]
+    paths: Vec<PathBuf>,
+
+    /// Ask the current cluster. With no PATH, audit its Flink resources (in --namespace, if given) and operators
+    #[arg(long)]
+    live: bool,
+
+    /// The form of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+pub async fn run(Args { paths, live, output, inputs }: Args) -> Outcome {
+    let config = inputs.config()?;
+    let mut cluster = Cluster {
+        manifests: inputs.state()?,
+        partial: !live && inputs.cluster_state.is_empty(),
+        ..<_>::default()
+    };
+    if live {
+        let live = cluster.live.insert(Live::new(cluster::connect().await?, Counters::default()));
+        if !live.probe().await?.owner_references && config.owner_reference_enforcement == Enforcement::Auto {
+            say(format_args!(
+                "note: owner references seem not to be enforced, but an administrator is exempt and cannot tell; \
+                 if they are, set `ownerReferenceEnforcement: true`"
+            ));
+        }
+    }
+
+    let report = match cluster.live.as_ref().filter(|_| paths.is_empty()) {
+        Some(live) => {
+            let progress = |kind: crate::flink::Kind, checked| {
+                say(format_args!("{checked} checked; reading {}", kind.plural()))
+            };
+            audit(Admitter { config: &config, cluster: &cluster }, live, inputs.namespace.as_ref(), progress)
+                .await
+        }
+        None => Run::new(&config, &mut cluster, inputs.namespace()).check(&Files::new(&paths)).await,
+    };
+
+    print(|out| match output {
+        Format::Text if paths.is_empty() => {
+            text::write(&report, out).and_then(|()| text::write_summary(&report, out))
+        }
+        Format::Text => text::write(&report, out),
+        Format::Json => machine::write_json(&report, out),
+        Format::Sarif => machine::write_sarif(&report, out),
+    })?;
+    if let Some(account) = cluster.skipped.get() {
+        say(format_args!(
+            "note: RBAC rules were skipped for accounts that the inputs do not define, such as {account}; \
+             give --cluster-state or --live to check them"
+        ));
+    }
+    for error in &report.errors {
+        say(format_args!("error: {error}"));
+    }
+    Ok(if report.is_incomplete() { COULD_NOT } else { (report.count(Severity::Deny) > 0).into() }.into())
+}

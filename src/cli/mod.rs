@@ -1,0 +1,77 @@
+//! The command line: one file for each command.
+
+mod check;
+mod inputs;
+mod install_plugins;
+mod output;
+mod rbac;
+mod render;
+mod serve;
+
+use std::{error::Error, io::Write, num::NonZero, process::ExitCode, thread};
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// More would only cost memory on a large node.
+const MAX_THREADS: usize = 4;
+
+/// The exit code of a command that could not do its work.
+const COULD_NOT: u8 = 2;
+
+type Outcome = Result<ExitCode, Box<dyn Error>>;
+
+/// An admission webhook that repairs or refuses Flink resources that would not start
+#[derive(Parser)]
+#[command(name = "flink-admission", version, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(Box<serve::Args>),
+    Check(check::Args),
+    Render(render::Args),
+    Rbac(rbac::Args),
+    InstallPlugins(install_plugins::Args),
+    /// Print a shell's completions
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command on this process's command line.
+#[must_use]
+pub fn main() -> ExitCode {
+    run(Cli::parse().command).unwrap_or_else(|error| {
+        output::say(format_args!("error: {error}"));
+        ExitCode::from(COULD_NOT)
+    })
+}
+
+fn run(command: Command) -> Outcome {
+    // It fails only if one is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Serve(args) => serve::run(*args).await,
+            Command::Check(args) => check::run(args).await,
+            Command::Render(args) => render::run(args).await,
+            Command::Rbac(args) => rbac::run(&args),
+            Command::InstallPlugins(args) => Ok(install_plugins::run(args).await),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "flink-admission", &mut script);
+                output::print(|out| out.write_all(&script))?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    });
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}

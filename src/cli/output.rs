@@ -1,0 +1,31 @@
+//! Standard output and standard error, written without a panic when the reader has gone.
+
+use std::{
+    error::Error,
+    fmt,
+    io::{self, BufWriter, ErrorKind, StdoutLock, Write},
+};
+
+use anstream::AutoStream;
+use serde_json::Value;
+
+/// Standard output. It strips colours unless it is a terminal, and honours `NO_COLOR`.
+pub type Out = BufWriter<AutoStream<StdoutLock<'static>>>;
+
+/// A closed pipe, as after `| head`, is no error.
+pub fn print(write: impl FnOnce(&mut Out) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::new(anstream::stdout().lock());
+    write(&mut out)
+        .and_then(|()| out.flush())
+        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+pub fn print_yaml(objects: &[Value]) -> Result<(), Box<dyn Error>> {
+    let documents = objects.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?;
+    Ok(print(|out| out.write_all(documents.join("---\n").as_bytes()))?)
+}
+
+/// A line on standard error.
+pub fn say(line: fmt::Arguments) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}

@@ -1,0 +1,73 @@
+//! `serve`: loads what the server needs, and stops with the reason if any of it is unusable.
+
+use std::{io, path::PathBuf, process::ExitCode};
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+
+use super::{Outcome, inputs::read_state};
+use crate::{
+    cluster::{self, Cluster, Live},
+    config,
+    server::{self, App, metrics::Metrics},
+    tls,
+};
+
+/// Answer AdmissionReviews over HTTPS
+#[derive(clap::Args)]
+pub struct Args {
+    /// The configuration file. Edits apply without a restart
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Read Namespaces, ServiceAccounts, roles and bindings from this file or folder, instead of a cluster
+    #[arg(long, value_name = "PATH")]
+    cluster_state: Vec<PathBuf>,
+
+    /// error, warn, info, or debug, which also logs the reviews that change and find nothing
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+
+    #[command(flatten)]
+    server: server::Args,
+
+    #[command(flatten)]
+    tls: tls::Args,
+}
+
+pub async fn run(args: Args) -> Outcome {
+    start_logging(args.log_level)?;
+    let metrics = Metrics::new();
+
+    let loaded = config::load(args.config.as_deref())?;
+    let (failures, stale) = (metrics.config_failures.clone(), metrics.config_stale.clone());
+    let config = config::watch(args.config, loaded, move |usable| {
+        failures.inc_by((!usable).into());
+        stale.set((!usable).into());
+    });
+
+    let mut cluster = Cluster { manifests: read_state(&args.cluster_state, "default")?, ..<_>::default() };
+    if args.cluster_state.is_empty() {
+        let client =
+            cluster::connect().await.map_err(|error| format!("{error}; --cluster-state needs no cluster"))?;
+        cluster.live = Some(Live::new(client, metrics.access.clone()));
+    }
+
+    let failures = metrics.certificate_failures.clone();
+    let tls = tls::start(&args.tls, move || _ = failures.inc()).await?;
+    App::new(args.server, config, cluster, tls, metrics).serve().await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// JSON lines on standard error. Libraries stay at `warn`, since below it they print whole objects.
+fn start_logging(level: LevelFilter) -> Result<(), tracing_subscriber::util::TryInitError> {
+    let levels = Targets::new()
+        .with_default(level.min(LevelFilter::WARN))
+        .with_target(env!("CARGO_CRATE_NAME"), level);
+    let lines = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_target(false)
+        .with_writer(io::stderr);
+    tracing_subscriber::registry().with(levels).with(lines).try_init()
+}

@@ -1,0 +1,193 @@
+//! A real cluster: the connection to it, and what is learnt about its API server.
+
+use std::{error::Error, iter, sync::Arc, time::Duration};
+
+use arc_swap::ArcSwapOption;
+use k8s_openapi::{
+    api::authorization::v1::SelfSubjectRulesReview, apimachinery::pkg::apis::meta::v1::OwnerReference,
+};
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, ListParams, ObjectList, PostParams},
+};
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::{Counters, Namespace, access::Reviewer, namespaces::Namespaces, within};
+use crate::{
+    flink::{self, Kind},
+    name::Name,
+    pod_security::Policy,
+};
+
+/// An admission plugin changes only when the API server restarts.
+const PROBE_INTERVAL: Duration = Duration::from_mins(1);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+const PAGE_SIZE: u32 = 200;
+
+pub struct Live {
+    client: Client,
+    pub(super) access: Reviewer,
+    pub(super) namespaces: Namespaces,
+    /// None until the first probe has succeeded.
+    server: ArcSwapOption<Server>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Server {
+    minor: Option<u32>,
+    /// Whether it runs OwnerReferencesPermissionEnforcement.
+    pub owner_references: bool,
+}
+
+impl Server {
+    /// A namespace as this server treats it. Before 1.23 its Pod Security labels mean nothing.
+    pub fn judging(self, namespace: Namespace) -> Namespace {
+        let policy = match self.minor {
+            Some(..23) => Policy::default(),
+            Some(minor) => namespace.policy.capped(minor),
+            None => namespace.policy,
+        };
+        Namespace { policy, ..namespace }
+    }
+}
+
+/// A client of the cluster that this runs in, or else of the one in `KUBECONFIG`.
+pub async fn connect() -> Result<Client, String> {
+    let mut config = match kube::Config::incluster() {
+        Ok(config) => config,
+        Err(_) => kube::Config::from_kubeconfig(&<_>::default())
+            .await
+            .map_err(|error| format!("not in a cluster, and no usable KUBECONFIG: {}", chain(&error)))?,
+    };
+    // Every caller has a deadline, and a reason is worth more than fifteen retries.
+    config.default_retry = false;
+    Client::try_from(config).map_err(|error| explain(&error))
+}
+
+impl Live {
+    pub fn new(client: Client, counters: Counters) -> Self {
+        let (access, namespaces) = (Reviewer::new(client.clone(), counters), Namespaces::new(client.clone()));
+        Self { client, access, namespaces, server: ArcSwapOption::empty() }
+    }
+
+    pub fn server(&self) -> Server {
+        self.server.load().as_deref().copied().unwrap_or_default()
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.namespaces.is_loaded() && self.server.load().is_some()
+    }
+
+    /// Keeps the namespaces and the server's traits current, for ever.
+    pub async fn watch(&self) {
+        let probe_often = async {
+            loop {
+                let before = self.server.load_full();
+                match self.probe().await {
+                    Ok(server) if before.as_deref() == Some(&server) => {}
+                    Ok(Server { minor, owner_references }) => {
+                        tracing::info!(minor, owner_references, "API server probed")
+                    }
+                    Err(error) => tracing::warn!(%error, "cannot probe the API server; trying again"),
+                }
+                sleep(if self.server.load().is_some() { PROBE_INTERVAL } else { Duration::from_secs(1) })
+                    .await;
+            }
+        };
+        tokio::join!(self.namespaces.watch(), probe_often);
+    }
+
+    pub async fn probe(&self) -> Result<Server, String> {
+        let probe = async {
+            let version = self.client.apiserver_version().await.map_err(|error| explain(&error))?;
+            let groups = self.client.list_api_groups().await.map(|list| list.groups).unwrap_or_default();
+            let is_openshift = groups.iter().any(|group| group.name == "security.openshift.io");
+            let owner_references = is_openshift || self.refuses_owner_reference().await?;
+            Ok(Server { minor: version.minor.trim_end_matches('+').parse().ok(), owner_references })
+        };
+        let server = within(Instant::now() + PROBE_TIMEOUT, probe).await?;
+        self.server.store(Some(Arc::new(server)));
+        Ok(server)
+    }
+
+    /// Anyone may create a rules review, and admission plugins see it. With enforcement on, its
+    /// owner reference is refused to all who may not update that owner's finalizers.
+    async fn refuses_owner_reference(&self) -> Result<bool, String> {
+        let mut review = SelfSubjectRulesReview::default();
+        review.spec.namespace = Some("default".into());
+        review.metadata.owner_references = Some(vec![OwnerReference {
+            api_version: "v1".into(),
+            kind: "Namespace".into(),
+            name: "flink-admission-probe".into(),
+            uid: "00000000-0000-0000-0000-000000000000".into(),
+            block_owner_deletion: Some(true),
+            controller: None,
+        }]);
+        match Api::all(self.client.clone())
+            .create(&PostParams { dry_run: true, ..<_>::default() }, &review)
+            .await
+        {
+            Ok(_) => Ok(false),
+            Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 422) => {
+                Ok(status.message.contains("blockOwnerDeletion"))
+            }
+            Err(error) => Err(explain(&error)),
+        }
+    }
+
+    pub(super) async fn resource_spec(
+        &self,
+        kind: Kind,
+        namespace: &Name,
+        name: &Name,
+    ) -> Result<Option<Value>, String> {
+        let found =
+            self.api(kind, Some(namespace)).get_opt(name.as_str()).await.map_err(|error| explain(&error))?;
+        Ok(found.map(|mut object| object.data.get_mut("spec").map(Value::take).unwrap_or_default()))
+    }
+
+    /// One page of a kind's resources; None if its CRD is not installed.
+    pub async fn page(
+        &self,
+        kind: Kind,
+        namespace: Option<&Name>,
+        continue_token: Option<String>,
+    ) -> Result<Option<ObjectList<DynamicObject>>, String> {
+        let parameters = ListParams { limit: Some(PAGE_SIZE), continue_token, ..<_>::default() };
+        let list = async {
+            match self.api(kind, namespace).list(&parameters).await {
+                Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+                listed => listed.map(Some).map_err(|error| explain(&error)),
+            }
+        };
+        within(Instant::now() + Duration::from_mins(1), list).await
+    }
+
+    fn api(&self, kind: Kind, namespace: Option<&Name>) -> Api<DynamicObject> {
+        let resource = ApiResource {
+            group: flink::GROUP.into(),
+            version: "v1beta1".into(),
+            api_version: flink::API_VERSION.into(),
+            kind: kind.name().into(),
+            plural: kind.plural().into(),
+        };
+        match namespace {
+            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace.as_str(), &resource),
+            None => Api::all_with(self.client.clone(), &resource),
+        }
+    }
+}
+
+/// A client's error in a few words.
+pub fn explain(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => format!("the API server answered {}: {}", status.code, status.message),
+        other => format!("the API server cannot be reached: {}", chain(other)),
+    }
+}
+
+/// The deepest cause, which is the one that says what happened.
+fn chain(error: &(dyn Error + 'static)) -> String {
+    iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+}

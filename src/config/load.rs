@@ -1,0 +1,71 @@
+//! Reads the configuration, and the operators' files that it points to.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use super::{Config, Operator, operator::ConfigFile};
+use crate::{flink::Defaults, yaml};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}: {cause}", file.display())]
+    Read { file: PathBuf, cause: io::Error },
+    #[error("{}: {cause}", file.display())]
+    Parse { file: PathBuf, cause: yaml::Error },
+}
+
+#[derive(Debug, Default)]
+pub struct Loaded {
+    pub config: Config,
+    /// The text of every file that was looked for, by which a change is noticed.
+    pub texts: Vec<Option<String>>,
+}
+
+/// Loads `file`, or without one the defaults.
+pub fn load(file: Option<&Path>) -> Result<Loaded, Error> {
+    let Some(file) = file else { return Ok(Loaded::default()) };
+    let bytes = fs::read(file).and_then(yaml::decode);
+    let text = bytes.map_err(|cause| Error::Read { file: file.into(), cause })?;
+    let config: Option<Config> =
+        yaml::parse_strictly(&text).map_err(|cause| Error::Parse { file: file.into(), cause })?;
+    let mut loaded = Loaded { config: config.unwrap_or_default(), texts: vec![Some(text)] };
+    for operator in &mut loaded.config.operators {
+        operator.files = operator_files(operator, file.parent().unwrap_or(file), &mut loaded.texts)?;
+    }
+    Ok(loaded)
+}
+
+/// An absent file is no error: the operator, and with it its ConfigMap, may be installed later.
+fn operator_files(
+    operator: &Operator,
+    base: &Path,
+    texts: &mut Vec<Option<String>>,
+) -> Result<Vec<Defaults>, Error> {
+    let Some(dir) = operator.config_dir.as_ref().map(|dir| base.join(dir)) else { return Ok(Vec::new()) };
+    let mut read = |format, name| {
+        let file = dir.join(name);
+        let text = match fs::read(&file).and_then(yaml::decode) {
+            _ if operator.config_file.is_some_and(|chosen| chosen != format) => None,
+            Ok(text) => Some(text),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+            Err(cause) => return Err(Error::Read { file, cause }),
+        };
+        texts.push(text.clone());
+        Ok(text)
+    };
+    let mut files: Vec<_> = read(ConfigFile::FlinkConf, "flink-conf.yaml")?
+        .iter()
+        .map(|text| Defaults::from_flink_conf(text))
+        .collect();
+    match read(ConfigFile::ConfigYaml, "config.yaml")?.map(|text| Defaults::from_config_yaml(&text)) {
+        Some(Ok(defaults)) if !files.contains(&defaults) => files.push(defaults),
+        // Beside another file, one that does not parse cannot be the one that a running operator reads.
+        Some(Err(cause)) if files.is_empty() => {
+            return Err(Error::Parse { file: dir.join("config.yaml"), cause });
+        }
+        _ => {}
+    }
+    Ok(files)
+}

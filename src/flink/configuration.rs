@@ -1,0 +1,108 @@
+//! The Flink configuration that a resource ends up with: its own keys over the operator's defaults.
+//!
+//! Layers override by literal key. An option's other names are tried only after that, so a new name
+//! in the defaults beats an old name in the resource.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use serde_json::Value;
+
+use super::defaults::Layer;
+use crate::json::Lenient;
+
+/// An option's names, the one that wins first.
+pub type Names = &'static [&'static str];
+
+pub const CHECKPOINT_DIR: Names =
+    &["execution.checkpointing.dir", "state.checkpoints.dir", "state.backend.fs.checkpointdir"];
+pub const SAVEPOINT_DIR: Names =
+    &["execution.checkpointing.savepoint-dir", "state.savepoints.dir", "savepoints.state.backend.fs.dir"];
+pub const HA_TYPE: Names = &["high-availability.type", "recovery.mode", "high-availability"];
+pub const HA_STORAGE_DIR: Names = &[
+    "high-availability.storageDir",
+    "high-availability.zookeeper.storageDir",
+    "recovery.zookeeper.storageDir",
+];
+pub const AUTOSCALER: Names = &["job.autoscaler.enabled", "kubernetes.operator.job.autoscaler.enabled"];
+
+const KUBERNETES_HA_FACTORY: &str =
+    "org.apache.flink.kubernetes.highavailability.KubernetesHaServicesFactory";
+
+/// No option has a longer name. Without a bound, nesting would copy a long prefix for every key below it.
+const MAX_KEY: usize = 200;
+
+pub type Flat<'a> = BTreeMap<Cow<'a, str>, Cow<'a, str>>;
+
+#[derive(Debug)]
+pub struct Configuration<'a> {
+    /// The resource's `flinkConfiguration`.
+    pub own: Flat<'a>,
+    /// For a session job, its cluster's `flinkConfiguration`.
+    pub cluster: Flat<'a>,
+    pub defaults: Vec<&'a Layer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HighAvailability {
+    Off,
+    Kubernetes,
+    ZooKeeper,
+    /// A factory class, of which nothing is known.
+    Custom,
+}
+
+impl Configuration<'_> {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let own = self.own.get(key).or_else(|| self.cluster.get(key)).map(|value| &**value);
+        own.or_else(|| self.defaults.iter().find_map(|layer| layer.get(key)).map(String::as_str))
+    }
+
+    /// The name under which an option is set, and its value.
+    pub fn find(&self, names: Names) -> Option<(&'static str, &str)> {
+        names.iter().find_map(|name| Some((*name, self.get(name)?)))
+    }
+
+    /// An option's value, unless it is blank.
+    pub fn value(&self, names: Names) -> Option<&str> {
+        self.find(names).map(|(_, value)| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn is(&self, names: Names, expected: &str) -> bool {
+        self.value(names).is_some_and(|value| value.eq_ignore_ascii_case(expected))
+    }
+
+    /// The folders that are set for checkpoints, savepoints and HA data, each with its option.
+    pub fn state_folders(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let ha = (self.high_availability() != HighAvailability::Off).then_some(HA_STORAGE_DIR);
+        [CHECKPOINT_DIR, SAVEPOINT_DIR].into_iter().chain(ha).filter_map(|names| self.find(names))
+    }
+
+    pub fn high_availability(&self) -> HighAvailability {
+        match self.value(HA_TYPE).map(str::to_ascii_lowercase).as_deref() {
+            None | Some("none" | "standalone") => HighAvailability::Off,
+            Some("kubernetes") => HighAvailability::Kubernetes,
+            Some("zookeeper") => HighAvailability::ZooKeeper,
+            _ if self.is(HA_TYPE, KUBERNETES_HA_FACTORY) => HighAvailability::Kubernetes,
+            _ => HighAvailability::Custom,
+        }
+    }
+}
+
+/// Joins nested keys with `.` and list items with `;`.
+pub fn flatten(options: &Value) -> Flat<'_> {
+    fn add<'a>(flat: &mut Flat<'a>, key: Cow<'a, str>, value: &'a Value) {
+        match value {
+            _ if key.len() > MAX_KEY => {}
+            Value::Object(map) => {
+                map.iter().for_each(|(inner, value)| add(flat, format!("{key}.{inner}").into(), value))
+            }
+            Value::Array(items) => {
+                flat.insert(key, items.iter().filter_map(Value::text).collect::<Vec<_>>().join(";").into());
+            }
+            scalar => flat.extend(scalar.text().map(|text| (key, text))),
+        }
+    }
+    let mut flat = Flat::new();
+    options.entries().for_each(|(key, value)| add(&mut flat, key.into(), value));
+    flat
+}

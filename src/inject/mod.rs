@@ -1,0 +1,77 @@
+//! What is added to a JobManager, TaskManager or operator pod, so that it starts.
+//!
+//! [`request`] reads the annotations, [`target`] finds Flink's containers and what they write, [`security`] fills
+//! in the restricted profile, [`volumes`] makes paths writable, and [`containers`] writes the two init containers
+//! that fill those volumes. [`carry`] gets a FlinkDeployment's annotations to its pods.
+
+pub mod carry;
+mod containers;
+mod pod;
+pub mod request;
+mod security;
+mod settings;
+mod target;
+mod volumes;
+
+use json_patch::jsonptr::Pointer;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use self::{pod::PodSpec, settings::Settings, target::configured_paths, volumes::READ_ONLY_PLUGINS};
+use self::{request::Request, security::Profile, target::Target, volumes::Volumes};
+use crate::{
+    cluster::Namespace,
+    config::Config,
+    finding::Finding,
+    json::{Lenient, Patch},
+    keys::{self, Keys},
+};
+
+const SPEC: &Pointer = Pointer::from_static("/spec");
+
+pub struct Pod<'a> {
+    pub labels: &'a Keys,
+    pub annotations: &'a Keys,
+    pub spec: &'a PodSpec<'a>,
+}
+
+#[derive(Default)]
+pub struct Injection {
+    pub patch: Patch,
+    /// Their paths start at the pod's root.
+    pub findings: Vec<Finding>,
+    /// Whether a container cannot write to its image's folders.
+    pub confined: bool,
+}
+
+pub fn inject(pod: &Pod, namespace: Namespace, config: &Config) -> Injection {
+    let mut injection = Injection::default();
+    let containers = target::flink_containers(pod);
+    if containers.is_empty() || pod.labels.get(keys::INJECT) == Some("false") {
+        return injection;
+    }
+    let request = Request::read(pod.annotations, config, &mut injection.findings);
+    let profile = Profile::new(pod.spec, namespace, &request, &config.injection);
+    let targets: Vec<_> = containers
+        .into_iter()
+        .map(|(index, program)| Target::new(pod.spec, index, program, &profile))
+        .collect();
+    injection.confined = targets.iter().any(|target| target.confined);
+
+    profile.fill(&targets, &mut injection.patch);
+    let mut volumes = Volumes::plan(pod.spec, &targets, &request, &config.injection, &mut injection.findings);
+    containers::add(pod.spec, &targets, &request, &profile, &mut volumes, config, &mut injection.patch);
+    volumes.add(&mut injection.patch);
+    injection
+}
+
+/// Injects a pod that was made from templates. One of the wrong shape, which no API server would store, gets nothing.
+pub fn inject_value(pod: &Value, namespace: Namespace, config: &Config) -> Injection {
+    let keys = |fields| Keys::deserialize(pod.at(fields));
+    match (keys("metadata.labels"), keys("metadata.annotations"), PodSpec::deserialize(&pod["spec"])) {
+        (Ok(labels), Ok(annotations), Ok(spec)) => {
+            inject(&Pod { labels: &labels, annotations: &annotations, spec: &spec }, namespace, config)
+        }
+        _ => Injection::default(),
+    }
+}

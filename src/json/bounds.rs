@@ -1,0 +1,74 @@
+//! Limits on a JSON text, checked before it is built into a tree that can be eighty times its size.
+
+/// A pod template with affinities is 15 levels deep.
+pub const MAX_DEPTH: usize = 100;
+pub const MAX_MAPS: usize = 50_000;
+pub const MAX_VALUES: usize = 300_000;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Exceeded {
+    #[error("is nested more than {MAX_DEPTH} levels deep")]
+    Depth,
+    #[error("holds more than {MAX_MAPS} maps")]
+    Maps,
+    #[error("holds more than {MAX_VALUES} values")]
+    Values,
+}
+
+pub fn check(json: &str) -> Result<(), Exceeded> {
+    // Nearly every text has too few brackets to break a limit, and counting them is fast.
+    if json.len() <= MAX_VALUES
+        && json.bytes().filter(|byte| matches!(byte, b'{' | b'[')).count() <= MAX_DEPTH
+    {
+        return Ok(());
+    }
+    let (mut depth, mut maps, mut values) = (0_usize, 0, 0);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => {
+                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
+                    bytes.next();
+                }
+            }
+            b'{' | b'[' => {
+                depth += 1;
+                values += 1;
+                maps += usize::from(byte == b'{');
+            }
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b',' => values += 1,
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            return Err(Exceeded::Depth);
+        }
+    }
+    match (maps > MAX_MAPS, values > MAX_VALUES) {
+        (true, _) => Err(Exceeded::Maps),
+        (_, true) => Err(Exceeded::Values),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_limit_holds_at_its_edge() {
+        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+        assert_eq!(check(&nested(MAX_DEPTH)), Ok(()));
+        assert_eq!(check(&nested(MAX_DEPTH + 1)), Err(Exceeded::Depth));
+        let list = |item, count| format!("[{}]", vec![item; count].join(","));
+        assert_eq!(check(&list("{}", MAX_MAPS)), Ok(()));
+        assert_eq!(check(&list("{}", MAX_MAPS + 1)), Err(Exceeded::Maps));
+        assert_eq!(check(&list("0", MAX_VALUES)), Ok(()));
+        assert_eq!(check(&list("0", MAX_VALUES + 1)), Err(Exceeded::Values));
+    }
+
+    #[test]
+    fn brackets_in_strings_do_not_count() {
+        assert_eq!(check(&serde_json::json!(["\\", "\"{".repeat(MAX_VALUES)]).to_string()), Ok(()));
+    }
+}

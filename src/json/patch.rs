@@ -1,0 +1,99 @@
+//! JSON Patches (RFC 6902), written straight to text.
+
+use json_patch::jsonptr::{Pointer, PointerBuf, Token};
+use serde::Serialize;
+use serde_json::Value;
+
+/// The operations so far, separated by commas.
+#[derive(Debug, Default)]
+pub struct Patch(Vec<u8>);
+
+#[derive(Serialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+enum Operation<'a, T> {
+    Add { path: &'a Pointer, value: T },
+    Replace { path: &'a Pointer, value: T },
+    Remove { path: &'a Pointer },
+}
+
+impl Patch {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn to_json(&self) -> Vec<u8> {
+        [b"[", self.0.as_slice(), b"]"].concat()
+    }
+
+    pub fn apply(&self, document: &mut Value) -> Result<(), String> {
+        let patch: json_patch::Patch = serde_json::from_slice(&self.to_json()).map_err(|e| e.to_string())?;
+        json_patch::patch_unsafe(document, &patch).map_err(|e| e.to_string())
+    }
+
+    /// Adds `value` as the field `key` of the map at `parent`.
+    pub fn add(&mut self, parent: &Pointer, key: &str, value: impl Serialize) {
+        self.push(&Operation::Add { path: &parent.with_trailing_token(key), value });
+    }
+
+    /// Appends `items` to the list in the field `key` of the map at `parent`, which holds `present` items.
+    pub fn append(&mut self, parent: &Pointer, key: &str, present: usize, items: &[impl Serialize]) {
+        if present > 0 {
+            let path = &parent.with_trailing_token(key).with_trailing_token("-");
+            items.iter().for_each(|value| self.push(&Operation::Add { path, value }));
+        } else if !items.is_empty() {
+            self.add(parent, key, items);
+        }
+    }
+
+    /// Adds the operations that turn `before`, at `path`, into `after`.
+    pub fn diff(&mut self, path: &mut PointerBuf, before: &Value, after: &Value) {
+        match (before, after) {
+            (Value::Object(before), Value::Object(after)) => {
+                for (key, old) in before {
+                    self.diff_child(path, key.into(), old, after.get(key));
+                }
+                for (key, new) in after.iter().filter(|(key, _)| !before.contains_key(*key)) {
+                    self.add(path, key, new);
+                }
+            }
+            (Value::Array(before), Value::Array(after)) if before.len() == after.len() => {
+                for (index, (old, new)) in before.iter().zip(after).enumerate() {
+                    self.diff_child(path, index.into(), old, Some(new));
+                }
+            }
+            // A list that lost its nulls. Working from the end keeps the earlier indices valid.
+            (Value::Array(before), Value::Array(after))
+                if before.iter().filter(|item| !item.is_null()).count() == after.len() =>
+            {
+                let mut kept = after.iter().rev();
+                for (index, old) in before.iter().enumerate().rev() {
+                    self.diff_child(path, index.into(), old, if old.is_null() { None } else { kept.next() });
+                }
+            }
+            _ if before == after => {}
+            _ => self.push(&Operation::Replace { path, value: after }),
+        }
+    }
+
+    fn diff_child(&mut self, path: &mut PointerBuf, child: Token, before: &Value, after: Option<&Value>) {
+        if after == Some(before) {
+            return;
+        }
+        path.push_back(child);
+        match after {
+            Some(after) => self.diff(path, before, after),
+            None => self.push(&Operation::Remove::<()> { path }),
+        }
+        path.pop_back();
+    }
+
+    fn push<T: Serialize>(&mut self, operation: &Operation<T>) {
+        if self.is_empty() {
+            self.0.reserve(4096);
+        } else {
+            self.0.push(b',');
+        }
+        // Only a map whose keys are not strings fails to serialize, and none is passed here.
+        let _ = serde_json::to_writer(&mut self.0, operation);
+    }
+}

@@ -1,0 +1,122 @@
+//! Grants permissions: as commands to paste, and as manifests to keep.
+//!
+//! Every word comes from the table or is a checked [`Name`], so none needs quoting or can pass for a flag.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::{
+    Need,
+    row::{Row, Who},
+};
+use crate::{
+    cluster::{Access, Account},
+    flink::{Kind, Written},
+    name::Name,
+};
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub fn create_account(account: &Account) -> String {
+    format!("kubectl -n {} create serviceaccount {}", account.namespace, account.name)
+}
+
+pub fn verbs(accesses: &[&Access]) -> BTreeSet<&'static str> {
+    accesses.iter().map(|access| access.verb).collect()
+}
+
+/// Commands that grant `accesses`, which share `row`'s resource and one namespace. They name no object,
+/// so that the next deployment works too. The role is named for what it holds, so it clashes with no other.
+pub fn commands(account: &Account, row: &Row, accesses: &[&Access]) -> String {
+    let verbs = Vec::from_iter(verbs(accesses));
+    let namespace = accesses.first().and_then(|access| access.namespace.as_ref());
+    let (create, cluster) = match namespace {
+        Some(namespace) => (format!("kubectl -n {namespace} create"), ""),
+        None => ("kubectl create".into(), "cluster"),
+    };
+    let role = format!("{}-{}-{}", account.name, row.resource.replace('/', "-"), verbs.join("-"));
+    let (verbs, resource) = (verbs.join(","), row.qualified_resource());
+    let Account { namespace, name } = account;
+    format!(
+        "{create} {cluster}role {role} --verb={verbs} --resource={resource} && \
+         {create} {cluster}rolebinding {role} --{cluster}role={role} --serviceaccount={namespace}:{name}"
+    )
+}
+
+/// The objects on which each verb is needed; None stands for all.
+type Objects<'a> = BTreeMap<&'static str, BTreeSet<Option<&'a Name>>>;
+/// By API group and resource.
+type Permissions<'a> = BTreeMap<(&'static str, &'static str), Objects<'a>>;
+
+/// The least accounts, roles and bindings that meet `needs`. Roles are named after `owner`.
+pub fn manifests(needs: &[Need], owner: Written) -> Vec<Value> {
+    let mut accounts = BTreeSet::new();
+    let mut roles: BTreeMap<(&Account, Option<&Name>), Permissions> = BTreeMap::new();
+    for (need, question) in
+        needs.iter().flat_map(|need| need.questions().map(move |question| (need, question)))
+    {
+        if let Some(access) = &question.access {
+            let permissions = roles.entry((&question.account, access.namespace.as_ref())).or_default();
+            let objects = permissions.entry((access.group, access.resource)).or_default();
+            objects.entry(access.verb).or_default().insert(access.name.as_ref());
+        } else if need.row.who != Who::Operator && question.account.name.as_str() != "default" {
+            accounts.insert(&question.account);
+        }
+    }
+    let accounts = accounts.into_iter().map(|Account { namespace, name }| {
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name.as_str(), "namespace": namespace.as_str()}})
+    });
+    let roles = roles.iter().flat_map(|(&(account, namespace), permissions)| {
+        role_and_binding(account, namespace, permissions, owner)
+    });
+    accounts.chain(roles).collect()
+}
+
+fn role_and_binding(
+    account: &Account,
+    namespace: Option<&Name>,
+    permissions: &Permissions,
+    owner: Written,
+) -> [Value; 2] {
+    let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+    // Resources of two kinds, or in two namespaces, may have one name. Their roles must not.
+    let of_kind = (owner.kind != Kind::Deployment).then(|| owner.kind.name().to_lowercase());
+    let elsewhere = Some(owner.namespace).filter(|own| namespace.is_none_or(|scope| scope.as_str() != *own));
+    let words = [Some(account.name.as_str()), Some("for"), of_kind.as_deref(), elsewhere, Some(owner.name)];
+    let name = words.into_iter().flatten().collect::<Vec<_>>().join("-");
+    let mut metadata = json!({"name": name});
+    if let Some(namespace) = namespace {
+        metadata["namespace"] = namespace.as_str().into();
+    }
+    let subject = json!({"kind": "ServiceAccount", "name": account.name.as_str(), "namespace": account.namespace.as_str()});
+    [
+        json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules(permissions)}),
+        json!({
+            "apiVersion": format!("{RBAC}/v1"), "kind": format!("{kind}Binding"), "metadata": metadata,
+            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name}, "subjects": [subject],
+        }),
+    ]
+}
+
+/// One rule for each resource and set of objects.
+fn rules(permissions: &Permissions) -> Vec<Value> {
+    let mut rules = Vec::new();
+    for ((group, resource), objects) in permissions {
+        let mut verbs_by_names: BTreeMap<Option<Vec<&str>>, Vec<&str>> = BTreeMap::new();
+        for (verb, names) in objects {
+            verbs_by_names
+                .entry(names.iter().map(|name| name.map(Name::as_str)).collect())
+                .or_default()
+                .push(verb);
+        }
+        for (names, verbs) in verbs_by_names {
+            let mut rule = json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+            if let Some(names) = names {
+                rule["resourceNames"] = names.into();
+            }
+            rules.push(rule);
+        }
+    }
+    rules
+}

@@ -1,0 +1,133 @@
+//! `POST /mutate` and `POST /validate`.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderValue, StatusCode, Version, header},
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use tokio::{
+    runtime::Handle,
+    task::spawn_blocking,
+    time::{Instant, timeout_at},
+};
+
+use super::{
+    App,
+    body::{Held, Rejection},
+};
+use crate::{
+    admission::{
+        Engine, Outcome, Webhook,
+        response::{self, Decision},
+        review::Review,
+    },
+    finding::{Severity, one_line},
+};
+
+/// The API server's default and maximum for `?timeout=`.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn router(app: Arc<App>) -> Router {
+    let route = |webhook| post(move |State(app), request| handle(app, webhook, request));
+    Router::new()
+        .route("/mutate", route(Webhook::Mutate))
+        .route("/validate", route(Webhook::Validate))
+        .fallback(async || (StatusCode::NOT_FOUND, "no such route; post a review to /mutate or /validate\n"))
+        .with_state(app)
+}
+
+async fn handle(app: Arc<App>, webhook: Webhook, request: Request) -> Response {
+    let (started, version) = (Instant::now(), request.version());
+    let mut response = match answer(&app, webhook, request, started).await {
+        Ok(review) => {
+            ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], review).into_response()
+        }
+        Err(rejection) => reject(&app, &rejection),
+    };
+    app.metrics.time(webhook, started.elapsed());
+    // The caller's next request then goes to another replica, and cannot meet a closing connection.
+    if version < Version::HTTP_2 && app.draining.is_cancelled() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}
+
+async fn answer(
+    app: &Arc<App>,
+    webhook: Webhook,
+    request: Request,
+    started: Instant,
+) -> Result<Vec<u8>, Rejection> {
+    let patience = patience(request.uri().query());
+    // Under half, so that an answer that waited for the cluster in vain is sent within half.
+    let deadline = started + patience * 2 / 5;
+    let body = app.budget.read(request.into_body(), app.args.read_timeout).await?;
+    if !body.is_large() {
+        return judge(app, webhook, &body, deadline).await;
+    }
+    // Off the threads that serve everything else.
+    let turn = timeout_at(deadline, Arc::clone(&app.budget.large_lane).acquire_owned()).await;
+    let (turn, app) = (turn.map_err(|_| Rejection::Overloaded)?, Arc::clone(app));
+    let work = spawn_blocking(move || {
+        let _turn = turn;
+        Handle::current().block_on(judge(&app, webhook, &body, deadline))
+    });
+    work.await.unwrap_or(Err(Rejection::Overloaded))
+}
+
+/// How long the API server will wait, which it says as `?timeout=10s`.
+fn patience(query: Option<&str>) -> Duration {
+    let stated = query.unwrap_or_default().split('&').find_map(|pair| pair.strip_prefix("timeout="));
+    let stated = stated.and_then(|text| humantime::parse_duration(text).ok()).filter(|time| !time.is_zero());
+    stated.map_or(DEFAULT_TIMEOUT, |time| time.min(MAX_TIMEOUT))
+}
+
+async fn judge(app: &App, webhook: Webhook, body: &Held, deadline: Instant) -> Result<Vec<u8>, Rejection> {
+    let review = Review::parse(&body.bytes).map_err(|error| Rejection::BadRequest(error.to_string()))?;
+    let config = app.config.load_full();
+    let outcome = Engine { config: &config, cluster: &app.cluster, deadline }.review(webhook, &review).await;
+    app.metrics.count(webhook, review.subject(), &outcome);
+    log(webhook, &review, &outcome);
+    Ok(response::encode(&review, &outcome))
+}
+
+/// One line for a request. It holds rule ids, and nothing of the spec.
+fn log(webhook: Webhook, review: &Review, outcome: &Outcome) {
+    macro_rules! line {
+        ($level:ident) => {
+            tracing::$level!(
+                uid = &*review.request.uid,
+                webhook = webhook.as_str(),
+                operation = one_line(&review.request.operation, 16),
+                kind = review.subject().map(|subject| subject.kind()),
+                namespace = one_line(review.namespace(), 63),
+                name = one_line(review.name(), 253),
+                decision = Decision::of(outcome).as_str(),
+                denying = Some(outcome.verdict.rules(Severity::Deny)).filter(|ids| !ids.is_empty()),
+                warning = Some(outcome.verdict.rules(Severity::Warn)).filter(|ids| !ids.is_empty()),
+                "reviewed"
+            )
+        };
+    }
+    if outcome.patch.is_empty() && outcome.verdict.findings.is_empty() { line!(debug) } else { line!(info) }
+}
+
+fn reject(app: &App, rejection: &Rejection) -> Response {
+    let (status, reason) = match rejection {
+        Rejection::BadRequest(_) => (StatusCode::BAD_REQUEST, "bad_request"),
+        Rejection::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
+        Rejection::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
+        Rejection::Timeout => (StatusCode::REQUEST_TIMEOUT, "timeout"),
+    };
+    app.metrics.reject(reason);
+    // Under overload a line for each would add to it. The metric counts them.
+    if status.is_client_error() {
+        tracing::warn!(reason, error = %rejection, "request rejected before its uid was read");
+    }
+    (status, format!("{rejection}\n")).into_response()
+}
