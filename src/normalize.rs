@@ -56,7 +56,7 @@ pub fn null_arguments(spec: &Value) -> Vec<Finding> {
         match value {
             Value::Object(map) => map.iter().for_each(|(key, child)| visit(Place::Key(key), child)),
             Value::Array(items) => {
-                items.iter().enumerate().for_each(|(i, child)| visit(Place::Index(i), child))
+                items.iter().enumerate().for_each(|(i, child)| visit(Place::Index(i), child));
             }
             Value::Null if is_argument(here) && findings.len() < MAX_NULL_ARGUMENTS => {
                 let message = "This argument is null, and dropping it would shift the arguments after it.";

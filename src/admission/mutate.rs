@@ -106,9 +106,9 @@ fn carry_afresh(
     let name = write.object.metadata.display_name();
     let each = |spec: &Value, look: &mut dyn FnMut(&Resource)| {
         let written = Written { kind: Kind::Deployment, namespace: write.namespace, name, spec };
-        readings
-            .iter()
-            .for_each(|reading| look(&Resource::new(written, None, reading.defaults, reading.releases())));
+        for reading in &readings {
+            look(&Resource::new(written, None, reading.defaults, reading.releases()));
+        }
     };
     carry::replace(spec, ours, Carried::new());
     let mut displaces_file = false;

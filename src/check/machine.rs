@@ -57,8 +57,8 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     });
     let errors = report.errors.iter().map(|error| json!({"level": "error", "message": {"text": error}}));
     let run = json!({
-        "tool": {"driver": {"name": "flink-admission", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)}},
-        "invocations": [{"executionSuccessful": !report.is_incomplete(), "toolExecutionNotifications": Value::from_iter(errors)}],
+        "tool": {"driver": {"name": "flink-admission", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>()}},
+        "invocations": [{"executionSuccessful": !report.is_incomplete(), "toolExecutionNotifications": errors.collect::<Value>()}],
         "results": report.findings().map(|(entry, located)| result(entry, located)).collect::<Value>(),
     });
     write(

@@ -12,6 +12,7 @@ use crate::{
     cluster::{self, Cluster, Counters, Live},
     config::Enforcement,
     finding::Severity,
+    flink::Kind,
     manifest::files::Files,
 };
 
@@ -62,9 +63,8 @@ pub async fn run(Args { paths, live, output, inputs }: Args) -> Outcome {
 
     let report = match cluster.live.as_ref().filter(|_| paths.is_empty()) {
         Some(live) => {
-            let progress = |kind: crate::flink::Kind, checked| {
-                say(format_args!("{checked} checked; reading {}", kind.plural()))
-            };
+            let progress =
+                |kind: Kind, checked| say(format_args!("{checked} checked; reading {}", kind.plural()));
             audit(Admitter { config: &config, cluster: &cluster }, live, inputs.namespace.as_ref(), progress)
                 .await
         }

@@ -87,7 +87,7 @@ impl Live {
                 match self.probe().await {
                     Ok(server) if before.as_deref() == Some(&server) => {}
                     Ok(Server { minor, owner_references }) => {
-                        tracing::info!(minor, owner_references, "API server probed")
+                        tracing::info!(minor, owner_references, "API server probed");
                     }
                     Err(error) => tracing::warn!(%error, "cannot probe the API server; trying again"),
                 }

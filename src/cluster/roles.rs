@@ -18,7 +18,7 @@ type RoleKey = (Option<String>, String);
 
 #[derive(Default)]
 pub struct Roles {
-    roles: HashMap<RoleKey, Role>,
+    defined: HashMap<RoleKey, Role>,
     of_users: HashMap<String, Vec<Binding>>,
     of_groups: HashMap<String, Vec<Binding>>,
 }
@@ -49,7 +49,7 @@ impl Roles {
             labels: field(object, "metadata.labels")?,
             aggregates: selectors.into_iter().filter_map(|selector| selector.try_into().ok()).collect(),
         };
-        self.roles.insert((namespace.map(Into::into), name.into()), role);
+        self.defined.insert((namespace.map(Into::into), name.into()), role);
         Ok(())
     }
 
@@ -81,7 +81,7 @@ impl Roles {
         for binding in
             bindings.filter(|binding| binding.namespace.is_none() || binding.namespace.as_deref() == scope)
         {
-            match self.roles.get(&binding.role) {
+            match self.defined.get(&binding.role) {
                 Some(role) if self.grants(role, access) => return Answer::Yes,
                 Some(_) => {}
                 None => {
@@ -102,7 +102,7 @@ impl Roles {
             }
             for selector in &role.aggregates {
                 let selected = self
-                    .roles
+                    .defined
                     .iter()
                     .filter(|(key, other)| key.0.is_none() && selector.matches(&other.labels));
                 pending.extend(selected.filter(|(key, _)| seen.insert(*key)).map(|(_, other)| other));

@@ -94,7 +94,7 @@ pub fn flatten(options: &Value) -> Flat<'_> {
         match value {
             _ if key.len() > MAX_KEY => {}
             Value::Object(map) => {
-                map.iter().for_each(|(inner, value)| add(flat, format!("{key}.{inner}").into(), value))
+                map.iter().for_each(|(inner, value)| add(flat, format!("{key}.{inner}").into(), value));
             }
             Value::Array(items) => {
                 flat.insert(key, items.iter().filter_map(Value::text).collect::<Vec<_>>().join(";").into());

@@ -116,7 +116,7 @@ fn prepare<'a>(spec: &PodSpec, target: &Target, request: &Request, volumes: &Vol
         }
     };
     for mount in &volumes.to_fill {
-        step("copy", &mount.mount_path, mount, staged(mount, &mount.mount_path));
+        step("copy", &mount.path, mount, staged(mount, &mount.path));
     }
     if let Some(mount) = &volumes.for_plugins {
         for plugin in request.plugins.iter().filter(|plugin| matches!(plugin, Plugin::Bundled(_))) {
@@ -193,7 +193,7 @@ fn download_environment<'a>(target: &'a Target, settings: &'a plugins::Settings)
 impl<'a> Work<'a> {
     fn mount(&mut self, mount: &Mount<'a>) {
         if !self.volume_mounts.iter().any(|own| own.name == mount.name) {
-            self.volume_mounts.push(Mount { mount_path: staged(mount, "").into(), ..mount.clone() });
+            self.volume_mounts.push(Mount { path: staged(mount, "").into(), ..mount.clone() });
         }
     }
 }
@@ -201,8 +201,7 @@ impl<'a> Work<'a> {
 /// Where our containers find `path`, which lies on `mount` in Flink's.
 fn staged(mount: &Mount, path: &str) -> String {
     let mut staged = [STAGE, "/", &mount.name].concat();
-    staged
-        .extend(segments(path).skip(segments(&mount.mount_path).count()).flat_map(|segment| ["/", segment]));
+    staged.extend(segments(path).skip(segments(&mount.path).count()).flat_map(|segment| ["/", segment]));
     staged
 }
 

@@ -86,7 +86,8 @@ struct Amounts {
 pub struct Mount<'a> {
     #[serde(borrow)]
     pub name: Text<'a>,
-    pub mount_path: Text<'a>,
+    #[serde(rename = "mountPath")]
+    pub path: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_only: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]

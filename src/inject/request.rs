@@ -87,7 +87,7 @@ impl<'a> Request<'a> {
                 }
                 keys::CARRIED => {}
                 keys::INJECT => {
-                    report(&IDLE_ANNOTATION, "This works as a label, not as an annotation.".into())
+                    report(&IDLE_ANNOTATION, "This works as a label, not as an annotation.".into());
                 }
                 _ => {
                     let short = |key: &'static str| key.trim_start_matches(keys::PREFIX);

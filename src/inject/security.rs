@@ -101,7 +101,8 @@ impl<'a> Profile<'a> {
         let (pod, unset) = (&self.spec.security_context, SecurityContext::default());
         let own = container.security_context.as_ref().unwrap_or(&unset);
         let non_root = own.run_as_non_root.or(pod.run_as_non_root);
-        if !self.restricted && !(is_flink && non_root == Some(true) && self.confines(container)) {
+        let lacks_only_a_user = is_flink && non_root == Some(true) && self.confines(container);
+        if !self.restricted && !lacks_only_a_user {
             return;
         }
         let mut fields = if self.restricted { Self::missing(own, pod) } else { Fields::default() };
@@ -117,23 +118,23 @@ impl<'a> Profile<'a> {
             fields.0.push(("runAsUser", Field::Id(user)));
             fields.add_if(own.run_as_group.or(pod.run_as_group).is_none(), "runAsGroup", Field::Id(user));
         }
-        let path = SPEC.with_trailing_token(list).with_trailing_token(index);
+        let place = SPEC.with_trailing_token(list).with_trailing_token(index);
         match &container.security_context {
-            None => patch.add(&path, "securityContext", fields),
-            Some(own) => self.complete(&path.with_trailing_token("securityContext"), own, &fields, patch),
+            None => patch.add(&place, "securityContext", fields),
+            Some(own) => self.complete(&place.with_trailing_token("securityContext"), own, &fields, patch),
         }
     }
 
-    fn complete(&self, path: &Pointer, own: &SecurityContext, fields: &Fields, patch: &mut Patch) {
+    fn complete(&self, place: &Pointer, own: &SecurityContext, fields: &Fields, patch: &mut Patch) {
         for (name, value) in &fields.0 {
-            patch.add(path, name, value);
+            patch.add(place, name, value);
         }
         if let Some(capabilities) = &own.capabilities
             && self.restricted
             && !capabilities.drop.iter().any(|name| &**name == "ALL")
         {
             patch.append(
-                &path.with_trailing_token("capabilities"),
+                &place.with_trailing_token("capabilities"),
                 "drop",
                 capabilities.drop.len(),
                 &["ALL"],

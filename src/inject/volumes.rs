@@ -73,7 +73,7 @@ impl<'a> Volumes<'a> {
             let mut mounts: Vec<Mount> = Vec::new();
             for path in wanted_paths(target, request) {
                 if covering(target.container, &path).is_none()
-                    && !mounts.iter().any(|mount| *mount.mount_path == path)
+                    && !mounts.iter().any(|mount| *mount.path == path)
                 {
                     mounts.push(volumes.empty_dir(path));
                 }
@@ -88,13 +88,13 @@ impl<'a> Volumes<'a> {
 
     /// A mount of the one emptyDir for `path`, which the operator's two containers share.
     fn empty_dir(&mut self, path: String) -> Mount<'a> {
-        if let Some(shared) = self.to_fill.iter().find(|mount| *mount.mount_path == path) {
+        if let Some(shared) = self.to_fill.iter().find(|mount| *mount.path == path) {
             return shared.clone();
         }
         let limit = self.settings.size_limits.get(&path).or(self.settings.size_limit.as_ref());
         let source = Source::EmptyDir { size_limit: limit.map(|limit| limit.written.as_str()) };
         let name = self.add_volume(path.rsplit('/').next().unwrap_or_default(), source);
-        let mount = Mount { name: name.into(), mount_path: path.into(), ..Mount::default() };
+        let mount = Mount { name: name.into(), path: path.into(), ..Mount::default() };
         self.to_fill.push(mount.clone());
         mount
     }
@@ -121,7 +121,7 @@ impl<'a> Volumes<'a> {
     fn place_plugins(&mut self, target: &Target<'a>, asked: bool, findings: &mut Vec<Finding>) {
         let Some((position, mount)) = covering(target.container, &target.plugins) else {
             self.for_plugins =
-                self.to_fill.iter().find(|mount| asked && *mount.mount_path == target.plugins).cloned();
+                self.to_fill.iter().find(|mount| asked && *mount.path == target.plugins).cloned();
             return;
         };
         let volume = self.spec.volumes.iter().find(|volume| volume.name == mount.name);
@@ -132,7 +132,7 @@ impl<'a> Volumes<'a> {
         } else if mount.sub_path_expr.is_some() {
             "whose `subPathExpr` an init container cannot follow"
         } else {
-            let is_exact = segments(&mount.mount_path).eq(segments(&target.plugins));
+            let is_exact = segments(&mount.path).eq(segments(&target.plugins));
             if is_exact && volume.is_some_and(|volume| volume.empty_dir.is_some()) {
                 self.to_fill.push(mount.clone());
             }
@@ -179,8 +179,8 @@ fn wanted_paths(target: &Target, request: &Request) -> Vec<String> {
 fn covering<'a>(container: &'a Container<'a>, path: &str) -> Option<(usize, &'a Mount<'a>)> {
     let covers = |mount: &Mount| {
         let mut rest = segments(path);
-        segments(&mount.mount_path).all(|segment| rest.next() == Some(segment))
+        segments(&mount.path).all(|segment| rest.next() == Some(segment))
     };
     let candidates = container.volume_mounts.iter().enumerate().filter(|(_, mount)| covers(mount));
-    candidates.max_by_key(|(_, mount)| segments(&mount.mount_path).count())
+    candidates.max_by_key(|(_, mount)| segments(&mount.path).count())
 }

@@ -39,7 +39,9 @@ impl Patch {
     pub fn append(&mut self, parent: &Pointer, key: &str, present: usize, items: &[impl Serialize]) {
         if present > 0 {
             let path = &parent.with_trailing_token(key).with_trailing_token("-");
-            items.iter().for_each(|value| self.push(&Operation::Add { path, value }));
+            for value in items {
+                self.push(&Operation::Add { path, value });
+            }
         } else if !items.is_empty() {
             self.add(parent, key, items);
         }

@@ -75,10 +75,9 @@ impl Walk {
 }
 
 fn suggestion(key: &str, fields: &Fields, parent: Option<&Fields>) -> Option<String> {
-    let has_it = |below: &Option<&str>| {
-        below.and_then(|name| TYPES.get(name)).is_some_and(|own| own.contains_key(key))
-    };
-    let holder = fields.iter().filter(|(_, below)| has_it(below)).map(|(name, _)| name).min();
+    let has_it =
+        |below: Option<&str>| below.and_then(|name| TYPES.get(name)).is_some_and(|own| own.contains_key(key));
+    let holder = fields.iter().filter(|(_, below)| has_it(**below)).map(|(name, _)| name).min();
     let misspelt = nearest(key, fields.keys().copied()).map(|name| format!("The nearest field is `{name}`."));
     misspelt
         .or_else(|| holder.map(|name| format!("It is a field of `{name}`: indent it under that.")))

@@ -125,7 +125,7 @@ impl Shared {
             Ok(stream) => Box::pin(self.serve(stream)).await,
             // A caller that distrusts the certificate says so in an alert. A port scan only hangs up.
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                tracing::warn!(%error, "TLS handshake failed")
+                tracing::warn!(%error, "TLS handshake failed");
             }
             Err(error) => tracing::debug!(%error, "TLS handshake abandoned"),
         }

@@ -8,3 +8,4 @@
 
 mod chart;
 mod install_plugins;
+mod support;

@@ -21,7 +21,7 @@ use serde_json::Value;
 pub fn skip<T>(reason: &str) -> Option<T> {
     assert!(env::var("CI").as_deref() != Ok("true"), "this test must run in CI: {reason}");
     let test = thread::current().name().unwrap_or("a test").to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
     None
 }
 
