@@ -24,4 +24,9 @@ mod server;
 mod tls;
 mod yaml;
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+#[cfg(test)]
+mod generated;
+
 pub use cli::main;

@@ -7,7 +7,7 @@ pub mod admit;
 pub mod audit;
 pub mod files;
 pub mod machine;
-mod source;
+pub mod source;
 pub mod text;
 
 use self::source::Source;

@@ -1,0 +1,82 @@
+//! The table in `docs/permissions.md`.
+
+use std::fmt::Write;
+
+use crate::{
+    flink::Releases,
+    rbac::{
+        row::{Object, Row, Scope, When, Who},
+        table::TABLE,
+    },
+};
+
+#[test]
+fn the_permissions_table_is_current() {
+    let mut text = String::new();
+    for who in [Who::JobManager, Who::TaskManager, Who::Operator] {
+        writeln!(text, "\n### {who:?}\n\n| When | Needs | Without it | Rule |\n|---|---|---|---|").unwrap();
+        for row in TABLE.iter().filter(|row| row.who == who) {
+            let impact = format!("{:?}", row.impact).to_lowercase();
+            writeln!(
+                text,
+                "| {} | {} | {impact}: {} | `{}` |",
+                when(row),
+                needs(row),
+                row.consequence,
+                row.rule.id
+            )
+            .unwrap();
+        }
+    }
+    super::keep_section_current("docs/permissions.md", &text);
+}
+
+fn when(row: &Row) -> String {
+    let mut conditions: Vec<_> = row.when.iter().map(|when| condition(*when).to_owned()).collect();
+    conditions.extend((row.releases != Releases::ALL).then(|| format!("operator {}", row.releases)));
+    if conditions.is_empty() { "always".into() } else { conditions.join(", ") }
+}
+
+fn needs(row: &Row) -> String {
+    if row.verbs.is_empty() {
+        return "its ServiceAccount exists".into();
+    }
+    let object = match row.object {
+        Object::Any => String::new(),
+        Object::Named(name) => format!(" {name}"),
+        Object::Lease => " LEASE".into(),
+    };
+    let scope = match row.scope {
+        Scope::Resource => "",
+        Scope::Operator => ", in its own namespace",
+        Scope::Cluster => ", across the cluster",
+    };
+    let formerly =
+        row.formerly.map(|(release, verb)| format!(" (before 1.{release}, {verb})")).unwrap_or_default();
+    format!("`{}`{object}{scope}: {}{formerly}", row.qualified_resource(), row.verbs.join(", "))
+}
+
+fn condition(when: When) -> &'static str {
+    match when {
+        When::Deployment => "FlinkDeployment",
+        When::SessionJob => "FlinkSessionJob",
+        When::Snapshot => "FlinkStateSnapshot",
+        When::BlueGreen => "FlinkBlueGreenDeployment",
+        When::Native => "native",
+        When::Standalone => "standalone",
+        When::Application => "application",
+        When::KubernetesHa => "Kubernetes HA",
+        When::NoHa => "no HA",
+        When::FlinkFrom1_18 => "Flink 1.18 and later",
+        When::HostNetwork => "host network",
+        When::NodeAddress => "NodePort or LoadBalancer",
+        When::Ingress => "`spec.ingress`",
+        When::Reactive => "reactive scheduler",
+        When::Autoscaler => "autoscaler",
+        When::Kerberos => "Kerberos keytab",
+        When::OwnerReferences => "owner references enforced",
+        When::LeaderElection => "leader election",
+        When::ManagesIngresses => "`ingress.manage` (default)",
+        When::StopsOnInformerError => "`stop-on-informer-error` (default)",
+    }
+}
