@@ -61,6 +61,8 @@ pub static TABLE: &[Row] = &[
     JobManager.may(&["create"], CONFIG_MAPS).when(&[KubernetesHa]).fatal(NO_LEADER),
     JobManager.may(&["get", "list", "update", "watch"], CONFIG_MAPS).named(HA_CONFIG_MAP).when(&[KubernetesHa])
         .fatal(NO_LEADER),
+    // Each job has a ConfigMap of its own, named after its id, which the operator draws at random.
+    JobManager.may(&["get", "update"], CONFIG_MAPS).when(&[KubernetesHa]).fatal("no job would start"),
     JobManager.may(&["patch"], CONFIG_MAPS).named(HA_CONFIG_MAP).when(&[KubernetesHa, FlinkFrom1_18])
         .stuck("no JobManager would become leader after a restart"),
     JobManager.may(&["delete"], CONFIG_MAPS).when(&[KubernetesHa]).degraded("a finished job's HA data would stay"),
