@@ -10,7 +10,7 @@ use super::{
 use crate::{
     check::admit::{Admitter, Attempt},
     cluster::Cluster,
-    finding::Severity,
+    finding::{Quoted, Severity},
     flink::{Resource, Role, Written},
     inject::inject_value,
 };
@@ -39,7 +39,12 @@ pub async fn run(Args { path, inputs }: Args) -> Outcome {
             .admit(Attempt::create(kind, namespace), &mut object)
             .await?;
         for (_, finding) in findings.iter().filter(|(severity, _)| *severity == Severity::Deny) {
-            say(format_args!("warning: {name} would be denied: [{}] {}", finding.rule.id, finding.message));
+            say(format_args!(
+                "warning: {} would be denied: [{}] {}",
+                Quoted(name),
+                finding.rule.id,
+                finding.message
+            ));
         }
         let reading = config.readings(namespace)[0];
         let resource = Resource::new(
@@ -51,9 +56,12 @@ pub async fn run(Args { path, inputs }: Args) -> Outcome {
         for role in Role::BOTH {
             let mut pod = resource.pod(role);
             if config.namespaces.contains(namespace) {
-                inject_value(&pod, cluster.manifests.namespace(namespace).unwrap_or_default(), &config)
-                    .patch
-                    .apply(&mut pod)?;
+                let injection =
+                    inject_value(&pod, cluster.manifests.namespace(namespace).unwrap_or_default(), &config);
+                let misshapen = || {
+                    format!("a field of the {} template of {} has the wrong type", role.name(), Quoted(name))
+                };
+                injection.ok_or_else(misshapen)?.patch.apply(&mut pod)?;
             }
             pods.push(pod);
         }

@@ -59,7 +59,8 @@ pub fn implied(resource: &Resource, namespace: Namespace, config: &Config) -> Ca
     if namespace.is_plain() && Role::BOTH.iter().all(|role| resource.template(*role).is_null()) {
         return implied;
     }
-    let injections = Role::BOTH.map(|role| inject_value(&resource.pod(role), namespace, config));
+    let injections =
+        Role::BOTH.map(|role| inject_value(&resource.pod(role), namespace, config).unwrap_or_default());
     let paths = configured_paths(&resource.conf);
     if injections.iter().any(|injection| injection.confined) && !paths.is_empty() {
         implied.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());

@@ -65,13 +65,13 @@ pub fn inject(pod: &Pod, namespace: Namespace, config: &Config) -> Injection {
     injection
 }
 
-/// Injects a pod that was made from templates. One of the wrong shape, which no API server would store, gets nothing.
-pub fn inject_value(pod: &Value, namespace: Namespace, config: &Config) -> Injection {
-    let keys = |fields| Keys::deserialize(pod.at(fields));
-    match (keys("metadata.labels"), keys("metadata.annotations"), PodSpec::deserialize(&pod["spec"])) {
-        (Ok(labels), Ok(annotations), Ok(spec)) => {
-            inject(&Pod { labels: &labels, annotations: &annotations, spec: &spec }, namespace, config)
-        }
-        _ => Injection::default(),
-    }
+/// Injects a pod that was made from templates. None if it has a shape that no API server would store.
+pub fn inject_value(pod: &Value, namespace: Namespace, config: &Config) -> Option<Injection> {
+    let keys = |fields| Keys::deserialize(pod.at(fields)).ok();
+    let (labels, annotations) = (&keys("metadata.labels")?, &keys("metadata.annotations")?);
+    Some(inject(
+        &Pod { labels, annotations, spec: &PodSpec::deserialize(&pod["spec"]).ok()? },
+        namespace,
+        config,
+    ))
 }

@@ -20,7 +20,9 @@ pub fn check(case: &Case) -> Vec<Finding> {
     }
     let asks = |role: &Role| resource.kind.has_pods() && resource.template(*role)["metadata"].is_object();
     for role in Role::BOTH.into_iter().filter(asks) {
-        for mut finding in inject_value(&resource.pod(role), case.facts.namespace, config).findings {
+        for mut finding in
+            inject_value(&resource.pod(role), case.facts.namespace, config).unwrap_or_default().findings
+        {
             // A copy of the resource's own annotation has been reported at the original.
             if !findings.iter().any(|other| other.path == finding.path && other.message == finding.message) {
                 finding.path = resource.source_of(role, &finding.path);

@@ -7,5 +7,9 @@
 )]
 
 mod chart;
+mod check;
 mod install_plugins;
+mod mutate;
+mod rules;
+mod server;
 mod support;

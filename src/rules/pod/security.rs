@@ -31,7 +31,9 @@ fn run(case: &Case, report: &mut Report) {
     pods::report(case, report, |role| {
         let mut pod = case.resource.pod(role);
         let is_opted_out = pod["metadata"]["labels"][keys::INJECT] == "false";
-        if inject_value(&pod, namespace, case.config).patch.apply(&mut pod).is_err() {
+        if inject_value(&pod, namespace, case.config)
+            .is_none_or(|injection| injection.patch.apply(&mut pod).is_err())
+        {
             return Vec::new();
         }
         let fault = |Violation { path, message, fix }| Fault {

@@ -1,0 +1,43 @@
+# docs/development.md says what each target needs.
+.PHONY: demo run test lint generate image e2e oracle bench fuzz build
+
+demo: build
+	@examples/demo/run
+
+run: build
+	examples/demo/run serve
+
+build:
+	cargo build --locked --bins --examples
+
+test:
+	cargo test --locked
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	git grep -lE '^(#!/(bin/sh|usr/bin/env bash)|# shellcheck shell=)' | xargs shellcheck
+	ruff check .
+	ruff format --check .
+	mypy
+	deploy/generate --check
+	cargo deny --locked check bans licenses sources
+
+generate:
+	UPDATE=1 cargo test --locked --lib generated
+	deploy/generate
+
+image:
+	deploy/image
+
+e2e:
+	tests/e2e/run
+
+oracle:
+	tests/e2e/run oracle
+
+bench:
+	benches/run
+
+fuzz:
+	tests/fuzz/run
