@@ -101,7 +101,7 @@ impl<'a> Run<'a> {
             let judged = match manifest.kind() {
                 Some(kind) => self.judge_resource(kind, &mut manifest).await.map(Some),
                 None if is_review(&manifest.object) => self.judge_review(&mut manifest).await,
-                None => continue,
+                None => manifest.misspelling().map_or(Ok(None), Err),
             };
             let mut find = |path: &FieldPath| {
                 lines.get_or_insert_with(|| document.lines()).find(&manifest.path.join(path.steps().to_vec()))

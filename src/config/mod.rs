@@ -88,7 +88,9 @@ impl Namespaces {
 #[serde(rename_all = "lowercase")]
 pub enum Enforcement {
     Auto,
+    #[serde(alias = "True", alias = "TRUE")]
     True,
+    #[serde(alias = "False", alias = "FALSE")]
     False,
 }
 

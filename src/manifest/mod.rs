@@ -7,7 +7,13 @@ pub mod lines;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::{flink::Kind, json::bounds, path::FieldPath, yaml};
+use crate::{
+    finding::{Quoted, nearest},
+    flink::{API_VERSION, GROUP, Kind},
+    json::bounds,
+    path::FieldPath,
+    yaml,
+};
 
 /// One YAML document or JSON value of a file.
 #[derive(Clone, Copy, Debug)]
@@ -85,6 +91,22 @@ fn unpack(path: FieldPath, mut object: Value, manifests: &mut Vec<Manifest>) {
 impl Manifest {
     pub fn kind(&self) -> Option<Kind> {
         Kind::of(&self.object)
+    }
+
+    /// Why this is none of the operator's kinds, if it was plainly meant to be one.
+    pub fn misspelling(&self) -> Option<String> {
+        let [version, kind] =
+            ["apiVersion", "kind"].map(|field| self.object[field].as_str().unwrap_or_default());
+        let meant = nearest(kind, Kind::ALL.map(Kind::name))?;
+        let group = version.split('/').next().unwrap_or_default();
+        let is_ours = version.is_empty() || nearest(group, [GROUP]).is_some();
+        (is_ours && self.kind().is_none()).then(|| {
+            format!(
+                "there is no kind {} in {}; write `{meant}` and `{API_VERSION}`",
+                Quoted(kind),
+                Quoted(version)
+            )
+        })
     }
 
     pub fn name(&self) -> &str {

@@ -95,3 +95,13 @@ fn a_broken_file_is_named_with_its_line_and_the_rest_are_checked() {
 fn the_namespace_flag_is_for_objects_that_name_none() {
     assert_eq!(findings(&check(&["-o", "json", "--namespace", "etl"], FAULTY))[0]["namespace"], "etl");
 }
+
+#[test]
+fn a_misspelt_kind_is_not_skipped_in_silence() {
+    for (right, wrong) in [("FlinkDeployment", "Flinkdeployment"), ("flink.apache.org", "flink.apache.com")] {
+        let output = check(&[], FAULTY.replace(right, wrong));
+        assert_contains(&output.stderr, &["line 1: there is no kind", wrong, "write `FlinkDeployment`"]);
+        assert_eq!(output.code, 2);
+    }
+    assert_eq!(check(&[], FAULTY.replace("flink.apache.org", "other.example.org")).code, 0);
+}
