@@ -51,7 +51,7 @@ pub fn review(body: &[u8]) {
     if let (Some(first), Ok(mut review)) = (first, serde_json::from_slice::<Value>(body)) {
         first.patch.apply(review.make("request.object")).unwrap();
         let second = answer(Webhook::Mutate, review.to_string().as_bytes()).unwrap();
-        assert!(second.patch.is_empty(), "{}", String::from_utf8_lossy(&second.patch.to_json()));
+        assert!(second.patch.is_empty(), "{}", String::from_utf8_lossy(second.patch.as_json()));
     }
 }
 

@@ -22,7 +22,7 @@ impl FieldPath {
 
     /// Appends fixed field names, separated by dots.
     pub fn field(&self, fields: &'static str) -> Self {
-        self.join(fields.split('.').map(|name| Step::Key(name.into())))
+        self.join(fields.split(['.']).map(|name| Step::Key(name.into())))
     }
 
     /// Appends one key of a map, whatever it holds.

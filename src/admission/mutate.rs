@@ -1,6 +1,6 @@
 //! The steps of `/mutate`, for each thing that it is called for.
 
-use json_patch::jsonptr::{Pointer, PointerBuf};
+use json_patch::jsonptr::Pointer;
 use serde_json::{Value, json};
 
 use super::{
@@ -34,7 +34,7 @@ pub async fn mutate(engine: Engine<'_>, write: Write<'_>) -> Result<Mutation, Fi
             let status = object::tree("status", write.object.status)?;
             let (clean, removed) =
                 without_nulls("status", &status, Some(&Value::Null).filter(|_| status.is_null()));
-            Ok((diff("status", &status, &clean), removed.into_iter().collect()))
+            Ok((Patch::between("status", &status, &clean), removed.into_iter().collect()))
         }
         Subject::Resource(_) if write.object.spec.is_none() || change::is_plainly_idle(write) => {
             Ok(<_>::default())
@@ -87,7 +87,7 @@ fn resource(kind: Kind, write: Write, namespace: Namespace, config: &Config) -> 
     if effect > Effect::Control {
         findings.extend(null_arguments(&sent));
     }
-    let mut patch = diff("spec", &sent, &spec);
+    let mut patch = Patch::between("spec", &sent, &spec);
     if kind == Kind::SessionJob {
         label_session_job(write, effect, &spec, &mut patch);
     }
@@ -154,10 +154,4 @@ fn label_session_job(write: Write, effect: Effect, spec: &Value, patch: &mut Pat
         (true, false) => patch.add(METADATA, "labels", json!({keys::TARGET_SESSION: cluster})),
         (false, _) => {}
     }
-}
-
-fn diff(field: &str, before: &Value, after: &Value) -> Patch {
-    let mut patch = Patch::default();
-    patch.diff(&mut PointerBuf::from_tokens([field]), before, after);
-    patch
 }

@@ -73,7 +73,7 @@ impl Object<'_> {
         tree("spec", self.spec)
     }
 
-    /// The spec that the operator last acted on, which its status keeps as text.
+    /// The spec that the operator last acted on, which its status keeps as text. Its bulky fields are left out.
     pub fn last_reconciled_spec(&self) -> Option<Value> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -92,7 +92,10 @@ impl Object<'_> {
         bounds::check(&text).ok()?;
         let mut stored: Value = serde_json::from_str(&text).ok()?;
         // Early releases stored the bare spec.
-        Some(stored.get_mut("spec").map(Value::take).unwrap_or(stored)).filter(Value::is_object)
+        let mut spec = stored.get_mut("spec").map(Value::take).unwrap_or(stored);
+        let bulky = ["flinkConfiguration", "podTemplate", "jobManager", "taskManager"];
+        spec.as_object_mut()?.retain(|field, _| !bulky.contains(&field.as_str()));
+        Some(spec)
     }
 }
 

@@ -1,8 +1,11 @@
 //! The answer to a review. Its message and its warnings are bounded, and say what they leave out.
 
-use std::{collections::BTreeMap, fmt::Write as _};
+use std::{collections::BTreeMap, fmt::Write as _, sync::LazyLock};
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
+use base64::{
+    Engine as _,
+    engine::{Simd, general_purpose::PAD},
+};
 use serde::Serialize;
 
 use super::{Outcome, Subject, review::Review, verdict::Verdict};
@@ -59,10 +62,6 @@ struct Response<'a> {
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<Status>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch_type: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -79,15 +78,14 @@ struct Status {
 pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
     let (decision, verdict) = (Decision::of(outcome), &outcome.verdict);
     let allowed = decision != Decision::Denied;
-    let patch =
-        (allowed && !outcome.patch.is_empty()).then(|| BASE64_STANDARD.encode(outcome.patch.to_json()));
+    let patch = (allowed && !outcome.patch.is_empty()).then(|| outcome.patch.as_json());
     let mut audit_annotations = BTreeMap::from([
         ("denying-rules", verdict.rules(Severity::Deny)),
         ("warning-rules", verdict.rules(Severity::Warn)),
         ("decision", review.subject().map(|_| decision.as_str().into()).unwrap_or_default()),
     ]);
     audit_annotations.retain(|_, value| !value.is_empty());
-    let mut body = Vec::with_capacity(512 + patch.as_ref().map_or(0, String::len));
+    let mut body = Vec::with_capacity(512 + patch.map_or(0, |patch| patch.len() * 4 / 3));
     let response = Response {
         uid: &review.request.uid,
         allowed,
@@ -96,8 +94,6 @@ pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
             reason: "Forbidden",
             message: denial(review, verdict),
         }),
-        patch_type: patch.is_some().then_some("JSONPatch"),
-        patch,
         warnings: warnings(verdict),
         audit_annotations,
     };
@@ -106,7 +102,19 @@ pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
         &mut body,
         &Envelope { api_version: review.api_version, kind: "AdmissionReview", response },
     );
+    if let Some(patch) = patch {
+        insert_patch(&mut body, patch);
+    }
     body
+}
+
+/// Base64 needs no escaping, and having serde search it for quotes would take a tenth of a pod's time.
+fn insert_patch(body: &mut Vec<u8>, patch: &[u8]) {
+    static BASE64: LazyLock<Simd> = LazyLock::new(|| Simd::standard(PAD));
+    body.truncate(body.len() - "}}".len());
+    body.extend_from_slice(br#","patchType":"JSONPatch","patch":""#);
+    body.extend_from_slice(BASE64.encode(patch).as_bytes());
+    body.extend_from_slice(br#""}}"#);
 }
 
 fn denial(review: &Review, verdict: &Verdict) -> String {
@@ -173,5 +181,5 @@ fn headline(finding: &Finding) -> String {
 }
 
 fn omission(count: usize) -> String {
-    format!("Findings left out: {count}. `flink-admission check` lists them all.")
+    format!("Findings left out: {count}. `flink-admission check` lists them.")
 }

@@ -53,11 +53,11 @@ impl Admitter<'_> {
     pub async fn admit(self, attempt: Attempt<'_>, object: &mut Value) -> Result<Findings, String> {
         let engine =
             Engine { config: self.config, cluster: self.cluster, deadline: Instant::now() + PATIENCE };
-        let mut text = object.to_string();
+        let mut text = to_text(object);
         let mutated = engine.mutate(attempt.of(&parse(&text)?)).await;
         if !mutated.patch.is_empty() {
             mutated.patch.apply(object)?;
-            text = object.to_string();
+            text = to_text(object);
         }
         // A denial by mutation already holds what validation would add.
         let is_final = mutated.verdict.denies();
@@ -81,16 +81,21 @@ impl Admitter<'_> {
         let unknown = unknown_field::check(kind, object);
         let mut findings = self.admit(Attempt::create(kind, namespace), object).await?;
         if !unknown.is_empty() && self.config.namespaces.contains(namespace) {
-            let text = object.to_string();
+            let text = to_text(object);
             findings.extend(Verdict::new(unknown, &parse(&text)?.metadata.annotations, self.config).findings);
         }
         Ok(findings)
     }
 }
 
+/// Faster than a value's `Display`.
+fn to_text(object: &Value) -> String {
+    serde_json::to_string(object).unwrap_or_default()
+}
+
 fn parse(text: &str) -> Result<Object<'_>, String> {
-    let mut json = serde_json::Deserializer::from_str(text);
-    serde_path_to_error::deserialize(&mut json).map_err(|error| {
+    let with_path = |_| serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text));
+    serde_json::from_str(text).or_else(with_path).map_err(|error| {
         let problem = shape_error(error.inner());
         // The position is one in `text`, which the user never saw.
         let problem = problem.rsplit_once(" at line ").map_or(&*problem, |(problem, _)| problem);

@@ -110,6 +110,11 @@ impl<'a> Reading<'a> {
         Some(watched).filter(|watched| !matches!(watched.as_slice(), [] | ["" | "JOSDK_ALL_NAMESPACES"]))
     }
 
+    /// Whether `watched` rests on what was stated, rather than on the operator's default.
+    pub fn knows_watched(self) -> bool {
+        self.defaults.is_some() || self.operator.is_some_and(|operator| operator.watch_namespaces.is_some())
+    }
+
     pub fn elects_leader(self) -> bool {
         let stated = self.operator.and_then(|operator| operator.leader_election);
         stated.unwrap_or_else(|| self.is("kubernetes.operator.leader-election.enabled", "true"))

@@ -65,6 +65,7 @@ fn condition(when: When) -> &'static str {
         When::Native => "native",
         When::Standalone => "standalone",
         When::Application => "application",
+        When::RandomJobId => "application with no fixed job id",
         When::KubernetesHa => "Kubernetes HA",
         When::NoHa => "no HA",
         When::FlinkFrom1_18 => "Flink 1.18 and later",

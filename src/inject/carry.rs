@@ -59,14 +59,20 @@ pub fn implied(resource: &Resource, namespace: Namespace, config: &Config) -> Ca
     if namespace.is_plain() && Role::BOTH.iter().all(|role| resource.template(*role).is_null()) {
         return implied;
     }
-    let injections =
-        Role::BOTH.map(|role| inject_value(&resource.pod(role), namespace, config).unwrap_or_default());
     let paths = configured_paths(&resource.conf);
-    if injections.iter().any(|injection| injection.confined) && !paths.is_empty() {
-        implied.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
-    }
-    if !implied.is_empty() || injections.iter().any(|injection| !injection.patch.is_empty()) {
-        implied.insert(keys::INJECT, "true".into());
+    for injection in
+        Role::BOTH.into_iter().filter_map(|role| inject_value(&resource.pod(role), namespace, config))
+    {
+        if injection.confined && !paths.is_empty() {
+            implied.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
+        }
+        if !implied.is_empty() || !injection.patch.is_empty() {
+            implied.insert(keys::INJECT, "true".into());
+            // The other pod could only add the paths.
+            if paths.is_empty() {
+                break;
+            }
+        }
     }
     implied
 }

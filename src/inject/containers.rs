@@ -6,6 +6,7 @@
 use std::sync::LazyLock;
 
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{
     SPEC,
@@ -28,10 +29,13 @@ const INSTALL_COMMAND: [&str; 2] = ["/flink-admission", "install-plugins"];
 const STAGE: &str = "/.flink-admission";
 const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"];
 
-/// The script goes into every pod, so its comments and indentation stay behind.
-static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+/// The two containers' commands, as JSON that is escaped only once. The script goes into every pod, so its
+/// comments and indentation stay behind.
+static COMMANDS: LazyLock<[Box<RawValue>; 2]> = LazyLock::new(|| {
     let lines = include_str!("prepare.sh").lines().map(str::trim).filter(|line| !line.starts_with('#'));
-    lines.collect::<Vec<_>>().join("\n")
+    let script = lines.collect::<Vec<_>>().join("\n");
+    [to_raw_value(&["sh", "-c", &script, PREPARE]), to_raw_value(&INSTALL_COMMAND)]
+        .map(Result::unwrap_or_default)
 });
 
 #[derive(Serialize)]
@@ -41,7 +45,7 @@ struct InitContainer<'a> {
     image: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     image_pull_policy: Option<&'a str>,
-    command: Vec<&'a str>,
+    command: &'a RawValue,
     #[serde(flatten)]
     work: Work<'a>,
     /// An init container that asks for no more than Flink's leaves the pod's QoS class and quota as they are.
@@ -83,15 +87,16 @@ pub fn add<'a>(
         security_context: &security_context,
         termination_message_policy: "FallbackToLogsOnError",
     };
+    let [prepare_command, install_command] = &*COMMANDS;
     let mut added = Vec::new();
     if !prepare.args.is_empty() {
-        let (own, command) = (target.container, vec!["sh", "-c", &SCRIPT, PREPARE]);
+        let (own, command) = (target.container, prepare_command);
         added.push(container(PREPARE, &own.image, own.image_pull_policy.as_deref(), command, prepare));
     }
     if let Some(install) = install {
         let settings = &config.injection;
         let policy = settings.image_pull_policy.map(super::settings::PullPolicy::as_str);
-        added.push(container(INSTALL, &settings.image, policy, INSTALL_COMMAND.into(), install));
+        added.push(container(INSTALL, &settings.image, policy, install_command, install));
         let secrets = settings.image_pull_secrets.iter().map(|name| Named { name: name.as_str().into() });
         let secrets: Vec<_> =
             secrets.filter(|new| !spec.image_pull_secrets.iter().any(|old| old.name == new.name)).collect();

@@ -161,5 +161,5 @@ pub fn mountable(path: &str) -> Option<String> {
 }
 
 pub fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|segment| !matches!(*segment, "" | "."))
+    path.split(['/']).filter(|segment| !matches!(*segment, "" | "."))
 }

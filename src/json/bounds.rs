@@ -17,9 +17,7 @@ pub enum Exceeded {
 
 pub fn check(json: &str) -> Result<(), Exceeded> {
     // Nearly every text has too few brackets to break a limit, and counting them is fast.
-    if json.len() <= MAX_VALUES
-        && json.bytes().filter(|byte| matches!(byte, b'{' | b'[')).count() <= MAX_DEPTH
-    {
+    if json.len() <= MAX_VALUES && count(b'{', json.as_bytes()) + count(b'[', json.as_bytes()) <= MAX_DEPTH {
         return Ok(());
     }
     let (mut depth, mut maps, mut values) = (0_usize, 0, 0);
@@ -49,6 +47,18 @@ pub fn check(json: &str) -> Result<(), Exceeded> {
         (_, true) => Err(Exceeded::Values),
         _ => Ok(()),
     }
+}
+
+/// At most how many bytes a text's tree takes besides its strings. Brackets and commas in strings count too.
+pub fn tree_size(json: &[u8]) -> usize {
+    /// A map's first node has room for eleven entries, and a list's buffer for four items.
+    const MAP: usize = 640;
+    const VALUE: usize = 128;
+    MAP * count(b'{', json) + VALUE * (count(b'[', json) + count(b',', json))
+}
+
+fn count(byte: u8, text: &[u8]) -> usize {
+    memchr::memchr_iter(byte, text).count()
 }
 
 #[cfg(test)]

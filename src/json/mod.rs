@@ -61,7 +61,7 @@ pub trait Lenient {
 
 impl Lenient for Value {
     fn at(&self, fields: &str) -> &Value {
-        fields.split('.').fold(self, |value, field| &value[field])
+        fields.split(['.']).fold(self, |value, field| &value[field])
     }
 
     fn items(&self) -> &[Value] {
@@ -95,7 +95,7 @@ impl Lenient for Value {
     }
 
     fn make(&mut self, fields: &str) -> &mut Value {
-        fields.split('.').fold(self, |value, field| value.make_map().entry(field).or_insert(Value::Null))
+        fields.split(['.']).fold(self, |value, field| value.make_map().entry(field).or_insert(Value::Null))
     }
 
     fn append(&mut self, item: Value) {

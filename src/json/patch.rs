@@ -2,9 +2,12 @@
 
 use json_patch::jsonptr::{Pointer, PointerBuf, Token};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
-/// The operations so far, separated by commas.
+/// Each operation repeats its whole path, so a patch could be far larger than the object that it is for.
+const MAX_DIFF: usize = 1 << 20;
+
+/// The operations so far as a JSON list, or nothing before the first.
 #[derive(Debug, Default)]
 pub struct Patch(Vec<u8>);
 
@@ -17,17 +20,33 @@ enum Operation<'a, T> {
 }
 
 impl Patch {
+    /// The patch that turns the top-level `field` from `before` into `after`. One that would be too large
+    /// replaces the field instead.
+    pub fn between(field: &str, before: &Value, after: &Value) -> Self {
+        let (mut patch, mut path) = (Self::default(), PointerBuf::from_tokens([field]));
+        patch.diff(&mut path, before, after);
+        if patch.is_too_large() {
+            patch.0.clear();
+            patch.push(&Operation::Replace { path: &path, value: after });
+        }
+        patch
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn to_json(&self) -> Vec<u8> {
-        [b"[", self.0.as_slice(), b"]"].concat()
+    pub fn as_json(&self) -> &[u8] {
+        if self.is_empty() { b"[]" } else { &self.0 }
     }
 
+    /// Builds one operation at a time, since all their trees together can be larger than the document's.
     pub fn apply(&self, document: &mut Value) -> Result<(), String> {
-        let patch: json_patch::Patch = serde_json::from_slice(&self.to_json()).map_err(|e| e.to_string())?;
-        json_patch::patch_unsafe(document, &patch).map_err(|e| e.to_string())
+        let operations: Vec<&RawValue> = serde_json::from_slice(self.as_json()).map_err(|e| e.to_string())?;
+        operations.into_iter().try_for_each(|text| {
+            let operation = serde_json::from_str(text.get()).map_err(|e| e.to_string())?;
+            json_patch::patch_unsafe(document, &[operation]).map_err(|e| e.to_string())
+        })
     }
 
     /// Adds `value` as the field `key` of the map at `parent`.
@@ -47,15 +66,21 @@ impl Patch {
         }
     }
 
-    /// Adds the operations that turn `before`, at `path`, into `after`.
-    pub fn diff(&mut self, path: &mut PointerBuf, before: &Value, after: &Value) {
+    fn is_too_large(&self) -> bool {
+        self.0.len() > MAX_DIFF
+    }
+
+    /// Adds the operations that turn `before`, at `path`, into `after`, until there are too many.
+    fn diff(&mut self, path: &mut PointerBuf, before: &Value, after: &Value) {
         match (before, after) {
             (Value::Object(before), Value::Object(after)) => {
                 for (key, old) in before {
                     self.diff_child(path, key.into(), old, after.get(key));
                 }
                 for (key, new) in after.iter().filter(|(key, _)| !before.contains_key(*key)) {
-                    self.add(path, key, new);
+                    if !self.is_too_large() {
+                        self.add(path, key, new);
+                    }
                 }
             }
             (Value::Array(before), Value::Array(after)) if before.len() == after.len() => {
@@ -78,7 +103,7 @@ impl Patch {
     }
 
     fn diff_child(&mut self, path: &mut PointerBuf, child: Token, before: &Value, after: Option<&Value>) {
-        if after == Some(before) {
+        if self.is_too_large() || after == Some(before) {
             return;
         }
         path.push_back(child);
@@ -90,12 +115,14 @@ impl Patch {
     }
 
     fn push<T: Serialize>(&mut self, operation: &Operation<T>) {
-        if self.is_empty() {
-            self.0.reserve(4096);
+        if let Some(closing_bracket) = self.0.last_mut() {
+            *closing_bracket = b',';
         } else {
-            self.0.push(b',');
+            self.0.reserve(4096);
+            self.0.push(b'[');
         }
         // Only a map whose keys are not strings fails to serialize, and none is passed here.
         let _ = serde_json::to_writer(&mut self.0, operation);
+        self.0.push(b']');
     }
 }

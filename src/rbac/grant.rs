@@ -35,7 +35,10 @@ pub fn commands(account: &Account, row: &Row, accesses: &[&Access]) -> String {
         Some(namespace) => (format!("kubectl -n {namespace} create"), ""),
         None => ("kubectl create".into(), "cluster"),
     };
-    let role = format!("{}-{}-{}", account.name, row.resource.replace('/', "-"), verbs.join("-"));
+    // Operators in two namespaces often have accounts of one name.
+    let is_plain = namespace == Some(&account.namespace) || account.namespace == account.name;
+    let home = if is_plain { String::new() } else { format!("{}-", account.namespace) };
+    let role = format!("{home}{}-{}-{}", account.name, row.resource.replace('/', "-"), verbs.join("-"));
     let (verbs, resource) = (verbs.join(","), row.qualified_resource());
     let Account { namespace, name } = account;
     format!(

@@ -18,6 +18,7 @@ use crate::{
 const UNKNOWN_RELEASE: &str = "Only some operator releases need it; set the operator's `version` to be sure.";
 const UNKNOWN_NAME: &str = "A Role that names the very object would do, and its name is not known here.";
 const UNKNOWN_DEFAULTS: &str = "The operator's configuration, which is not known here, may turn that off.";
+const UNKNOWN_SCOPE: &str = "It may watch only some namespaces; set its `watchNamespaces` or `configDir`.";
 const OTHER_IDENTITY: &str = "The spec may have it act as another identity.";
 
 pub struct Need {
@@ -153,6 +154,7 @@ fn of_resource(kind: Kind, resource: &Resource) -> Vec<When> {
         (When::Native, resource.is_native()),
         (When::Standalone, !resource.is_native()),
         (When::Application, resource.job().is_some()),
+        (When::RandomJobId, resource.job().is_some() && conf.value(&["$internal.pipeline.job-id"]).is_none()),
         (When::KubernetesHa, ha == HighAvailability::Kubernetes && has_current_ha),
         (When::NoHa, ha == HighAvailability::Off),
         (When::FlinkFrom1_18, resource.version >= Some(FlinkVersion(1, 18))),
@@ -224,7 +226,9 @@ impl Situation<'_> {
     }
 
     fn doubt(&self, row: &Row, has_name: bool) -> Option<&'static str> {
-        if !row.releases.covers(self.reading.releases()) {
+        if row.scope == Scope::Resource && self.namespace.is_none() && !self.reading.knows_watched() {
+            Some(UNKNOWN_SCOPE)
+        } else if !row.releases.covers(self.reading.releases()) {
             Some(UNKNOWN_RELEASE)
         } else if row.object != Object::Any && !has_name {
             Some(UNKNOWN_NAME)

@@ -40,6 +40,7 @@ pub enum When {
     Native,
     Standalone,
     Application,
+    RandomJobId,
     KubernetesHa,
     NoHa,
     FlinkFrom1_18,

@@ -9,7 +9,7 @@ use super::{
         When::{
             Application, Autoscaler, BlueGreen, Deployment, FlinkFrom1_18, HostNetwork, Ingress, Kerberos,
             KubernetesHa, LeaderElection, ManagesIngresses, Native, NoHa, NodeAddress, OwnerReferences,
-            Reactive, SessionJob, Snapshot, Standalone, StopsOnInformerError,
+            RandomJobId, Reactive, SessionJob, Snapshot, Standalone, StopsOnInformerError,
         },
         Who::{JobManager, Operator, TaskManager},
     },
@@ -61,8 +61,10 @@ pub static TABLE: &[Row] = &[
     JobManager.may(&["create"], CONFIG_MAPS).when(&[KubernetesHa]).fatal(NO_LEADER),
     JobManager.may(&["get", "list", "update", "watch"], CONFIG_MAPS).named(HA_CONFIG_MAP).when(&[KubernetesHa])
         .fatal(NO_LEADER),
-    // Each job has a ConfigMap of its own, named after its id, which the operator draws at random.
-    JobManager.may(&["get", "update"], CONFIG_MAPS).when(&[KubernetesHa]).fatal("no job would start"),
+    // Each job has a ConfigMap of its own, named after its id, which the operator draws unless it is set.
+    JobManager.may(&["get", "update"], CONFIG_MAPS).when(&[KubernetesHa, RandomJobId]).fatal("the job would not start"),
+    JobManager.may(&["get", "update"], CONFIG_MAPS).when(&[KubernetesHa])
+        .degraded("a job would start only if a Role names its ConfigMap"),
     JobManager.may(&["patch"], CONFIG_MAPS).named(HA_CONFIG_MAP).when(&[KubernetesHa, FlinkFrom1_18])
         .stuck("no JobManager would become leader after a restart"),
     JobManager.may(&["delete"], CONFIG_MAPS).when(&[KubernetesHa]).degraded("a finished job's HA data would stay"),
@@ -99,6 +101,8 @@ pub static TABLE: &[Row] = &[
         .rule(&OWNER_REFERENCES).fatal(NOT_DEPLOYED),
     Operator.may(&["update"], (FLINK, "flinkdeployments/finalizers")).named("NAME").when(&[Deployment, OwnerReferences])
         .since(5).warn_if_unsure().rule(&OWNER_REFERENCES).fatal(NOT_DEPLOYED),
+    Operator.may(&["update"], (FLINK, "flinkdeployments/finalizers")).named("NAME").when(&[Ingress, OwnerReferences])
+        .rule(&OWNER_REFERENCES).fatal(NOT_DEPLOYED),
     Operator.may(&["get"], SERVICES).named("NAME-rest").when(&[Native, Application]).fatal("the deployment would fail"),
     Operator.may(&["get"], SERVICES).named("NAME-rest").when(&[Deployment]).degraded("deploying would report an error"),
     Operator.may(&["get"], EVENTS).when(&[Application]).fatal(NOT_DEPLOYED),

@@ -15,7 +15,7 @@ pub type Doubt = Option<&'static str>;
 pub struct Case<'a> {
     pub resource: &'a Resource<'a>,
     pub annotations: &'a Keys,
-    /// The spec that the operator last acted on.
+    /// The spec that the operator last acted on, without its configuration, templates and roles.
     pub last_reconciled: Option<&'a Value>,
     pub status: Option<&'a RawValue>,
     pub facts: &'a Facts,

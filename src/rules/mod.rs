@@ -6,6 +6,7 @@
 mod annotations;
 mod case;
 mod pods;
+mod report;
 pub mod unknown_field;
 
 mod change {
@@ -75,14 +76,13 @@ mod state {
 }
 
 pub use self::case::Case;
+use self::report::Report;
 use crate::{
     admission, cluster,
     finding::{Basis, Finding, Rule, Severity},
     flink::Kind,
     inject::{self, request},
-    normalize,
-    path::FieldPath,
-    rbac,
+    normalize, rbac,
 };
 
 struct Check {
@@ -163,19 +163,9 @@ pub fn all() -> impl Iterator<Item = &'static Rule> {
 pub fn check(case: &Case) -> Vec<Finding> {
     let mut findings = annotations::check(case);
     for check in CHECKS.iter().filter(|check| check.kinds.contains(&case.resource.kind)) {
-        (check.run)(case, &mut Report { rule: &check.rule, findings: &mut findings });
+        let mut report = Report::new(&check.rule);
+        (check.run)(case, &mut report);
+        findings.append(&mut report.finish());
     }
     findings
-}
-
-/// Where a check puts its findings.
-struct Report<'a> {
-    rule: &'static Rule,
-    findings: &'a mut Vec<Finding>,
-}
-
-impl Report<'_> {
-    fn at(&mut self, path: FieldPath, message: impl Into<String>) -> &mut Finding {
-        self.findings.push_mut(self.rule.at(path, message))
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Case, Report, case::Doubt};
+use super::{Case, Report, case::Doubt, report::MAX_FINDINGS};
 use crate::{flink::Role, json::Lenient, keys, path::FieldPath};
 
 /// Tracing a fault back to its template costs a search, and no answer has room for more.
@@ -20,7 +20,7 @@ pub struct Fault {
 
 /// Reports the faults of both pods. One that they share is reported once.
 pub fn report(case: &Case, report: &mut Report, faults_of: impl Fn(Role) -> Vec<Fault>) {
-    let [job_manager, task_manager] = Role::BOTH.map(|role| traced(case, role, faults_of(role)));
+    let [job_manager, task_manager] = Role::BOTH.map(|role| traced(case, role, faults_of(role), report));
     let shared = &job_manager.iter().collect::<HashSet<_>>() & &task_manager.iter().collect();
     let of_job_manager = job_manager.iter().map(|fault| {
         (if shared.contains(fault) { "JobManager and TaskManager pods" } else { "JobManager pod" }, fault)
@@ -35,9 +35,13 @@ pub fn report(case: &Case, report: &mut Report, faults_of: impl Fn(Role) -> Vec<
     }
 }
 
-fn traced(case: &Case, role: Role, mut faults: Vec<Fault>) -> Vec<Fault> {
+fn traced(case: &Case, role: Role, mut faults: Vec<Fault>, report: &mut Report) -> Vec<Fault> {
     let by_name = "The operator's defaults, which are not known here, may merge lists by name.";
     let doubt = (!faults.is_empty() && case.resource.merge_is_in_doubt(role)).then_some(by_name);
+    for fault in faults.drain(MAX_FINDINGS.min(faults.len())..) {
+        report.leave_out(fault.doubt.or(doubt).is_none());
+    }
+    faults.shrink_to_fit();
     for (index, fault) in faults.iter_mut().enumerate() {
         fault.path = if index < MAX_TRACED {
             case.resource.source_of(role, &fault.path)

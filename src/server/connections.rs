@@ -29,8 +29,10 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::Args;
 
-/// What one connection may buffer before a request has been given room in the budget.
-const BUFFER: u32 = 64 * 1024;
+/// What one connection may buffer before a request has been given room in the budget. It bounds headers too.
+const BUFFER: u32 = 16 * 1024;
+/// An HTTP/2 stream's data is read as it arrives, so its window can be larger.
+const WINDOW: u32 = 64 * 1024;
 const MAX_STREAMS: u32 = 250;
 /// The time that an idle connection has to close in order.
 const GOODBYE: Duration = Duration::from_secs(1);
@@ -64,8 +66,9 @@ impl Port {
         let mut http = auto::Builder::new(TokioExecutor::new());
         http.http1().max_buf_size(BUFFER as usize);
         http.http2()
-            .initial_stream_window_size(BUFFER)
-            .initial_connection_window_size(4 * BUFFER)
+            .max_header_list_size(BUFFER)
+            .initial_stream_window_size(WINDOW)
+            .initial_connection_window_size(4 * WINDOW)
             .max_concurrent_streams(MAX_STREAMS);
         let shared = Arc::new(Shared {
             tls,

@@ -4,16 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
+    body::Bytes,
     extract::{Request, State},
     http::{HeaderValue, StatusCode, Version, header},
     response::{IntoResponse, Response},
     routing::post,
 };
-use tokio::{
-    runtime::Handle,
-    task::spawn_blocking,
-    time::{Instant, timeout_at},
-};
+use tokio::{runtime::Handle, task::spawn_blocking, time::Instant};
 
 use super::{
     App,
@@ -21,7 +18,7 @@ use super::{
 };
 use crate::{
     admission::{
-        Engine, Outcome, Webhook,
+        Engine, Outcome, Subject, Webhook,
         response::{self, Decision},
         review::Review,
     },
@@ -62,20 +59,21 @@ async fn answer(
     webhook: Webhook,
     request: Request,
     started: Instant,
-) -> Result<Vec<u8>, Rejection> {
+) -> Result<Bytes, Rejection> {
     let patience = patience(request.uri().query());
     // Under half, so that an answer that waited for the cluster in vain is sent within half.
     let deadline = started + patience * 2 / 5;
     let body = app.budget.read(request.into_body(), app.args.read_timeout).await?;
-    if !body.is_large() {
-        return judge(app, webhook, &body, deadline).await;
+    if let Some(tree) = body.small_tree() {
+        let answer = judge(app, webhook, &body, Some(tree), deadline).await?;
+        return Ok(body.answered(answer));
     }
     // Off the threads that serve everything else.
-    let turn = timeout_at(deadline, Arc::clone(&app.budget.large_lane).acquire_owned()).await;
-    let (turn, app) = (turn.map_err(|_| Rejection::Overloaded)?, Arc::clone(app));
+    let (turn, app) = (app.budget.large_lane(deadline).await?, Arc::clone(app));
     let work = spawn_blocking(move || {
         let _turn = turn;
-        Handle::current().block_on(judge(&app, webhook, &body, deadline))
+        let answer = Handle::current().block_on(judge(&app, webhook, &body, None, deadline))?;
+        Ok(body.answered(answer))
     });
     work.await.unwrap_or(Err(Rejection::Overloaded))
 }
@@ -87,8 +85,20 @@ fn patience(query: Option<&str>) -> Duration {
     stated.map_or(DEFAULT_TIMEOUT, |time| time.min(MAX_TIMEOUT))
 }
 
-async fn judge(app: &App, webhook: Webhook, body: &Held, deadline: Instant) -> Result<Vec<u8>, Rejection> {
-    let review = Review::parse(&body.bytes).map_err(|error| Rejection::BadRequest(error.to_string()))?;
+/// `tree` is the room that the body's tree has yet to be given.
+async fn judge(
+    app: &App,
+    webhook: Webhook,
+    body: &Held,
+    tree: Option<usize>,
+    deadline: Instant,
+) -> Result<Vec<u8>, Rejection> {
+    let review = Review::parse(body.as_ref()).map_err(|error| Rejection::BadRequest(error.to_string()))?;
+    // Only a resource keeps its tree while it waits for the cluster. A pod never queues behind one.
+    let _room = match (tree, review.subject()) {
+        (Some(tree), Some(Subject::Resource(_))) => Some(app.budget.room_for_tree(tree, deadline).await?),
+        _ => None,
+    };
     let config = app.config.load_full();
     let outcome = Engine { config: &config, cluster: &app.cluster, deadline }.review(webhook, &review).await;
     app.metrics.count(webhook, review.subject(), &outcome);

@@ -9,7 +9,10 @@
 mod chart;
 mod check;
 mod install_plugins;
+mod limits;
+mod live;
 mod mutate;
+mod rbac;
 mod rules;
 mod server;
 mod support;

@@ -24,6 +24,9 @@ pub(in crate::rules) static CHECK: Check = Check {
     run,
 };
 
+/// No field of a pod has a longer name, and each finding below one copies it.
+const MAX_FIELD: usize = 63;
+
 fn run(case: &Case, report: &mut Report) {
     for role in Role::BOTH {
         let (common, own) = case.resource.sources(role);
@@ -35,9 +38,9 @@ fn run(case: &Case, report: &mut Report) {
 }
 
 fn compare(common: &Value, own: &Value, path: &FieldPath, by_name: bool, report: &mut Report) {
-    for (key, own) in
-        own.entries().filter(|(key, own)| (own.is_object() || own.is_array()) && common.get(key).is_some())
-    {
+    let nested =
+        own.entries().filter(|(key, own)| (own.is_object() || own.is_array()) && key.len() <= MAX_FIELD);
+    for (key, own) in nested.filter(|(key, _)| common.get(key).is_some()) {
         compare(&common[key], own, &path.key(key), by_name, report);
     }
     let (Value::Array(common), Value::Array(own)) = (common, own) else { return };

@@ -43,6 +43,13 @@ impl Server {
 
     /// Waits until the server is ready.
     pub fn start(config: &str, prepare: impl FnOnce(&mut Command, &Folder)) -> Self {
+        let server = Self::spawn(config, prepare);
+        eventually("the server to be ready", || (server.probe("/readyz").0 == 200).then_some(()));
+        server
+    }
+
+    /// Waits only until the server listens.
+    pub fn spawn(config: &str, prepare: impl FnOnce(&mut Command, &Folder)) -> Self {
         let (folder, pair) =
             (Folder::new(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
         let (ca, log) = (pair.cert.pem(), folder.write("log", ""));
@@ -58,16 +65,7 @@ impl Server {
             lines_of(&log).into_iter().find(|line| line["message"] == "listening")
         });
         let [https, health] = ["https", "health"].map(|port| listening[port].as_str().unwrap().to_owned());
-        let server = Self {
-            process,
-            folder,
-            client: harness::client(ca.as_bytes()).build().unwrap(),
-            ca,
-            https,
-            health,
-        };
-        eventually("the server to be ready", || (server.probe("/readyz").0 == 200).then_some(()));
-        server
+        Self { process, folder, client: harness::client(ca.as_bytes()).build().unwrap(), ca, https, health }
     }
 
     /// The status and body of a path on the health port.

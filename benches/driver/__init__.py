@@ -1,0 +1,1 @@
+"""The benchmark. `benches/run` starts it beside a real API server."""

@@ -1,0 +1,74 @@
+"""Requests a second on one core: the product, OPA and the floor."""
+
+import json
+import statistics
+from dataclasses import dataclass, field
+
+from . import report, reviews, servers, wrk
+
+SERVER_CORE, CLIENT_CORE = 0, 1
+ROUNDS, SECONDS = 5, 4
+
+
+@dataclass
+class Case:
+    name: str
+    server: servers.Server
+    path: str
+    body: bytes
+    loads: list[wrk.Load] = field(default_factory=list)
+    cpu_time: float = 0
+
+    def answer(self) -> bytes:
+        return self.server.ask(self.path, self.body)
+
+    def measure(self) -> None:
+        before = self.server.cpu_time()
+        self.loads.append(load := wrk.repeat(self.server, self.path, self.body, SECONDS, CLIENT_CORE))
+        self.cpu_time += self.server.cpu_time() - before
+        assert not load.errors, (self.name, load)
+
+    @property
+    def rate(self) -> float:
+        return statistics.median(load.rate for load in self.loads)
+
+    def row(self, opa: "Case", floor: "Case") -> list[str]:
+        return [
+            self.name,
+            f"{self.rate:,.0f}",
+            f"{statistics.median(load.p50 for load in self.loads):.2f}",
+            f"{statistics.median(load.p99 for load in self.loads):.2f}",
+            f"{1e6 * self.cpu_time / sum(load.requests for load in self.loads):.0f}",
+            f"{self.server.peak_memory():.0f}",
+            f"{self.rate / opa.rate:.1f}",
+            f"{self.rate / floor.rate:.0%}",
+        ]
+
+
+def run() -> None:
+    pod = reviews.encode(reviews.pod())
+    with servers.product(SERVER_CORE) as ours, servers.opa(SERVER_CORE) as theirs, servers.floor(SERVER_CORE) as bare:
+        cases = injection, removal, validation, opa, floor = (
+            Case("Pod injection", ours, "/mutate", pod),
+            Case("Null removal", ours, "/mutate", reviews.encode(reviews.nulls())),
+            Case("Warm validation", ours, "/validate", reviews.encode(reviews.deployment())),
+            Case("OPA, pod injection", theirs, "/", pod),
+            Case("The floor", bare, "/read", pod),
+        )
+        assert reviews.patch_of(opa.answer()) == reviews.patch_of(injection.answer()), "the patches differ"
+        assert {operation["op"] for operation in reviews.patch_of(removal.answer())} == {"remove"}
+        verdict = json.loads(validation.answer())["response"]
+        assert verdict["allowed"] and "warnings" not in verdict, verdict
+        assert ours.metric("access_reviews_total"), "validation asked the API server nothing"
+
+        # Taking turns spreads the machine's noise over all of them.
+        for _ in range(ROUNDS):
+            for case in cases:
+                case.measure()
+        header = ["Case", "Requests a second", "p50, ms", "p99, ms", "CPU, µs", "Peak, MiB", "Times OPA", "Of the floor"]
+        report.table(header, [case.row(opa, floor) for case in cases])
+        report.target("pod injection at 10 times OPA's rate", injection.rate >= 10 * opa.rate)
+        report.target("pod injection at 40% of the floor's rate", injection.rate >= 0.4 * floor.rate)
+        report.target("null removal at 8 times OPA's rate", removal.rate >= 8 * opa.rate)
+        report.target("warm validation at 8 times OPA's rate", validation.rate >= 8 * opa.rate)
+        report.target("under 30 MiB", ours.peak_memory() < 30)

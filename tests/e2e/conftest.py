@@ -1,0 +1,84 @@
+"""One cluster serves every test. It has upstream's CRDs and chart, less the operator's Deployment."""
+
+import itertools
+
+import pytest
+import yaml
+
+from support import mirror as mirrors
+from support.kube import UPSTREAM, Namespace, kubectl
+from support.webhook import UNSERVED, Release
+
+NUMBERS = itertools.count(1)
+NAMESPACES = pytest.StashKey[list[Namespace]]()
+
+
+@pytest.fixture(scope="session")
+def operator_chart():
+    text = (UPSTREAM / "charts/1.15.0-cluster-wide.yaml").read_text()
+    return [item for item in yaml.safe_load_all(text) if item]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def operator_namespace(operator_chart):
+    kubectl("create", "--validate=false", "--filename", UPSTREAM / "crds/1.15.0")
+    namespace = Namespace.create("flink-operator")
+    namespace.apply(*(item for item in operator_chart if item["kind"] != "Deployment"))
+    kubectl("wait", "--for=condition=Established", "--timeout=10m", "customresourcedefinitions", "--all")
+    return namespace
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    return mirrors.Mirror()
+
+
+@pytest.fixture(scope="session")
+def webhook(operator_namespace, mirror):
+    """The release that most tests share, beside the operator."""
+    plugins = {
+        "mavenRepository": f"{mirror.https}/maven2",
+        "allowedUrls": [mirror.http, mirror.https],
+        "caBundle": mirror.ca_bundle,
+        "catalog": {
+            "private-fs": {"url": f"{mirror.https}/private/vault-fs.jar", "authSecret": "mirror-login"}
+        },
+    }
+    values = {
+        "config": {"plugins": plugins},
+        "webhook": {"namespaceExpressions": [{"key": key, "operator": "DoesNotExist"} for key in UNSERVED]},
+        "extraArgs": ["--ca-settle=10s", "--ca-overlap=10s"],
+    }
+    release = Release(operator_namespace, "shared-flink-admission")
+    release.helm("install", values=values)
+    release.await_service()
+    return release
+
+
+@pytest.fixture
+def new_namespace(request, operator_namespace):
+    """Makes namespaces that end with the test. They are restricted, unless it says otherwise."""
+    created = request.node.stash[NAMESPACES] = []
+
+    def create(**options):
+        created.append(Namespace.create(f"test-{next(NUMBERS)}", **options))
+        return created[-1]
+
+    yield create
+    for namespace in created:
+        namespace.delete()
+
+
+@pytest.fixture
+def namespace(webhook, new_namespace):
+    """A restricted namespace that the shared release serves."""
+    return new_namespace()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.failed:
+        for namespace in [*item.stash.get(NAMESPACES, []), Namespace("flink-operator")]:
+            report.sections.append((f"namespace {namespace.name}", namespace.describe()))
+    return report

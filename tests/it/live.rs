@@ -1,0 +1,85 @@
+//! The server and `check --live` on real API servers, registered as `deploy/` says and with the rights that it gives.
+//!
+//! A control plane is costly to start, so each test takes one through several checks in turn.
+
+mod asking;
+mod audit;
+mod gitops;
+mod nulls;
+mod outage;
+mod permissions;
+mod pods;
+mod running;
+mod stage;
+
+use harness::{ControlPlane, Release};
+
+use self::stage::Stage;
+use crate::support::Folder;
+
+fn writes_are_safe(stage: &Stage) {
+    running::a_job_from_before_the_webhook_is_left_alone(stage);
+    running::a_job_that_lost_its_rights_can_be_deleted(stage);
+    gitops::applying_again_changes_nothing(stage);
+    gitops::an_accounts_dry_run_is_not_denied_for_the_clusters_state(stage);
+}
+
+#[test]
+fn writes_on_an_old_server() {
+    let flags = [ControlPlane::ENFORCE_OWNER_REFERENCES];
+    let Some(stage) = Stage::start(Release::Old, "1.6.0", &flags) else { return };
+    stage.install_chart("1.6.0");
+    nulls::the_operators_writes_succeed(&stage);
+    writes_are_safe(&stage);
+    permissions::enforcement_is_detected(&stage, true);
+}
+
+#[test]
+fn writes_on_a_current_server() {
+    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else { return };
+    stage.install_chart("1.15.0");
+    nulls::null_items_are_removed(&stage);
+    writes_are_safe(&stage);
+    permissions::enforcement_is_detected(&stage, false);
+}
+
+#[test]
+fn permissions_under_owner_reference_enforcement() {
+    let flags = [ControlPlane::ENFORCE_OWNER_REFERENCES];
+    let Some(stage) = Stage::start(Release::Current, "1.15.0", &flags) else { return };
+    permissions::the_1_5_chart_is_denied_and_the_1_6_chart_admitted(&stage);
+    permissions::a_denials_commands_mend_it(&stage);
+    permissions::what_rbac_prints_is_enough(&stage);
+    permissions::a_binding_to_no_role_grants_nothing(&stage);
+}
+
+#[test]
+fn asking_the_api_server() {
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else { return };
+    stage.install_chart("1.6.0");
+    outage::readiness_waits_for_the_namespaces(&stage);
+    asking::grants_are_cached_and_refusals_are_not(&stage);
+    asking::a_binding_made_just_before_counts(&stage);
+    outage::answers_and_readiness_outlast_the_api_server(&stage);
+}
+
+#[test]
+fn pods_in_a_restricted_namespace() {
+    let log = pods::AuditLog(Folder::new());
+    let flags = log.flags();
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &flags.each_ref().map(String::as_str)) else {
+        return;
+    };
+    pods::flinks_and_the_operators_are_admitted(&stage);
+    pods::a_changed_label_is_picked_up(&stage);
+    pods::a_burst_is_injected_with_no_call(&stage, &log);
+}
+
+#[test]
+fn checking_a_live_cluster() {
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else { return };
+    stage.install_chart("1.5.0");
+    audit::an_operator_is_judged_with_no_deployment(&stage);
+    audit::files_are_judged_against_the_cluster(&stage);
+    audit::every_page_is_read(&stage);
+}
