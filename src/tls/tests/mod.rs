@@ -32,7 +32,7 @@ fn bad_flags_are_refused() {
         (&[][..], "--tls-cert"),
         (&["--tls-cert=a"], "--tls-key"),
         (&["--tls-secret=a", "--tls-cert=a", "--tls-key=a"], "cannot be used with"),
-        (&["--tls-secret=../a"], "only lower-case letters"),
+        (&["--tls-secret=../a"], "not a Kubernetes name"),
         (&["--tls-secret=a", "--ca-settle=0s"], "from 10s to 100y"),
         (&["--tls-secret=a", "--ca-lifetime=9000y"], "from 10s to 100y"),
     ] {

@@ -86,14 +86,16 @@ pub fn a_denials_commands_mend_it(stage: &Stage) {
 pub fn what_rbac_prints_is_enough(stage: &Stage) {
     let server = stage.serve(&start_afresh(stage, "ml"));
     let resources = [changed(demanding(), "spec: {job: null}"), session_job(), snapshot(), blue_green("")];
-    for resource in resources.map(|resource| [changed(resource, "metadata: {namespace: ml}")]) {
+    let resources = resources.map(|resource| changed(resource, "metadata: {namespace: ml}"));
+    for (index, resource) in resources.iter().enumerate() {
         let mut rbac = binary();
         rbac.args(["rbac", "--operator", "-", "--config"]).arg(server.folder.0.path().join("config.yaml"));
-        let printed = run(&mut rbac, stream(&resource));
+        // A session job's needs follow its cluster's configuration, so that comes along.
+        let printed = run(&mut rbac, stream(&resources[..=index]));
         let granted = stage.kubectl("apply --warnings-as-errors", &documents(&printed.stdout));
         assert_eq!(granted.code, 0, "{printed:?} {granted:?}");
 
-        let reply = patiently(|| stage.api.create(&resource[0]));
+        let reply = patiently(|| stage.api.create(resource));
         assert!(!reply.warnings.concat().contains("[rbac/"), "{:?}", reply.warnings);
         reply.ok();
     }

@@ -12,7 +12,8 @@ use crate::{
 };
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
-const PLUGIN: &str = "metadata: {annotations: {flink-admission/plugins: s3-fs-presto@1.20.3}}";
+const ASKING: &str =
+    "metadata: {annotations: {flink-admission/harden: 'true', flink-admission/plugins: s3-fs-presto@1.20.3}}";
 
 /// The API server's record of the server's own calls.
 pub struct AuditLog(pub Folder);
@@ -54,6 +55,10 @@ fn init_containers(pod: &Value) -> Vec<&str> {
     containers.map(|container| container["name"].as_str().unwrap()).collect()
 }
 
+fn is_restricted(pod: &Value) -> bool {
+    pod["spec"]["containers"][0]["securityContext"]["runAsNonRoot"] == true
+}
+
 /// Asserts that each container has a read-only root, and a volume of its own on `/tmp` and on the plugin folder.
 #[track_caller]
 fn assert_confined(pod: &Value) {
@@ -79,10 +84,10 @@ pub fn flinks_and_the_operators_are_admitted(stage: &Stage) {
 
     let _server = stage.serve("");
     for pod in pods {
+        // With a writable root, and as the user that owns the image's files, it needs no volume.
         let plain = stage.api.create(&pod).ok();
-        assert_eq!(init_containers(&plain), ["flink-admission-prepare"]);
-        assert_confined(&plain);
-        let with_plugin = stage.api.create(&changed(pod, PLUGIN)).ok();
+        assert!(is_restricted(&plain) && init_containers(&plain).is_empty(), "{plain}");
+        let with_plugin = stage.api.create(&changed(pod, ASKING)).ok();
         assert_eq!(init_containers(&with_plugin), ["flink-admission-prepare", "flink-admission-plugins"]);
         assert_confined(&with_plugin);
     }
@@ -98,7 +103,7 @@ pub fn a_changed_label_is_picked_up(stage: &Stage) {
             .ok();
         eventually(level, || {
             let reply = stage.api.dry_run(&pod("taskmanager", "changing"));
-            (reply.is_ok() && init_containers(&reply.body).is_empty() != is_injected).then_some(())
+            (reply.is_ok() && is_restricted(&reply.body) == is_injected).then_some(())
         });
     }
 }
@@ -107,7 +112,7 @@ pub fn a_burst_is_injected_with_no_call(stage: &Stage, log: &AuditLog) {
     create_namespace(stage, "burst", "restricted");
     let _server = stage.serve("");
     let labelled = "metadata: {labels: {flink-admission/inject: 'true'}}";
-    let (pod, before) = (changed(changed(pod("taskmanager", "burst"), PLUGIN), labelled), log.calls().len());
+    let (pod, before) = (changed(changed(pod("taskmanager", "burst"), ASKING), labelled), log.calls().len());
     assert!(before > 0);
 
     let create_some = || {

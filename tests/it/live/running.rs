@@ -1,6 +1,6 @@
 //! A running job is never restarted or trapped.
 
-use harness::{Reply, documents, eventually, path_of};
+use harness::{Release, Reply, documents, eventually, path_of};
 use serde_json::{Value, json};
 
 use super::stage::{Stage, job, patiently};
@@ -14,7 +14,10 @@ fn put_finalizers(stage: &Stage, path: &str, finalizers: &[&str]) -> Reply {
     let mut object = stage.api.get(path).ok();
     object["metadata"]["finalizers"] = json!(finalizers);
     object["spec"]["ingress"] = Value::Null;
-    object["spec"]["jobManager"]["resource"]["cpu"] = json!(1.0);
+    // A newer server counts 1.0 for 1 as a new generation by itself, and shows a webhook 1 for both.
+    if stage.release == Release::Old {
+        object["spec"]["jobManager"]["resource"]["cpu"] = json!(1.0);
+    }
     let operator = stage.api.as_account("flink-operator", "flink-operator");
     patiently(|| operator.put(path, &object))
 }

@@ -38,7 +38,7 @@ fn a_role_that_names_objects_serves_only_their_deployment() {
     let rules = [
         "* pods",
         "get deployments orders",
-        "create,delete configmaps",
+        "create,delete,get,update configmaps",
         "* configmaps orders-cluster-config-map",
     ];
     let setting = Setting::new("", [account("flink/flink", &rules)]);
