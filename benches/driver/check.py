@@ -1,7 +1,6 @@
 """`check` on 10,000 manifests, against only parsing them."""
 
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -28,7 +27,7 @@ def measure(*command: str | Path) -> tuple[float, float, bytes]:
     """Seconds on one core, peak MiB, and the output."""
     with tempfile.NamedTemporaryFile() as peak:
         # A child's peak starts at its parent's, so a small program has to stand between.
-        timed = [*pinned(0), "time", "--format=%M", f"--output={peak.name}", *map(os.fspath, command)]
+        timed = [*pinned(0), "time", "--format=%M", f"--output={peak.name}", *map(str, command)]
         started = time.perf_counter()
         output = subprocess.run(timed, check=True, capture_output=True).stdout
         return time.perf_counter() - started, int(peak.read()) / 1024, output

@@ -65,7 +65,16 @@ def run() -> None:
         for _ in range(ROUNDS):
             for case in cases:
                 case.measure()
-        header = ["Case", "Requests a second", "p50, ms", "p99, ms", "CPU, µs", "Peak, MiB", "Times OPA", "Of the floor"]
+        header = [
+            "Case",
+            "Requests a second",
+            "p50, ms",
+            "p99, ms",
+            "CPU, µs",
+            "Peak, MiB",
+            "Times OPA",
+            "Of the floor",
+        ]
         report.table(header, [case.row(opa, floor) for case in cases])
         report.target("pod injection at 10 times OPA's rate", injection.rate >= 10 * opa.rate)
         report.target("pod injection at 40% of the floor's rate", injection.rate >= 0.4 * floor.rate)

@@ -74,7 +74,7 @@ def cost(path: str, review: Json) -> tuple[float, float]:
 
 
 def run() -> None:
-    rows, growths = [], []
+    rows, growths = [], list[float]()
     for name, path, pair in cases():
         (small_time, small_memory), (time, memory) = (cost(path, review) for review in pair)
         # Below a MiB, the allocator's granularity decides.

@@ -13,7 +13,7 @@ copy() {
     [ -e "$to" ] || [ -L "$to" ] && continue
     errors=$(LC_ALL=C cp -RP "$from" "$part" 2>&1) ||
       case $errors in *"Permission denied") echo "$errors" ;; *) fail "cannot copy $from: $errors" ;; esac
-    [ ! -e "$part" ] && [ ! -L "$part" ] || mv "$part" "$to"
+    if [ -e "$part" ] || [ -L "$part" ]; then mv "$part" "$to"; fi
   done
 }
 enable() {

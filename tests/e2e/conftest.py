@@ -40,9 +40,7 @@ def webhook(operator_namespace, mirror):
         "mavenRepository": f"{mirror.https}/maven2",
         "allowedUrls": [mirror.http, mirror.https],
         "caBundle": mirror.ca_bundle,
-        "catalog": {
-            "private-fs": {"url": f"{mirror.https}/private/vault-fs.jar", "authSecret": "mirror-login"}
-        },
+        "catalog": {"private-fs": {"url": f"{mirror.https}/private/vault-fs.jar", "authSecret": "mirror-login"}},
     }
     values = {
         "config": {"plugins": plugins},

@@ -28,18 +28,14 @@ def assert_sound(cluster, downloaded):
             downloaded,
         }
         # Flink's entrypoint cannot edit `conf`, which is a ConfigMap in any pod.
-        assert not [
-            line for line in log.splitlines() if "Read-only file system" in line and "/conf/" not in line
-        ]
+        assert not [line for line in log.splitlines() if "Read-only file system" in line and "/conf/" not in line]
 
 
 def test_without_the_webhook_pod_security_refuses_the_job_manager(new_namespace):
     namespace = new_namespace(labels=UNSERVED)
     cluster = deploy(namespace, flink_deployment("plain"))
 
-    events = eventually(
-        "a refusal", lambda: namespace.items("events", "--field-selector=reason=FailedCreate")
-    )
+    events = eventually("a refusal", lambda: namespace.items("events", "--field-selector=reason=FailedCreate"))
     assert 'violates PodSecurity "restricted:latest"' in events[0]["message"]
     assert not cluster.pods("jobmanager")
 
@@ -56,16 +52,12 @@ def test_without_the_webhook_a_job_manager_that_is_restricted_by_hand_exits(new_
     cluster = deploy(namespace, deployment)
 
     (pod,) = eventually("a crash", lambda: [pod for pod in cluster.pods("jobmanager") if restarts(pod)])
-    assert re.search(
-        r"/tmp/\S+: Read-only file system|Could not create .* /tmp/", namespace.logs(pod, "--previous")
-    )
+    assert re.search(r"/tmp/\S+: Read-only file system|Could not create .* /tmp/", namespace.logs(pod, "--previous"))
 
 
 def test_a_job_uses_a_downloaded_plugin_and_survives_the_loss_of_its_job_manager(namespace, mirror):
     annotations = {"flink-admission/plugins": f"{mirror.http}/vault-fs.jar#sha256={SHA256}"}
-    deployment = flink_deployment(
-        "copy", annotations=annotations, configuration={**HA, "io.tmp.dirs": "/scratch"}
-    )
+    deployment = flink_deployment("copy", annotations=annotations, configuration={**HA, "io.tmp.dirs": "/scratch"})
     job = Job(namespace, deployment, scheme="vault")
     cluster = deploy(namespace, deployment)
     eventually("the job to start", job.has_started)
@@ -95,9 +87,7 @@ def test_a_hardened_session_cluster_starts_on_flink_2(namespace):
 def test_flink_starts_under_an_openshift_user(webhook, new_namespace, mirror):
     user = 1000680000
     namespace = new_namespace(annotations={"openshift.io/sa.scc.uid-range": f"{user}/10000"})
-    deployment = flink_deployment(
-        "openshift", annotations={"flink-admission/plugins": f"{mirror.https}/vault-fs.jar"}
-    )
+    deployment = flink_deployment("openshift", annotations={"flink-admission/plugins": f"{mirror.https}/vault-fs.jar"})
     # What OpenShift's own admission would assign.
     deployment["spec"]["podTemplate"]["spec"]["securityContext"] = {"runAsUser": user, "fsGroup": user}
     cluster = deploy(namespace, deployment)

@@ -43,10 +43,6 @@ def test_the_operator_starts_with_its_plugins_and_its_post_start_hook(operator_n
 
     for container in ("flink-kubernetes-operator", "flink-webhook"):
         lines = eventually(f"{container} to start", lambda container=container: start_up_log(container))
-        assert {"scheme vault", "reporter JMXReporterFactory", "reporter PrometheusReporterFactory"} <= set(
-            lines
-        )
-    assert ".jar" in operator_namespace.kubectl(
-        "exec", pod["metadata"]["name"], "--", "ls", "plugins/hooked/"
-    )
+        assert {"scheme vault", "reporter JMXReporterFactory", "reporter PrometheusReporterFactory"} <= set(lines)
+    assert ".jar" in operator_namespace.kubectl("exec", pod["metadata"]["name"], "--", "ls", "plugins/hooked/")
     assert restarts(operator_namespace.pods(SELECTOR)[0]) == 0

@@ -45,9 +45,7 @@ class Grant:
 
 
 def grants(manifests):
-    accounts = {
-        item["roleRef"]["name"]: item["subjects"][0]["name"] for item in manifests if "roleRef" in item
-    }
+    accounts = {item["roleRef"]["name"]: item["subjects"][0]["name"] for item in manifests if "roleRef" in item}
     return {Grant(item["metadata"]["name"]) for item in manifests if item["kind"] == "ServiceAccount"} | {
         Grant(accounts[role["metadata"]["name"]], resource, name, verb, group)
         for role in manifests
@@ -62,15 +60,11 @@ def grants(manifests):
 def without(manifests, lacking):
     """The same accounts, Roles and bindings, less one grant."""
     kept = grants(manifests) - {lacking}
-    accounts = {
-        item["roleRef"]["name"]: item["subjects"][0]["name"] for item in manifests if "roleRef" in item
-    }
+    accounts = {item["roleRef"]["name"]: item["subjects"][0]["name"] for item in manifests if "roleRef" in item}
     for item in manifests:
         name = item["metadata"]["name"]
         if item["kind"] == "Role":
-            yield item | {
-                "rules": [rule(grant) for grant in kept if grant.verb and grant.account == accounts[name]]
-            }
+            yield item | {"rules": [rule(grant) for grant in kept if grant.verb and grant.account == accounts[name]]}
         elif item["kind"] != "ServiceAccount" or Grant(name) in kept:
             yield item
 
@@ -134,9 +128,7 @@ def test_a_job_fails_without_a_permission_exactly_when_that_is_denied(webhook, n
     swept = needs(SCENARIOS[scenario]) - (set() if scenario == "plain" else needs(PLAIN))
     assert swept
     level = "privileged" if scenario == "host-network" else "restricted"
-    runs = [
-        Run(new_namespace(level=level), SCENARIOS[scenario], lacking) for lacking in [None, *sorted(swept)]
-    ]
+    runs = [Run(new_namespace(level=level), SCENARIOS[scenario], lacking) for lacking in [None, *sorted(swept)]]
     assert not runs[0].denied_by
     began = time.monotonic()
     with ThreadPoolExecutor(len(runs)) as pool:

@@ -18,9 +18,7 @@ def output(namespace, pod):
 def installed(namespace, plugins=None, **options):
     """The plugin folders in which Flink's container finds a jar with something in it."""
     script = "find -L plugins -mindepth 2 -name '*.jar' -type f -size +0 | cut -d/ -f2"
-    return set(
-        output(namespace, flink_pod("list", script, plugins and {PLUGINS: plugins}, **options)).split()
-    )
+    return set(output(namespace, flink_pod("list", script, plugins and {PLUGINS: plugins}, **options)).split())
 
 
 def test_new_volumes_are_writable_and_hide_nothing(namespace):
@@ -29,9 +27,7 @@ def test_new_volumes_are_writable_and_hide_nothing(namespace):
         touch /tmp/note {/tmp,log,plugins,artifacts,/var/cache/job}/new
         touch lib/new 2>&1 || true
     """
-    lines = output(
-        namespace, flink_pod("write", script, {"flink-admission/writable-paths": "/var/cache/job"})
-    )
+    lines = output(namespace, flink_pod("write", script, {"flink-admission/writable-paths": "/var/cache/job"}))
     assert lines.splitlines() == [
         *["from the image"] * 3,
         "touch: cannot touch 'lib/new': Read-only file system",
@@ -51,9 +47,7 @@ def test_enable_built_in_plugins_works_with_no_second_image(namespace):
     variable = {"name": "ENABLE_BUILT_IN_PLUGINS", "value": "flink-twin-fs-1.20.3.jar"}
 
     assert installed(namespace, env=[variable]) >= {"flink-twin-fs-1.20.3", "metrics-jmx"}
-    assert {init["image"] for init in namespace.find("pod/list")["spec"]["initContainers"]} == {
-        "localhost/job:e2e"
-    }
+    assert {init["image"] for init in namespace.find("pod/list")["spec"]["initContainers"]} == {"localhost/job:e2e"}
 
 
 def test_the_users_own_empty_dir_is_filled(namespace, mirror):
@@ -72,13 +66,9 @@ def test_a_download_that_is_dropped_midway_is_tried_again(namespace, mirror):
 @pytest.mark.parametrize(
     ("plugin", "reason"),
     [
-        pytest.param(
-            "{}/vault-fs.jar#sha256=" + "0" * 64, f"sha256 is {SHA256}, not the pinned one", id="checksum"
-        ),
+        pytest.param("{}/vault-fs.jar#sha256=" + "0" * 64, f"sha256 is {SHA256}, not the pinned one", id="checksum"),
         pytest.param("{}/absent.jar", "answered 404 Not Found", id="404"),
-        pytest.param(
-            "absent-fs", "the image has no /opt/flink/opt/flink-absent-fs-VERSION.jar", id="not-in-opt"
-        ),
+        pytest.param("absent-fs", "the image has no /opt/flink/opt/flink-absent-fs-VERSION.jar", id="not-in-opt"),
         pytest.param("twin-fs", "several jars match", id="twice-in-opt"),
     ],
 )
@@ -96,9 +86,7 @@ def test_a_plugin_that_cannot_be_installed_stops_the_pod_with_its_reason(namespa
 )
 def test_the_qos_class_is_unchanged(namespace, bound, qos_class):
     resources = {bound: {"cpu": "100m", "memory": "128Mi"}} if bound else {}
-    pod = namespace.apply(
-        flink_pod("qos", "true", {PLUGINS: "vault-fs@1.20.3"}, resources=resources), dry_run="server"
-    )
+    pod = namespace.apply(flink_pod("qos", "true", {PLUGINS: "vault-fs@1.20.3"}, resources=resources), dry_run="server")
 
     assert len(pod["spec"]["initContainers"]) == 2
     assert pod["status"]["qosClass"] == qos_class

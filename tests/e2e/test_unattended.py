@@ -98,9 +98,7 @@ def test_an_outage_blocks_neither_other_pods_nor_a_deletion(webhook, namespace, 
 
     namespace.kubectl("delete", "flinkdeployment/orders", "--wait=false")
     assert namespace.find("flinkdeployment/orders")["metadata"]["deletionTimestamp"]
-    namespace.kubectl(
-        "patch", "flinkdeployment/orders", "--type=merge", '--patch={"metadata": {"finalizers": null}}'
-    )
+    namespace.kubectl("patch", "flinkdeployment/orders", "--type=merge", '--patch={"metadata": {"finalizers": null}}')
     assert not namespace.find("flinkdeployment/orders")
 
 

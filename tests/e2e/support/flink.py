@@ -160,9 +160,7 @@ class Cluster:
         eventually("a TaskManager to register", lambda: self.rest("/overview").get("taskmanagers"))
 
     def lose_job_manager(self):
-        self.namespace.kubectl(
-            "delete", "pod", "--selector=component=jobmanager", "--force", "--grace-period=0"
-        )
+        self.namespace.kubectl("delete", "pod", "--selector=component=jobmanager", "--force", "--grace-period=0")
 
 
 @cache
@@ -178,6 +176,4 @@ def grant_plenty(namespace):
     namespace.kubectl("create", "serviceaccount", "flink")
     resources = "pods,deployments.apps,deployments.apps/finalizers"
     namespace.kubectl("create", "role", "flink", "--verb=*", f"--resource={resources}")
-    namespace.kubectl(
-        "create", "rolebinding", "flink", "--role=flink", f"--serviceaccount={namespace.name}:flink"
-    )
+    namespace.kubectl("create", "rolebinding", "flink", "--role=flink", f"--serviceaccount={namespace.name}:flink")

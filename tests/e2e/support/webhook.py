@@ -65,9 +65,7 @@ class Release:
 
     def blank_ca_bundles(self):
         for registration in self.registrations():
-            paths = [
-                f"/webhooks/{index}/clientConfig/caBundle" for index in range(len(registration["webhooks"]))
-            ]
+            paths = [f"/webhooks/{index}/clientConfig/caBundle" for index in range(len(registration["webhooks"]))]
             patch = json.dumps([{"op": "replace", "path": path, "value": ""} for path in paths])
             kubectl("patch", registration["kind"], self.name, "--type=json", "--patch", patch)
 
@@ -91,6 +89,4 @@ def is_injected(pod):
 
 
 def is_carried(deployment):
-    return "flink-admission/carried" in deployment["spec"]["podTemplate"].get("metadata", {}).get(
-        "annotations", {}
-    )
+    return "flink-admission/carried" in deployment["spec"]["podTemplate"].get("metadata", {}).get("annotations", {})
