@@ -1,6 +1,5 @@
 """The bodies that cost the most memory and are still within every limit."""
 
-import contextlib
 import json
 import re
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from . import report, reviews, servers
 from .cluster import Json
 
-CLIENTS = 200
+CLIENTS, MAX_BODY = 200, 8 << 20
 
 
 def bound(name: str) -> int:
@@ -36,15 +35,16 @@ def templates(maps: int, values: int) -> Iterator[tuple[str, Json]]:
 
 
 def costly(maps: int, values: int) -> Iterator[tuple[str, str, bytes]]:
-    """Each with its path. A template is merged for both roles, and is also in the stored spec and the status."""
+    """Each with its path. A template is merged for both roles, and repeated in the stored spec and in the status."""
     own = {"resource": {"cpu": 1, "memory": "2048m"}, "podTemplate": {"metadata": {"labels": {"own": "yes"}}}}
     for name, template in templates(maps, values):
         create = reviews.deployment("restricted", podTemplate={"spec": template}, jobManager=own, taskManager=own)
-        resource = create["request"]["object"]
+        resource, without_status = create["request"]["object"], reviews.encode(reviews.as_update(create))
         last = reviews.encode({"spec": resource["spec"]}).decode()
         resource["status"] = {"reconciliationStatus": {"lastReconciledSpec": last}}
+        body = reviews.encode(reviews.as_update(create))
         for path in ["/mutate", "/validate"]:
-            yield name, path, reviews.encode(reviews.as_update(create))
+            yield name, path, body if len(body) <= MAX_BODY else without_status
     pod = reviews.pod()
     pod["request"]["object"]["spec"]["containers"] += [{}] * maps
     yield "A pod's containers", "/mutate", reviews.encode(pod)
@@ -75,10 +75,6 @@ def run() -> None:
 
 
 def crowd(server: servers.Server, path: str, body: bytes) -> None:
-    def send(_: int) -> int:
-        with contextlib.closing(server.connect()) as connection:
-            return servers.post(connection, path, body)[0]
-
     with ThreadPoolExecutor(CLIENTS) as clients:
-        statuses = set(clients.map(send, range(CLIENTS)))
+        statuses = set(clients.map(lambda _: server.offer(path, body), range(CLIENTS)))
     assert 200 in statuses and statuses <= {200, 503}, statuses

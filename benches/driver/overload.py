@@ -1,7 +1,5 @@
 """200 clients with large bodies and 2,000 idle connections, against the chart's memory limit."""
 
-import contextlib
-import http.client
 import re
 import subprocess
 import time
@@ -64,9 +62,7 @@ def flood(name: str, requests: list[tuple[str, bytes]]) -> list[str]:
 def send(server: servers.Server, path: str, body: bytes, end: float) -> Counter[int]:
     statuses = Counter[int]()
     while time.monotonic() < end:
-        # A client that is shed while it still sends may see only that its connection was closed.
-        with contextlib.suppress(OSError, http.client.HTTPException), contextlib.closing(server.connect()) as own:
-            statuses[servers.post(own, path, body)[0]] += 1
+        statuses[server.offer(path, body)] += 1
     return statuses
 
 

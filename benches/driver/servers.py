@@ -48,6 +48,15 @@ class Server:
         assert status == 200, (status, answer)
         return answer
 
+    def offer(self, path: str, body: bytes) -> int:
+        """The status. A client that is shed while it still sends sees only a closed connection, which counts as 503."""
+        try:
+            with contextlib.closing(self.connect()) as connection:
+                return post(connection, path, body)[0]
+        except (OSError, http.client.HTTPException):
+            assert self.process.poll() is None, "the server ended"
+            return 503
+
     def probe(self, path: str) -> tuple[int, str]:
         connection = http.client.HTTPConnection("127.0.0.1", self.health_port, timeout=10)
         with contextlib.closing(connection):
