@@ -12,7 +12,7 @@ Json = Any
 
 IMAGE = "example.org/flink-admission:bench"
 CONFIG = {
-    "operators": [{"namespace": "flink-operator", "serviceAccount": "flink-operator", "version": "1.15.0"}],
+    "operators": [{"namespace": "flink-operator", "version": "1.15.0", "defaults": "none"}],
     "injection": {"image": IMAGE},
 }
 LEVELS = {"flink": "privileged", "restricted": "restricted"}

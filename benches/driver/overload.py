@@ -46,15 +46,13 @@ def flood(name: str, requests: list[tuple[str, bytes]]) -> list[str]:
             connection.close()
         for path, body in requests:
             server.ask(path, body)
-        # An allocator returns memory as it is used, after a delay.
-        for _ in range(30):
-            steady &= server.ask("/mutate", pod) == injected
-            time.sleep(0.1)
+        steady &= server.ask("/mutate", pod) == injected
         peak, after = server.peak_memory(), server.memory()
         shed = server.metric("rejected_requests_total")
 
     report.target(f"{name}: ready, and injecting pods, throughout and after", steady)
     report.target(f"{name}: under {servers.MEMORY_LIMIT} MiB", peak + sockets < servers.MEMORY_LIMIT)
+    report.target(f"{name}: the memory is given back", after < peak / 2)
     figures = [statuses[200], shed, sorted(waits)[len(waits) * 99 // 100], peak, sockets, after]
     return [name, *(f"{figure:,.0f}" for figure in figures)]
 

@@ -48,8 +48,9 @@ class Case:
 def run() -> None:
     pod = reviews.encode(reviews.pod())
     with servers.product(SERVER_CORE) as ours, servers.opa(SERVER_CORE) as theirs, servers.floor(SERVER_CORE) as bare:
-        cases = injection, removal, validation, opa, floor = (
+        cases = injection, _, removal, validation, opa, floor = (
             Case("Pod injection", ours, "/mutate", pod),
+            Case("Pod, security context only", ours, "/mutate", reviews.encode(reviews.plain_pod())),
             Case("Null removal", ours, "/mutate", reviews.encode(reviews.nulls())),
             Case("Warm validation", ours, "/validate", reviews.encode(reviews.deployment())),
             Case("OPA, pod injection", theirs, "/", pod),

@@ -22,9 +22,14 @@ def patch_of(answer: bytes) -> list[Json]:
     return operations
 
 
+def plain_pod() -> Json:
+    """A TaskManager that needs only a security context."""
+    return within("restricted", sample("pod-taskmanager"))
+
+
 def pod() -> Json:
     """A TaskManager that needs all of injection: a security context, a volume and both init containers."""
-    review = within("restricted", sample("pod-taskmanager"))
+    review = plain_pod()
     metadata = review["request"]["object"]["metadata"]
     metadata["labels"]["flink-admission/inject"] = "true"
     metadata["annotations"] = {"flink-admission/plugins": "s3-fs-presto@1.20.3"}

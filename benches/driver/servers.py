@@ -19,7 +19,7 @@ from . import cluster
 
 BINARIES = Path(os.environ["BINARIES"])
 PRODUCT, FLOOR = BINARIES / "flink-admission", BINARIES / "floor"
-MEMORY_LIMIT = 256
+MEMORY_LIMIT = 512
 """The chart's, in MiB."""
 
 

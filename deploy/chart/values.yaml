@@ -71,7 +71,8 @@ resources:
     cpu: 10m
     memory: 32Mi
   limits:
-    memory: 256Mi
+    # It uses about 20Mi. The rest is for the costliest request that docs/limits.md allows.
+    memory: 512Mi
 
 # More flags for `serve`, such as --drain-delay=10s.
 extraArgs: []

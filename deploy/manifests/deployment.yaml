@@ -54,7 +54,7 @@ spec:
             failureThreshold: 6
           resources:
             limits:
-              memory: 256Mi
+              memory: 512Mi
             requests:
               cpu: 10m
               memory: 32Mi

@@ -53,17 +53,20 @@ impl Admitter<'_> {
     pub async fn admit(self, attempt: Attempt<'_>, object: &mut Value) -> Result<Findings, String> {
         let engine =
             Engine { config: self.config, cluster: self.cluster, deadline: Instant::now() + PATIENCE };
-        let mut text = to_text(object);
-        let mutated = engine.mutate(attempt.of(&parse(&text)?)).await;
+        let sent = to_text(object);
+        let patched;
+        let mut parsed = parse(&sent)?;
+        let mutated = engine.mutate(attempt.of(&parsed)).await;
         if !mutated.patch.is_empty() {
             mutated.patch.apply(object)?;
-            text = to_text(object);
+            patched = to_text(object);
+            parsed = parse(&patched)?;
         }
         // A denial by mutation already holds what validation would add.
         let is_final = mutated.verdict.denies();
         let mut findings = mutated.verdict.findings;
         if !is_final {
-            findings.extend(engine.validate(attempt.of(&parse(&text)?)).await.verdict.findings);
+            findings.extend(engine.validate(attempt.of(&parsed)).await.verdict.findings);
         }
         match findings.iter().find(|(_, finding)| finding.rule.id == MALFORMED.id) {
             Some((_, finding)) => Err(finding.message.clone()),

@@ -12,7 +12,7 @@ pub struct Account {
 
 impl Account {
     pub fn user(&self) -> String {
-        format!("system:serviceaccount:{}:{}", self.namespace, self.name)
+        ["system:serviceaccount", self.namespace.as_str(), self.name.as_str()].join(":")
     }
 
     /// The groups that its token gives. An access review adds none by itself.

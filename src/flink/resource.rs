@@ -132,6 +132,12 @@ impl<'a> Resource<'a> {
         (&self.spec["podTemplate"], &self.spec[role.field()]["podTemplate"])
     }
 
+    /// Both roles, or only the first if neither has a template of its own to tell their pods apart.
+    pub fn distinct_roles(&self) -> &'static [Role] {
+        let differ = Role::BOTH.iter().any(|role| !self.sources(*role).1.is_null());
+        if differ { &Role::BOTH } else { &[Role::JobManager] }
+    }
+
     pub fn merges_by_name(&self) -> bool {
         self.releases.last >= 5 && self.conf.is(&[merge::BY_NAME], "true")
     }

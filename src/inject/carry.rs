@@ -60,9 +60,8 @@ pub fn implied(resource: &Resource, namespace: Namespace, config: &Config) -> Ca
         return implied;
     }
     let paths = configured_paths(&resource.conf);
-    for injection in
-        Role::BOTH.into_iter().filter_map(|role| inject_value(&resource.pod(role), namespace, config))
-    {
+    let pods = resource.distinct_roles().iter().map(|role| resource.pod(*role));
+    for injection in pods.filter_map(|pod| inject_value(&pod, namespace, config)) {
         if injection.confined && !paths.is_empty() {
             implied.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
         }

@@ -1,5 +1,7 @@
 //! What an item of `flink-admission/plugins` stands for.
 
+use std::sync::LazyLock;
+
 use url::Url;
 
 use super::{
@@ -8,7 +10,8 @@ use super::{
 };
 use crate::name::Name;
 
-const MAVEN_CENTRAL: &str = "https://repo.maven.apache.org/maven2";
+static MAVEN_CENTRAL: LazyLock<Result<Url, url::ParseError>> =
+    LazyLock::new(|| Url::parse("https://repo.maven.apache.org/maven2"));
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Plugin<'a> {
@@ -81,7 +84,7 @@ impl<'a> Plugin<'a> {
         }
         let mut url = match &settings.maven_repository {
             Some(repository) => repository.0.clone(),
-            None => Url::parse(MAVEN_CENTRAL).map_err(download::Invalid::Url)?,
+            None => MAVEN_CENTRAL.clone().map_err(download::Invalid::Url)?,
         };
         let artifact = format!("flink-{name}");
         url.path_segments_mut().map_err(|()| download::Invalid::Scheme)?.pop_if_empty().extend([

@@ -19,7 +19,7 @@ pub fn check(case: &Case) -> Vec<Finding> {
         findings.extend(obstacle(case, key).map(|why| IDLE_ANNOTATION.at(annotation_path(key), why)));
     }
     let asks = |role: &Role| resource.kind.has_pods() && resource.template(*role)["metadata"].is_object();
-    for role in Role::BOTH.into_iter().filter(asks) {
+    for role in resource.distinct_roles().iter().copied().filter(asks) {
         for mut finding in
             inject_value(&resource.pod(role), case.facts.namespace, config).unwrap_or_default().findings
         {

@@ -72,8 +72,11 @@ async fn answer(
     let (turn, app) = (app.budget.large_lane(deadline).await?, Arc::clone(app));
     let work = spawn_blocking(move || {
         let _turn = turn;
-        let answer = Handle::current().block_on(judge(&app, webhook, &body, None, deadline))?;
-        Ok(body.answered(answer))
+        let answer = Handle::current().block_on(judge(&app, webhook, &body, None, deadline));
+        let answer = answer.map(|answer| body.answered(answer));
+        // The allocator would keep the trees' pages, and the next large body would add to them.
+        mimalloc::collect(true);
+        answer
     });
     work.await.unwrap_or(Err(Rejection::Overloaded))
 }
