@@ -35,7 +35,7 @@ pub struct Change {
 impl Change {
     pub fn of(write: Write, spec: &Value) -> Self {
         let requested = requested_by(write.object);
-        let stored = write.stored.and_then(|stored| stored.spec().ok()).unwrap_or_default();
+        let stored = write.stored.and_then(|stored| stored.spec().ok()).unwrap_or_default().into_owned();
         let carried = carry::listed(&stored);
         let ours = carry::still_ours(spec, &carried, &requested);
         let effect = match write.stored {

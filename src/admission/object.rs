@@ -1,5 +1,7 @@
 //! An object in a review, with only the metadata that matters built. Its spec stays text until it is needed.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
@@ -34,6 +36,9 @@ pub struct Object<'a> {
     pub metadata: Metadata<'a>,
     pub spec: Option<&'a RawValue>,
     pub status: Option<&'a RawValue>,
+    /// The tree that `spec` was written from, which saves parsing it again.
+    #[serde(skip)]
+    pub built_spec: Option<&'a Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,8 +74,13 @@ impl Metadata<'_> {
 
 impl Object<'_> {
     /// The spec as a tree; null if there is none.
-    pub fn spec(&self) -> Result<Value, Finding> {
-        tree("spec", self.spec)
+    pub fn spec(&self) -> Result<Cow<'_, Value>, Finding> {
+        match self.built_spec.zip(self.spec) {
+            Some((built, text)) if built.is_object() && bounds::check(text.get()).is_ok() => {
+                Ok(Cow::Borrowed(built))
+            }
+            _ => tree("spec", self.spec).map(Cow::Owned),
+        }
     }
 
     /// The spec that the operator last acted on, which its status keeps as text. Its bulky fields are left out.

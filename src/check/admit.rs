@@ -55,12 +55,13 @@ impl Admitter<'_> {
             Engine { config: self.config, cluster: self.cluster, deadline: Instant::now() + PATIENCE };
         let sent = to_text(object);
         let patched;
-        let mut parsed = parse(&sent)?;
+        let mut parsed = Object { built_spec: object.get("spec"), ..parse(&sent)? };
         let mutated = engine.mutate(attempt.of(&parsed)).await;
         if !mutated.patch.is_empty() {
+            drop(parsed);
             mutated.patch.apply(object)?;
             patched = to_text(object);
-            parsed = parse(&patched)?;
+            parsed = Object { built_spec: object.get("spec"), ..parse(&patched)? };
         }
         // A denial by mutation already holds what validation would add.
         let is_final = mutated.verdict.denies();

@@ -43,15 +43,15 @@ impl<'a> Run<'a> {
             let text =
                 text.map_err(|error| self.report.errors.push(format!("{name}: {error}"))).unwrap_or_default();
             for document in documents(&text) {
-                any_refers |= may_refer(document);
-                self.learn(&name, document);
+                let may_refer = may_refer(document);
+                any_refers |= may_refer;
+                self.learn(&name, document, may_refer);
             }
         }
         for referring in [false].into_iter().chain(any_refers.then_some(true)) {
             for File { name, text } in files.read() {
-                for document in
-                    documents(&text.unwrap_or_default()).filter(|document| may_refer(*document) == referring)
-                {
+                let is_due = |document: &Document| !any_refers || may_refer(*document) == referring;
+                for document in documents(&text.unwrap_or_default()).filter(is_due) {
                     self.judge(&name, document).await;
                 }
             }
@@ -62,8 +62,7 @@ impl<'a> Run<'a> {
     }
 
     /// Takes in the cluster's state, and notes what is referred to. `judge` reports what does not parse.
-    fn learn(&mut self, file: &str, document: Document) {
-        let may_refer = may_refer(document);
+    fn learn(&mut self, file: &str, document: Document, may_refer: bool) {
         if !may_refer && !Manifests::WORDS.iter().any(|word| document.text.contains(word)) {
             return;
         }

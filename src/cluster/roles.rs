@@ -1,6 +1,6 @@
 //! Kubernetes' RBAC authorizer, over roles and bindings from manifests.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::{
     api::rbac::v1::{AggregationRule, PolicyRule, RoleRef, Subject},
@@ -18,9 +18,9 @@ type RoleKey = (Option<String>, String);
 
 #[derive(Default)]
 pub struct Roles {
-    defined: HashMap<RoleKey, Role>,
-    of_users: HashMap<String, Vec<Binding>>,
-    of_groups: HashMap<String, Vec<Binding>>,
+    defined: BTreeMap<RoleKey, Role>,
+    of_users: BTreeMap<String, Vec<Binding>>,
+    of_groups: BTreeMap<String, Vec<Binding>>,
 }
 
 struct Role {
@@ -95,7 +95,7 @@ impl Roles {
 
     /// Whether a role grants `access`, itself or through those that it aggregates, at any remove.
     fn grants(&self, role: &Role, access: &Access) -> bool {
-        let (mut pending, mut seen) = (vec![role], HashSet::new());
+        let (mut pending, mut seen) = (vec![role], BTreeSet::new());
         while let Some(role) = pending.pop() {
             if role.rules.iter().any(|rule| covers(rule, access)) {
                 return true;

@@ -60,6 +60,10 @@ pub fn implied(resource: &Resource, namespace: Namespace, config: &Config) -> Ca
         return implied;
     }
     let paths = configured_paths(&resource.conf);
+    // Then there is no need to make the pods.
+    if paths.is_empty() && Role::BOTH.iter().any(|role| names_plugins(resource.template(*role))) {
+        return Carried::from([(keys::INJECT, "true".into())]);
+    }
     let pods = resource.distinct_roles().iter().map(|role| resource.pod(*role));
     for injection in pods.filter_map(|pod| inject_value(&pod, namespace, config)) {
         if injection.confined && !paths.is_empty() {
@@ -74,6 +78,12 @@ pub fn implied(resource: &Resource, namespace: Namespace, config: &Config) -> Ca
         }
     }
     implied
+}
+
+fn names_plugins(template: &Value) -> bool {
+    let metadata = &template["metadata"];
+    let plugins = metadata["annotations"][keys::PLUGINS].as_str().unwrap_or_default();
+    keys::items(plugins).next().is_some() && metadata["labels"][keys::INJECT] != "false"
 }
 
 /// The keys in a spec's template that are listed as ours.

@@ -4,6 +4,7 @@
 pub mod files;
 pub mod lines;
 
+use memchr::{memchr_iter, memmem};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -37,7 +38,7 @@ pub fn documents(text: &str) -> impl Iterator<Item = Document<'_>> {
         is_json = json_end.is_some();
         let (text, after) = rest.split_at(json_end.unwrap_or_else(|| end_of_yaml(rest)));
         let document = Document { text, first_line: line };
-        (rest, line) = (after, line + text.matches('\n').count());
+        (rest, line) = (after, line + memchr_iter(b'\n', text.as_bytes()).count());
         (!text.is_empty()).then_some(document)
     })
 }
@@ -52,7 +53,7 @@ fn end_of_yaml(text: &str) -> usize {
     // A directive belongs to the document that its separator opens.
     let is_after_directive =
         |at: &usize| text[..*at].lines().next_back().is_some_and(|line| line.starts_with("%YAML"));
-    let separators = text.match_indices("\n---").map(|(at, _)| at + 1).filter(is_separator);
+    let separators = memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1).filter(is_separator);
     separators.into_iter().find(|at| !is_after_directive(at)).unwrap_or(text.len())
 }
 
