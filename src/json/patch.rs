@@ -23,11 +23,11 @@ impl Patch {
     /// The patch that turns the top-level `field` from `before` into `after`. One that would be too large
     /// replaces the field instead.
     pub fn between(field: &str, before: &Value, after: &Value) -> Self {
-        let (mut patch, mut path) = (Self::default(), PointerBuf::from_tokens([field]));
-        patch.diff(&mut path, before, after);
+        let (mut patch, mut pointer) = (Self::default(), PointerBuf::from_tokens([field]));
+        patch.diff(&mut pointer, before, after);
         if patch.is_too_large() {
             patch.0.clear();
-            patch.push(&Operation::Replace { path: &path, value: after });
+            patch.push(&Operation::Replace { path: &pointer, value: after });
         }
         patch
     }

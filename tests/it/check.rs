@@ -70,7 +70,7 @@ fn check_and_the_server_give_the_same_findings() {
             .arg("--config")
             .arg(server.folder.0.path().join("config.yaml"));
         let mut found = findings(&run(&mut command, review(&object, None).to_string()));
-        let warned = Vec::from_iter(found.extract_if(.., |finding| finding["severity"] == "warn"));
+        let warned: Vec<_> = found.extract_if(.., |finding| finding["severity"] == "warn").collect();
         let headline = |finding: &Value| {
             format!(
                 "[{}] {}: {}",

@@ -33,7 +33,7 @@ impl Setting {
         Self { config: config.into(), ..Self::default() }
     }
 
-    fn beside(manifests: impl ToString) -> Self {
+    fn beside(manifests: impl std::fmt::Display) -> Self {
         Self { beside: manifests.to_string(), ..Self::default() }
     }
 
