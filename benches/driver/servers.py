@@ -19,7 +19,7 @@ from . import cluster
 
 BINARIES = Path(os.environ["BINARIES"])
 PRODUCT, FLOOR = BINARIES / "flink-admission", BINARIES / "floor"
-MEMORY_LIMIT = 512
+MEMORY_LIMIT = int(re.findall(r"limits:\s+memory: (\d+)Mi", Path("deploy/manifests/deployment.yaml").read_text())[0])
 """The chart's, in MiB."""
 
 

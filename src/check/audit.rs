@@ -7,7 +7,7 @@ use kube::api::DynamicObject;
 use tokio::time::Instant;
 
 use super::{
-    Entry, Located, Report,
+    Entry, Report,
     admit::{Admitter, Attempt},
 };
 use crate::{
@@ -67,13 +67,7 @@ async fn resource(admitter: Admitter<'_>, kind: Kind, object: DynamicObject) -> 
     let describe = |error| format!("{} {namespace}/{name}: {error}", kind.name());
     let mut object = serde_json::to_value(object).map_err(|error| describe(error.to_string()))?;
     let findings = admitter.admit(Attempt::create(kind, &namespace), &mut object).await.map_err(describe)?;
-    Ok(Entry {
-        file: None,
-        kind: kind.name(),
-        namespace,
-        name,
-        findings: findings.into_iter().map(Located::from).collect(),
-    })
+    Ok(Entry::new(kind.name(), (namespace, name), findings))
 }
 
 async fn operator(Admitter { config, cluster }: Admitter<'_>, operator: &Operator) -> Entry {
@@ -91,11 +85,9 @@ async fn operator(Admitter { config, cluster }: Admitter<'_>, operator: &Operato
         by_reading.push(rbac::findings(&needs, &answers));
     }
     let findings = Verdict::new([combine(by_reading), failures].concat(), Keys::NONE, config).findings;
-    Entry {
-        file: None,
-        kind: "ServiceAccount",
-        namespace: operator.namespace.to_string(),
-        name: operator.service_account.to_string(),
-        findings: findings.into_iter().map(Located::from).collect(),
-    }
+    Entry::new(
+        "ServiceAccount",
+        (operator.namespace.to_string(), operator.service_account.to_string()),
+        findings,
+    )
 }

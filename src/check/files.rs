@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
-    Entry, Located, Report, Source,
-    admit::{Admitter, Attempt, Findings},
+    Entry, Report, Source,
+    admit::{Admitter, Attempt},
 };
 use crate::{
     admission::review::Review,
@@ -129,7 +129,7 @@ impl<'a> Run<'a> {
             self.cluster.manifests.add_resource(kind, &key.0, &key.1, &manifest.object["spec"]);
         }
         let findings = self.admitter().admit_manifest(kind, &key.0, &mut manifest.object).await?;
-        Ok(entry(kind.name(), key, findings))
+        Ok(Entry::new(kind.name(), key, findings))
     }
 
     /// Moves the manifest's path to the review's object. None if the review is about nothing of ours.
@@ -142,16 +142,12 @@ impl<'a> Run<'a> {
             Attempt { subject, namespace: write.namespace, stored: write.stored, rehearsal: write.rehearsal };
         manifest.path = manifest.path.field("request.object");
         let findings = self.admitter().admit(attempt, manifest.object.make("request.object")).await?;
-        Ok(Some(entry(subject.kind(), (review.namespace().into(), review.name().into()), findings)))
+        Ok(Some(Entry::new(subject.kind(), (review.namespace().into(), review.name().into()), findings)))
     }
 
     fn admitter(&self) -> Admitter<'_> {
         Admitter { config: self.config, cluster: self.cluster }
     }
-}
-
-fn entry(kind: &'static str, (namespace, name): (String, String), findings: Findings) -> Entry {
-    Entry { file: None, kind, namespace, name, findings: findings.into_iter().map(Located::from).collect() }
 }
 
 fn may_refer(document: Document) -> bool {

@@ -10,7 +10,7 @@ pub mod machine;
 pub mod source;
 pub mod text;
 
-use self::source::Source;
+use self::{admit::Findings, source::Source};
 use crate::{
     cluster::UNAVAILABLE,
     finding::{Finding, Severity},
@@ -40,6 +40,15 @@ pub struct Located {
     pub source: Option<Source>,
 }
 
+impl Entry {
+    /// An entry that has no file, and whose findings have no source lines yet.
+    fn new(kind: &'static str, (namespace, name): (String, String), findings: Findings) -> Self {
+        let findings =
+            findings.into_iter().map(|(severity, finding)| Located { severity, finding, source: None });
+        Self { file: None, kind, namespace, name, findings: findings.collect() }
+    }
+}
+
 impl Report {
     fn add(&mut self, entry: Entry) {
         self.checked += 1;
@@ -60,11 +69,5 @@ impl Report {
     pub fn is_incomplete(&self) -> bool {
         !self.errors.is_empty()
             || self.findings().any(|(_, located)| located.finding.rule.id == UNAVAILABLE.id)
-    }
-}
-
-impl From<(Severity, Finding)> for Located {
-    fn from((severity, finding): (Severity, Finding)) -> Self {
-        Self { severity, finding, source: None }
     }
 }

@@ -6,7 +6,7 @@ use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, Answer, Namespace, Question, roles::Roles};
+use super::{Account, Answer, Namespace, Question, question::user_name, roles::Roles};
 use crate::{flink::Kind, json::shape_error};
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Manifests {
                 self.namespaces.insert(name.into(), Namespace::of(&metadata));
             }),
             ("v1", "ServiceAccount") => {
-                self.accounts.insert(format!("system:serviceaccount:{namespace}:{name}"));
+                self.accounts.insert(user_name(namespace, name));
                 Ok(())
             }
             ("rbac.authorization.k8s.io", "Role" | "ClusterRole") => self.roles.add_role(scope, name, object),

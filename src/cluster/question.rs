@@ -12,7 +12,7 @@ pub struct Account {
 
 impl Account {
     pub fn user(&self) -> String {
-        ["system:serviceaccount", self.namespace.as_str(), self.name.as_str()].join(":")
+        user_name(self.namespace.as_str(), self.name.as_str())
     }
 
     /// The groups that its token gives. An access review adds none by itself.
@@ -23,6 +23,11 @@ impl Account {
             "system:authenticated".into(),
         ]
     }
+}
+
+/// The user that a ServiceAccount authenticates as.
+pub fn user_name(namespace: &str, account: &str) -> String {
+    ["system:serviceaccount", namespace, account].join(":")
 }
 
 impl fmt::Display for Account {

@@ -10,7 +10,7 @@ use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Access, Account, Answer};
+use super::{Access, Account, Answer, question::user_name};
 use crate::{finding::Quoted, json::Lenient, name::Name};
 
 /// A role's namespace, which a ClusterRole lacks, and its name.
@@ -59,9 +59,7 @@ impl Roles {
         for subject in field::<Vec<Subject>>(object, "subjects")? {
             let own_namespace = subject.namespace.as_deref().filter(|own| !own.is_empty()).or(namespace);
             let bindings = match (subject.kind.as_str(), own_namespace) {
-                ("ServiceAccount", Some(own)) => {
-                    self.of_users.entry(format!("system:serviceaccount:{own}:{}", subject.name))
-                }
+                ("ServiceAccount", Some(own)) => self.of_users.entry(user_name(own, &subject.name)),
                 ("User", _) => self.of_users.entry(subject.name),
                 ("Group", _) => self.of_groups.entry(subject.name),
                 _ => continue,

@@ -39,10 +39,10 @@ impl Resource<'_> {
         let config_map = format!("flink-config-{}", self.name);
         spec.make("volumes").append(json!({"name": CONFIG_VOLUME, "configMap": {"name": config_map}}));
         let containers = spec.make("containers");
-        if main_container(containers).is_none() {
+        if main_index(containers).is_none() {
             containers.append(json!({"name": MAIN_CONTAINER}));
         }
-        if let Some(main) = main_container(containers).and_then(|index| containers.get_mut(index)) {
+        if let Some(main) = main_index(containers).and_then(|index| containers.get_mut(index)) {
             self.complete_main_container(role, main);
         }
         pod
@@ -70,10 +70,7 @@ impl Resource<'_> {
 
     /// The image of a role's Flink container, unless Flink's default applies.
     pub fn image(&self, role: Role) -> Option<&str> {
-        let in_template = || {
-            let containers = self.template(role).at("spec.containers");
-            containers[main_container(containers)?]["image"].as_str()
-        };
+        let in_template = || main_container(self.template(role))["image"].as_str();
         let own = self.spec["image"].as_str().filter(|image| !image.trim().is_empty());
         let configured =
             || self.conf.value(&["kubernetes.container.image.ref", "kubernetes.container.image"]);
@@ -117,8 +114,13 @@ impl Resource<'_> {
     }
 }
 
-/// The index of Flink's container in a list of containers.
-pub fn main_container(containers: &Value) -> Option<usize> {
+/// Flink's container in a template; null if there is none.
+pub fn main_container(template: &Value) -> &Value {
+    let containers = template.at("spec.containers");
+    main_index(containers).map_or(&Value::Null, |index| &containers[index])
+}
+
+fn main_index(containers: &Value) -> Option<usize> {
     containers.items().iter().position(|container| container.name() == MAIN_CONTAINER)
 }
 

@@ -60,7 +60,7 @@ pub fn implied(resource: &Resource, namespace: Namespace, config: &Config) -> Ca
         return implied;
     }
     let paths = configured_paths(&resource.conf);
-    // Then there is no need to make the pods.
+    // Plugins always need injection, so with no paths to carry, making the pods would tell nothing more.
     if paths.is_empty() && Role::BOTH.iter().any(|role| names_plugins(resource.template(*role))) {
         return Carried::from([(keys::INJECT, "true".into())]);
     }

@@ -41,8 +41,7 @@ fn run(case: &Case, report: &mut Report) {
 }
 
 fn lasts(template: &Value, folder: &str) -> bool {
-    let containers = template.at("spec.containers");
-    let mounts = main_container(containers).map_or(&[][..], |main| containers[main]["volumeMounts"].items());
+    let mounts = main_container(template)["volumeMounts"].items();
     let place = |mount: &Value| Path::new(mount["mountPath"].as_str().unwrap_or_default()).to_owned();
     let innermost = mounts
         .iter()

@@ -54,8 +54,7 @@ fn plugin_for(scheme: &str) -> Option<&'static str> {
 
 fn may_get_plugins(case: &Case, role: Role) -> bool {
     let template = case.resource.template(role);
-    let containers = template.at("spec.containers");
-    let main = &containers[main_container(containers).unwrap_or(usize::MAX)];
+    let main = main_container(template);
     let is_for_jars = |path: &str| path.contains("/plugins") || path.contains("/lib");
     template["metadata"]["annotations"][keys::PLUGINS].is_string()
         || case.resource.uses_template_file()
