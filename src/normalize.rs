@@ -1,9 +1,12 @@
 //! Removes nulls, which older API servers refuse anywhere and every API server refuses in a list.
 
+use std::{borrow::Cow, collections::HashSet};
+
 use serde_json::Value;
 
 use crate::{
     finding::{Basis, Finding, Rule, Severity, one_line},
+    flink::configuration::{Nulls, flatten_with},
     path::{FieldPath, Step},
 };
 
@@ -33,9 +36,21 @@ const MAX_NULL_ARGUMENTS: usize = 10;
 /// Copies `value`, the field `root` of an object, without its nulls, and names them in one finding.
 ///
 /// A null stays if it is an argument, or if `stored` has it too: to the operator a stored null is
-/// part of the running spec.
-pub fn without_nulls(root: &'static str, value: &Value, stored: Option<&Value>) -> (Value, Option<Finding>) {
+/// part of the running spec. It reads a null option as the text `null`, however either side spells it.
+pub fn without_nulls<'a>(
+    root: &'static str,
+    value: &'a Value,
+    stored: Option<&'a Value>,
+) -> (Value, Option<Finding>) {
     let mut walk = Walk::default();
+    if let Some(stored) = stored {
+        let [sent, stored] = [value, stored].map(|spec| {
+            let spec = spec.pointer("/template/spec").unwrap_or(spec);
+            flatten_with(&spec["flinkConfiguration"], Nulls::Text)
+        });
+        let unchanged = sent.into_iter().filter(|(key, value)| stored.get(key) == Some(value));
+        walk.unchanged_options = unchanged.map(|(key, _)| key).collect();
+    }
     let copy = walk.copy(value, stored).unwrap_or_default();
     let message = match (walk.named.join(", ").as_str(), walk.unnamed) {
         ("", _) => return (copy, None),
@@ -93,6 +108,7 @@ fn is_argument(here: &[Place]) -> bool {
 #[derive(Default)]
 struct Walk<'a> {
     here: Vec<Place<'a>>,
+    unchanged_options: HashSet<Cow<'a, str>>,
     named: Vec<String>,
     length: usize,
     unnamed: usize,
@@ -115,12 +131,25 @@ impl<'a> Walk<'a> {
                 });
                 Value::Array(items.collect())
             }
-            Value::Null if stored != Some(&Value::Null) && !is_argument(&self.here) => {
+            Value::Null
+                if stored != Some(&Value::Null)
+                    && !is_argument(&self.here)
+                    && !self.is_in_unchanged_option() =>
+            {
                 self.note_removal();
                 return None;
             }
             other => other.clone(),
         })
+    }
+
+    fn is_in_unchanged_option(&self) -> bool {
+        let mut steps =
+            self.here.iter().skip_while(|place| **place != Place::Key("flinkConfiguration")).skip(1);
+        let keys =
+            steps.by_ref().map_while(|place| if let Place::Key(key) = place { Some(*key) } else { None });
+        !self.unchanged_options.is_empty()
+            && self.unchanged_options.contains(&*keys.collect::<Vec<_>>().join("."))
     }
 
     fn copy_child(&mut self, place: Place<'a>, child: &'a Value, stored: Option<&Value>) -> Option<Value> {

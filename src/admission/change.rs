@@ -1,12 +1,18 @@
-//! What a write would do to a running job, which decides what may be changed and what may be denied.
+//! What an update would do to a running job, which decides what may be changed and what may be denied.
 
 use serde_json::{Value, value::RawValue};
 
 use super::{Object, Write};
 use crate::{
+    config::Config,
     finding::{Basis, Rule},
-    inject::carry::{self, Carried},
+    flink::{Kind, Releases, Role, diff},
+    inject::{
+        carry::{self, Carried},
+        ownership::{self, Replaced},
+    },
     json::Lenient,
+    keys,
 };
 
 /// In rising order of disturbance.
@@ -18,7 +24,7 @@ pub enum Effect {
     Control,
     /// The operator may apply it without a restart.
     InPlace,
-    /// The job is deployed, or deployed again.
+    /// The job is certain to be deployed, or deployed again.
     Redeploy,
 }
 
@@ -29,24 +35,77 @@ pub struct Change {
     pub stored: Value,
     /// The keys in the new spec's template that are ours.
     pub ours: Carried,
+    /// Our keys in the template of the job that runs.
+    pub running: Carried,
     pub requested: Carried,
+    pub replaced: Replaced,
 }
 
 impl Change {
-    pub fn of(write: Write, spec: &Value) -> Self {
+    pub fn of(kind: Kind, write: Write, spec: &Value, config: &Config) -> Self {
         let requested = requested_by(write.object);
         let stored = write.stored.and_then(|stored| stored.spec().ok()).unwrap_or_default().into_owned();
-        let carried = carry::listed(&stored);
-        let ours = carry::still_ours(spec, &carried, &requested);
-        let effect = match write.stored {
-            Some(before) if is_deleted(write) || requested_by(before) == requested => {
-                let same_template = alike(&users_template(&stored, &carried), &users_template(spec, &ours));
-                let effect = effect_on_spec(&stored, spec, same_template);
-                if is_deleted(write) { effect.min(Effect::Control) } else { effect }
+        let history = write.stored.unwrap_or(write.object).metadata.annotations.get(keys::REPLACED);
+        let replaced = Replaced::parse(history.unwrap_or_default());
+        let ours = ownership::ours(&spec["podTemplate"], &stored["podTemplate"], &requested, &replaced);
+        let running = carry::listed(&stored["podTemplate"]);
+        let mut change = Self { effect: Effect::Redeploy, stored, ours, running, requested, replaced };
+        if let Some(before) = write.stored {
+            let readings = config.readings(write.namespace);
+            let releases = readings.iter().map(|reading| reading.releases()).min_by_key(|span| span.first);
+            change.classify(kind, before, spec, releases.unwrap_or(Releases::UNKNOWN));
+        }
+        if is_deleted(write) {
+            change.effect = change.effect.min(Effect::Control);
+        }
+        change
+    }
+
+    fn classify(&mut self, kind: Kind, before: &Object, sent: &Value, releases: Releases) {
+        let (old, new) = (without(&self.stored, &self.running), without(sent, &self.ours));
+        if kind == Kind::Deployment && self.asks_for_more(&requested_by(before), &new) {
+            return;
+        }
+        let job_spec = |spec| if kind == Kind::BlueGreen { Value::at(spec, "template.spec") } else { spec };
+        if diff::redeploys(job_spec(&old), job_spec(&new), releases) {
+            // The operator compares with the spec that it last acted on, to which this update may go back.
+            let Some(last) = before.last_reconciled_spec().filter(|_| kind != Kind::BlueGreen) else {
+                return;
+            };
+            let carried = carry::listed(&last["podTemplate"]);
+            let asks_the_same = carry::COPIED.iter().all(|key| carried.get(key) == self.running.get(key));
+            if !asks_the_same || diff::redeploys(&without(&last, &carried), &new, releases) {
+                return;
             }
-            _ => Effect::Redeploy,
-        };
-        Self { effect, stored, ours, requested }
+            (self.effect, self.running) = (Effect::InPlace, carried);
+        } else if alike(&without_empty_template(old.clone()), &without_empty_template(new.clone())) {
+            self.effect = Effect::None;
+        } else if only_controls(kind, old, new) {
+            self.effect = Effect::Control;
+        } else {
+            self.effect = Effect::InPlace;
+        }
+    }
+
+    /// Whether the update asks for something else than before, which the running pods do not have.
+    fn asks_for_more(&self, before: &Carried, users_spec: &Value) -> bool {
+        let template = &users_spec["podTemplate"];
+        let templates = [
+            template,
+            &users_spec["jobManager"]["podTemplate"],
+            &users_spec[Role::TaskManager.field()]["podTemplate"],
+        ];
+        let is_injected = carry::COPIED.into_iter().any(|key| {
+            self.requested.contains_key(key) || templates.iter().any(|own| carry::get(own, key).is_some())
+        });
+        carry::CARRIABLE.into_iter().any(|key| {
+            if carry::get(template, key).is_some() {
+                return self.running.contains_key(key);
+            }
+            let [before, now, running] = [before, &self.requested, &self.running]
+                .map(|keys| keys.get(key).map(|value| carry::meaning(key, value)).unwrap_or_default());
+            now != before && now != running && (key != keys::IGNORE || is_injected)
+        })
     }
 }
 
@@ -58,7 +117,7 @@ pub fn is_deleted(write: Write) -> bool {
 pub fn keeps_our_keys(write: Write) -> bool {
     let new = &write.object.metadata;
     write.stored.map(|stored| &stored.metadata).is_some_and(|old| {
-        old.annotations.ours().eq(new.annotations.ours()) && old.labels().ours().eq(new.labels().ours())
+        old.annotations.ours().eq(new.annotations.ours()) && old.labels.ours().eq(new.labels.ours())
     })
 }
 
@@ -68,10 +127,20 @@ pub fn is_plainly_idle(write: Write) -> bool {
     write.stored.is_some_and(|stored| stored.spec.map(RawValue::get) == spec) && keeps_our_keys(write)
 }
 
+/// Whether a configured operator makes this request. Anyone can write an owner reference, so that is no sign.
+pub fn is_by_operator(write: Write, config: &Config) -> bool {
+    config.operators.iter().any(|operator| {
+        write.user == format!("system:serviceaccount:{}:{}", operator.namespace, operator.service_account)
+    })
+}
+
 /// Why `rule` may not deny this write, if it may not.
-pub fn protection<'a>(write: Write<'a>, rule: &Rule) -> Option<&'static str> {
+pub fn protection<'a>(write: Write<'a>, rule: &Rule, config: &Config) -> Option<&'static str> {
     let finalizers = |object: &Object<'a>| object.metadata.finalizers.map_or("[]", RawValue::get);
-    if is_deleted(write) || write.stored.is_some_and(|stored| finalizers(stored) != finalizers(write.object))
+    if is_by_operator(write, config) {
+        Some("The operator's own requests are never denied.")
+    } else if is_deleted(write)
+        || write.stored.is_some_and(|stored| finalizers(stored) != finalizers(write.object))
     {
         Some("A deletion or a change of finalizers is never denied.")
     } else if write.rehearsal && rule.basis == Basis::Cluster {
@@ -82,62 +151,38 @@ pub fn protection<'a>(write: Write<'a>, rule: &Rule) -> Option<&'static str> {
 }
 
 fn requested_by(object: &Object) -> Carried {
-    carry::requested(object.metadata.labels(), &object.metadata.annotations)
+    carry::requested(&object.metadata.labels, &object.metadata.annotations)
 }
 
-/// The common template without our keys, and without the empty maps that may be ours or the user's.
-fn users_template(spec: &Value, ours: &Carried) -> Value {
+fn without(spec: &Value, ours: &Carried) -> Value {
+    let mut spec = spec.clone();
+    carry::replace(&mut spec, ours, &Carried::new());
+    spec
+}
+
+/// Leaves out the empty maps of the common template, which may be ours or the user's.
+fn without_empty_template(mut spec: Value) -> Value {
     let is_empty =
         |map: &Value| map.is_null() || (map.is_object() && map.entries().all(|(_, value)| value.is_null()));
-    let mut template = spec["podTemplate"].clone();
-    carry::take_off(&mut template, ours);
+    let template = spec.make("podTemplate");
     template.make("metadata").make_map().retain(|_, value| !is_empty(value));
     template.make_map().retain(|_, value| !is_empty(value));
-    template
+    spec
 }
 
-fn effect_on_spec(old: &Value, new: &Value, same_template: bool) -> Effect {
-    let of_field = |field: &str, old: &Value, new: &Value| match field {
-        "podTemplate" if same_template => Effect::None,
-        // A blue-green deployment keeps its job's spec further down.
-        "template" => worst(old, new, |field, old, new| match field {
-            "spec" => effect_on_spec(old, new, false),
-            _ => Effect::Redeploy,
-        }),
-        "job" if old.is_object() && new.is_object() => worst(old, new, |field, _, new| match field {
-            "state" if new == "suspended" => Effect::Control,
-            "savepointTriggerNonce" | "checkpointTriggerNonce" => Effect::Control,
-            "parallelism" | "upgradeMode" | "allowNonRestoredState" | "autoscalerResetNonce" => {
-                Effect::InPlace
-            }
-            _ => Effect::Redeploy,
-        }),
-        "taskManager" => {
-            worst(
-                old,
-                new,
-                |field, _, _| if field == "replicas" { Effect::InPlace } else { Effect::Redeploy },
-            )
-        }
-        "flinkConfiguration" => worst(old, new, |key, _, _| {
-            let live =
-                ["kubernetes.operator.", "job.autoscaler.", "pipeline.jobvertex-parallelism-overrides"];
-            if live.iter().any(|prefix| key.starts_with(prefix)) { Effect::InPlace } else { Effect::Redeploy }
-        }),
-        _ => Effect::Redeploy,
-    };
-    worst(old, new, of_field)
-}
-
-/// The worst effect among the fields in which two maps differ.
-fn worst(old: &Value, new: &Value, effect: impl Fn(&str, &Value, &Value) -> Effect) -> Effect {
-    let is_map = |value: &Value| value.is_object() || value.is_null();
-    if !is_map(old) || !is_map(new) {
-        return Effect::Redeploy;
-    }
-    let fields = old.entries().chain(new.entries().filter(|(field, _)| old.get(field).is_none()));
-    let changed = fields.map(|(field, _)| field).filter(|field| !alike(&old[field], &new[field]));
-    changed.map(|field| effect(field, &old[field], &new[field])).max().unwrap_or(Effect::None)
+/// Whether the update does no more than to suspend the job or to trigger a snapshot.
+fn only_controls(kind: Kind, old: Value, new: Value) -> bool {
+    let job = if kind == Kind::BlueGreen { "template.spec.job" } else { "job" };
+    let is_suspended = new.at(job)["state"] == "suspended";
+    let [old, new] = [old, new].map(|mut spec| {
+        spec.make(job).make_map().retain(|field, _| match field.as_str() {
+            "savepointTriggerNonce" | "checkpointTriggerNonce" => false,
+            "state" => !is_suspended,
+            _ => true,
+        });
+        without_empty_template(spec)
+    });
+    alike(&old, &new)
 }
 
 /// Equality, nulls aside. Java writes 1 as 1.0.

@@ -44,6 +44,7 @@ pub struct Write<'a> {
     pub namespace: &'a str,
     pub object: &'a Object<'a>,
     pub stored: Option<&'a Object<'a>>,
+    pub user: &'a str,
     /// A dry run by a ServiceAccount, as Flux makes before it applies anything.
     pub rehearsal: bool,
 }
@@ -115,7 +116,7 @@ impl Engine<'_> {
 
     fn judge(self, write: Write, mut findings: Vec<Finding>) -> Verdict {
         for finding in &mut findings {
-            finding.doubt(change::protection(write, finding.rule));
+            finding.doubt(change::protection(write, finding.rule, self.config));
         }
         Verdict::new(findings, &write.object.metadata.annotations, self.config)
     }

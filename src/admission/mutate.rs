@@ -1,6 +1,5 @@
 //! The steps of `/mutate`, for each thing that it is called for.
 
-use json_patch::jsonptr::Pointer;
 use serde_json::{Value, json};
 
 use super::{
@@ -12,10 +11,11 @@ use crate::{
     cluster::{self, Namespace},
     config::Config,
     finding::{Finding, listed},
-    flink::{Kind, Resource, Written},
+    flink::{Kind, Resource, Role, Written},
     inject::{
         self, Pod,
         carry::{self, Carried},
+        ownership::Applied,
     },
     json::Patch,
     keys,
@@ -53,7 +53,7 @@ async fn pod(engine: Engine<'_>, write: Write<'_>) -> Result<Mutation, Finding> 
     let namespace = engine.cluster.namespace(write.namespace, engine.deadline).await;
     let metadata = &write.object.metadata;
     let pod = Pod {
-        labels: metadata.labels(),
+        labels: &metadata.labels,
         annotations: &metadata.annotations,
         spec: &object::read("spec", spec)?,
     };
@@ -64,65 +64,105 @@ async fn pod(engine: Engine<'_>, write: Write<'_>) -> Result<Mutation, Finding> 
 
 fn resource(kind: Kind, write: Write, namespace: Namespace, config: &Config) -> Result<Mutation, Finding> {
     let sent = write.object.spec()?;
-    let Change { effect, stored, ours, requested } = Change::of(write, &sent);
+    let mut change = Change::of(kind, write, &sent, config);
+    let effect = change.effect;
     let (mut spec, removed) =
-        without_nulls("spec", &sent, Some(&stored).filter(|_| effect != Effect::Redeploy));
+        without_nulls("spec", &sent, Some(&change.stored).filter(|_| effect != Effect::Redeploy));
     let mut findings: Vec<_> = removed.into_iter().collect();
-    match effect {
-        Effect::None => spec = stored,
-        _ if kind != Kind::Deployment => {}
+    let mut history = None;
+    if kind == Kind::Deployment {
         // What we would carry today may differ from what is stored, and that must not restart the job.
-        Effect::Control | Effect::InPlace => {
-            let carried = carry::listed(&stored);
-            if carried != ours {
-                carry::replace(&mut spec, &ours, carried);
-            }
+        let mut wanted = change.running.clone();
+        if effect == Effect::Redeploy {
+            wanted = carry_afresh(write, &spec, &mut change, namespace, config);
+            findings.extend(taken_off(&change.ours, &wanted));
         }
-        Effect::Redeploy => {
-            drop(stored);
-            let now = carry_afresh(write, &mut spec, &ours, requested, namespace, config);
-            findings.extend(taken_off(&ours, &now));
-        }
+        carry::replace(&mut spec, &change.ours, &wanted);
+        change.replaced.note(&change.ours, &wanted);
+        history = change.replaced.annotation().filter(|_| change.ours != wanted);
+    }
+    if effect == Effect::None {
+        spec = change.stored;
     }
     if effect > Effect::Control {
         findings.extend(null_arguments(&sent));
     }
     let mut patch = Patch::between("spec", &sent, &spec);
+    let annotations = &write.object.metadata.annotations;
+    if let Some(history) = history.filter(|history| annotations.get(keys::REPLACED) != Some(history)) {
+        patch.set_key("annotations", annotations.exists, keys::REPLACED, &history);
+    }
     if kind == Kind::SessionJob {
         label_session_job(write, effect, &spec, &mut patch);
     }
     Ok((patch, findings))
 }
 
+/// Works out which keys the template is to have. Those that the user has taken over leave `change.ours`.
 fn carry_afresh(
     write: Write,
-    spec: &mut Value,
-    ours: &Carried,
-    mut wanted: Carried,
+    spec: &Value,
+    change: &mut Change,
     namespace: Namespace,
     config: &Config,
 ) -> Carried {
+    let metadata = &write.object.metadata;
+    let applied = Applied {
+        last_applied: metadata.annotations.get(keys::LAST_APPLIED),
+        managed_fields: metadata.managed_fields,
+    };
+    let mut claimed = Carried::new();
+    for key in applied.claims(&spec["podTemplate"], &change.ours) {
+        claimed.extend(change.ours.remove_entry(key));
+    }
+    let earlier = if write.stored.is_some() { &change.running } else { &change.ours };
+    let format = match earlier.get(keys::FORMAT) {
+        None if earlier.contains_key(keys::CARRIED) => None,
+        stated => Some(stated.map_or(carry::FORMAT, String::as_str).to_owned()),
+    };
+
     let readings = config.readings(write.namespace);
-    let name = write.object.metadata.display_name();
     let each = |spec: &Value, look: &mut dyn FnMut(&Resource)| {
-        let written = Written { kind: Kind::Deployment, namespace: write.namespace, name, spec };
+        let written = Written {
+            kind: Kind::Deployment,
+            namespace: write.namespace,
+            name: metadata.display_name(),
+            spec,
+        };
         for reading in &readings {
             look(&Resource::new(written, None, reading.defaults, reading.releases()));
         }
     };
-    carry::replace(spec, ours, Carried::new());
+    let mut own = spec.clone();
+    carry::replace(&mut own, &change.ours, &Carried::new());
     let mut displaces_file = false;
-    each(spec, &mut |resource| displaces_file |= resource.uses_template_file());
+    each(&own, &mut |resource| displaces_file |= resource.uses_template_file());
     if displaces_file {
         return Carried::new();
     }
-    let requested = carry::replace(spec, &Carried::new(), wanted.clone());
-    each(spec, &mut |resource| {
-        for (key, value) in carry::implied(resource, namespace, config) {
-            wanted.entry(key).or_insert(value);
+    let template = own["podTemplate"].clone();
+    let is_free = |key: &&str, value: &mut String| {
+        carry::get(&template, key).is_none() || claimed.get(key) == Some(value)
+    };
+    let mut wanted = change.requested.clone();
+    wanted.retain(is_free);
+    carry::replace(&mut own, &Carried::new(), &carry::with_list(wanted.clone(), format.as_deref()));
+    each(&own, &mut |resource| {
+        let paths = inject::configured_paths(&resource.conf);
+        for injection in
+            Role::BOTH.iter().filter_map(|role| inject::inject_value(&resource.pod(*role), namespace, config))
+        {
+            if injection.confined && !paths.is_empty() {
+                wanted.entry(keys::CONFIGURED_PATHS).or_insert(json!(paths).to_string());
+            }
+            if wanted.contains_key(keys::CONFIGURED_PATHS) || !injection.patch.is_empty() {
+                wanted.entry(keys::INJECT).or_insert("true".into());
+            }
         }
     });
-    carry::replace(spec, &requested, wanted)
+    wanted.retain(is_free);
+    change.ours.extend(claimed.into_iter().filter(|(key, _)| wanted.contains_key(key)));
+    if wanted.is_empty() { wanted } else { carry::with_list(wanted, format.as_deref()) }
 }
 
 /// Someone who moves an annotation into the template sends no change to it there, since we had put it there already.
@@ -137,7 +177,6 @@ fn taken_off(before: &Carried, now: &Carried) -> Option<Finding> {
 
 /// Upstream's webhook sets this label, and users select a cluster's jobs by it.
 fn label_session_job(write: Write, effect: Effect, spec: &Value, patch: &mut Patch) {
-    const METADATA: &Pointer = Pointer::from_static("/metadata");
     let Some(cluster) =
         spec["deploymentName"].as_str().filter(|name| name.len() <= 63 && Name::new(name).is_some())
     else {
@@ -145,13 +184,11 @@ fn label_session_job(write: Write, effect: Effect, spec: &Value, patch: &mut Pat
     };
     let metadata = &write.object.metadata;
     let had_it =
-        write.stored.is_some_and(|stored| stored.metadata.labels().get(keys::TARGET_SESSION).is_some());
-    if metadata.labels().get(keys::TARGET_SESSION).is_some() || metadata.display_name().is_empty() {
+        write.stored.is_some_and(|stored| stored.metadata.labels.get(keys::TARGET_SESSION).is_some());
+    if metadata.labels.get(keys::TARGET_SESSION).is_some() || metadata.display_name().is_empty() {
         return;
     }
-    match (effect == Effect::Redeploy || had_it, metadata.has_labels()) {
-        (true, true) => patch.add(&METADATA.with_trailing_token("labels"), keys::TARGET_SESSION, cluster),
-        (true, false) => patch.add(METADATA, "labels", json!({keys::TARGET_SESSION: cluster})),
-        (false, _) => {}
+    if effect == Effect::Redeploy || had_it {
+        patch.set_key("labels", metadata.labels.exists, keys::TARGET_SESSION, cluster);
     }
 }

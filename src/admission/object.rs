@@ -47,21 +47,14 @@ pub struct Metadata<'a> {
     #[serde(borrow)]
     pub name: Option<Text<'a>>,
     pub generate_name: Option<Text<'a>>,
-    labels: Option<Keys>,
+    pub labels: Keys,
     pub annotations: Keys,
     pub finalizers: Option<&'a RawValue>,
+    pub managed_fields: Option<&'a RawValue>,
     pub deletion_timestamp: Option<IgnoredAny>,
 }
 
 impl Metadata<'_> {
-    pub fn labels(&self) -> &Keys {
-        self.labels.as_ref().unwrap_or(Keys::NONE)
-    }
-
-    pub fn has_labels(&self) -> bool {
-        self.labels.is_some()
-    }
-
     /// The name, or before one is generated its prefix.
     pub fn display_name(&self) -> &str {
         self.name
@@ -83,7 +76,7 @@ impl Object<'_> {
         }
     }
 
-    /// The spec that the operator last acted on, which its status keeps as text. Its bulky fields are left out.
+    /// The spec that the operator last acted on, which its status keeps as text.
     pub fn last_reconciled_spec(&self) -> Option<Value> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -102,10 +95,7 @@ impl Object<'_> {
         bounds::check(&text).ok()?;
         let mut stored: Value = serde_json::from_str(&text).ok()?;
         // Early releases stored the bare spec.
-        let mut spec = stored.get_mut("spec").map(Value::take).unwrap_or(stored);
-        let bulky = ["flinkConfiguration", "podTemplate", "jobManager", "taskManager"];
-        spec.as_object_mut()?.retain(|field, _| !bulky.contains(&field.as_str()));
-        Some(spec)
+        Some(stored.get_mut("spec").map(Value::take).unwrap_or(stored)).filter(Value::is_object)
     }
 }
 

@@ -110,22 +110,29 @@ impl<'a> Review<'a> {
         self.request.object.as_ref().map_or("", |object| object.metadata.display_name())
     }
 
+    pub fn user(&self) -> &str {
+        self.request.user_info.as_ref().map_or("", |user| &user.username)
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.request.dry_run == Some(true)
+    }
+
     /// The error says why the object cannot be read.
     pub fn write(&self, subject: Subject) -> Result<Write<'_>, Finding> {
-        let Request { object, old_object, user_info, dry_run, .. } = &self.request;
+        let Request { object, old_object, .. } = &self.request;
         let absent = || {
             self.malformed
                 .clone()
                 .unwrap_or_else(|| object::malformed("metadata", "the review has no object"))
         };
-        let by_account =
-            user_info.as_ref().is_some_and(|user| user.username.starts_with("system:serviceaccount:"));
         Ok(Write {
             subject,
             namespace: self.namespace(),
             object: object.as_ref().ok_or_else(absent)?,
             stored: old_object.as_ref(),
-            rehearsal: by_account && *dry_run == Some(true),
+            user: self.user(),
+            rehearsal: self.user().starts_with("system:serviceaccount:") && self.is_dry_run(),
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The steps of `/validate`: learn the facts, judge under each reading, and keep as denials what all agree on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{
     Engine, Write,
@@ -18,18 +18,36 @@ use crate::{
 
 /// The error says why the object could not be read.
 pub async fn validate(engine: Engine<'_>, kind: Kind, write: Write<'_>) -> Result<Vec<Finding>, Finding> {
-    let Engine { config, cluster, deadline } = engine;
     let metadata = &write.object.metadata;
     // The operator only uses a canary to see that it reconciles at all.
-    let is_canary =
-        metadata.labels().get(keys::CANARY).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    if is_canary || change::is_deleted(write) || change::is_plainly_idle(write) {
+    let is_canary = metadata.labels.get(keys::CANARY).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    if is_canary
+        || change::is_by_operator(write, engine.config)
+        || change::is_deleted(write)
+        || change::is_plainly_idle(write)
+    {
         return Ok(Vec::new());
     }
-    let spec = write.object.spec()?;
-    if change::keeps_our_keys(write) && Change::of(write, &spec).effect <= Effect::Control {
+    let effect = Change::of(kind, write, &*write.object.spec()?, engine.config).effect;
+    if change::keeps_our_keys(write) && effect <= Effect::Control {
         return Ok(Vec::new());
     }
+    let mut findings = faults(engine, kind, write).await?;
+    if let Some(stored) = write.stored.filter(|_| effect != Effect::Redeploy && !findings.is_empty()) {
+        let before = faults(engine, kind, Write { object: stored, ..write }).await.unwrap_or_default();
+        let before: HashSet<_> = before.iter().map(|old| (old.rule.id, &old.path, &old.message)).collect();
+        for finding in &mut findings {
+            if before.contains(&(finding.rule.id, &finding.path, &finding.message)) {
+                finding.doubt("This update does not bring it, and does not redeploy the job.");
+            }
+        }
+    }
+    Ok(findings)
+}
+
+async fn faults(engine: Engine<'_>, kind: Kind, write: Write<'_>) -> Result<Vec<Finding>, Finding> {
+    let Engine { config, cluster, deadline } = engine;
+    let (metadata, spec) = (&write.object.metadata, write.object.spec()?);
     let written = Written { kind, namespace: write.namespace, name: metadata.display_name(), spec: &spec };
     let (facts, failure) = cluster.facts(written, config, deadline).await;
     let last_reconciled =

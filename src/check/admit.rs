@@ -29,6 +29,7 @@ pub struct Attempt<'a> {
     pub subject: Subject,
     pub namespace: &'a str,
     pub stored: Option<&'a Object<'a>>,
+    pub user: &'a str,
     pub rehearsal: bool,
 }
 
@@ -36,15 +37,15 @@ pub type Findings = Vec<(Severity, Finding)>;
 
 impl<'a> Attempt<'a> {
     pub fn create(kind: Kind, namespace: &'a str) -> Self {
-        Self { subject: Subject::Resource(kind), namespace, stored: None, rehearsal: false }
+        Self { subject: Subject::Resource(kind), namespace, stored: None, user: "", rehearsal: false }
     }
 
     fn of<'b>(self, object: &'b Object<'b>) -> Write<'b>
     where
         'a: 'b,
     {
-        let Self { subject, namespace, stored, rehearsal } = self;
-        Write { subject, namespace, object, stored, rehearsal }
+        let Self { subject, namespace, stored, user, rehearsal } = self;
+        Write { subject, namespace, object, stored, user, rehearsal }
     }
 }
 

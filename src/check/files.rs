@@ -138,8 +138,13 @@ impl<'a> Run<'a> {
         let review = Review::parse(text.as_bytes()).map_err(|error| error.to_string())?;
         let Some(subject) = review.subject() else { return Ok(None) };
         let write = review.write(subject).map_err(|finding| finding.message)?;
-        let attempt =
-            Attempt { subject, namespace: write.namespace, stored: write.stored, rehearsal: write.rehearsal };
+        let attempt = Attempt {
+            subject,
+            namespace: write.namespace,
+            stored: write.stored,
+            user: write.user,
+            rehearsal: write.rehearsal,
+        };
         manifest.path = manifest.path.field("request.object");
         let findings = self.admitter().admit(attempt, manifest.object.make("request.object")).await?;
         Ok(Some(Entry::new(subject.kind(), (review.namespace().into(), review.name().into()), findings)))

@@ -41,11 +41,6 @@ impl Namespace {
                 .is_some_and(|keys| keys.contains_key("openshift.io/sa.scc.uid-range")),
         }
     }
-
-    /// Whether a pod that asks for nothing is left as it is here.
-    pub fn is_plain(self) -> bool {
-        self.policy.level != Level::Restricted && !self.openshift
-    }
 }
 
 pub struct Namespaces {

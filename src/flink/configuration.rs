@@ -88,21 +88,47 @@ impl Configuration<'_> {
     }
 }
 
-/// Joins nested keys with `.` and list items with `;`.
+/// How an option that is null is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nulls {
+    /// As it is once it has been removed or pruned.
+    Unset,
+    /// As the text `null`, which is how operators from 1.13 read one that is stored.
+    Text,
+}
+
+/// Joins nested keys with `.` and list items with `;`. An empty list leaves its option unset.
 pub fn flatten(options: &Value) -> Flat<'_> {
-    fn add<'a>(flat: &mut Flat<'a>, key: Cow<'a, str>, value: &'a Value) {
-        match value {
-            _ if key.len() > MAX_KEY => {}
-            Value::Object(map) => {
-                map.iter().for_each(|(inner, value)| add(flat, format!("{key}.{inner}").into(), value));
-            }
-            Value::Array(items) => {
-                flat.insert(key, items.iter().filter_map(Value::text).collect::<Vec<_>>().join(";").into());
-            }
-            scalar => flat.extend(scalar.text().map(|text| (key, text))),
-        }
-    }
+    flatten_with(options, Nulls::Unset)
+}
+
+pub fn flatten_with(options: &Value, nulls: Nulls) -> Flat<'_> {
     let mut flat = Flat::new();
-    options.entries().for_each(|(key, value)| add(&mut flat, key.into(), value));
+    for (key, value) in options.entries() {
+        add_option(&mut flat, key.into(), value, nulls);
+    }
     flat
+}
+
+fn add_option<'a>(flat: &mut Flat<'a>, key: Cow<'a, str>, value: &'a Value, nulls: Nulls) {
+    let text = |value: &'a Value| match value {
+        Value::Null => (nulls == Nulls::Text).then_some("null".into()),
+        // Jackson gives a map or a list within a list no text.
+        other => Some(other.text().unwrap_or_default()),
+    };
+    match value {
+        _ if key.len() > MAX_KEY => {}
+        Value::Object(map) => {
+            for (inner, value) in map {
+                add_option(flat, format!("{key}.{inner}").into(), value, nulls);
+            }
+        }
+        Value::Array(items) => {
+            let items: Vec<_> = items.iter().filter_map(text).collect();
+            if !items.is_empty() {
+                flat.insert(key, items.join(";").into());
+            }
+        }
+        scalar => flat.extend(text(scalar).map(|text| (key, text))),
+    }
 }

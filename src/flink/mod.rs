@@ -2,6 +2,7 @@
 
 pub mod configuration;
 mod defaults;
+pub mod diff;
 pub mod image;
 mod kind;
 pub mod memory;

@@ -57,6 +57,7 @@ impl Resource<'_> {
         let amounts = [
             ("cpu", resource["cpu"].text().map(String::from)),
             ("memory", memory.map(|b| format!("{}Mi", b >> 20))),
+            ("ephemeral-storage", resource["ephemeralStorage"].text().map(String::from)),
         ];
         for (name, amount) in amounts.into_iter().filter_map(|(name, amount)| Some((name, amount?))) {
             *main.make("resources.requests").make(name) = amount.as_str().into();

@@ -33,6 +33,15 @@ pub fn quantity(text: &str) -> Option<u64> {
     Quantity::parse(text).map(|quantity| quantity.bytes())
 }
 
+/// Whether two texts are one quantity or number, as `1Gi` and `1024Mi` are, or `-1` and `-1.0`.
+pub fn are_equal_quantities(one: &str, other: &str) -> bool {
+    let nanos = |text: &str| {
+        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        Quantity::parse(unsigned).map(|quantity| (text.starts_with('-'), quantity.scaled(9)))
+    };
+    nanos(one).is_some_and(|amount| Some(amount) == nanos(other))
+}
+
 /// The process size that the operator makes of `resource.memory`.
 ///
 /// It tries Flink's notation first, so `2G` is 2 GiB, and then a quantity in any letter case. It prints the
@@ -98,15 +107,19 @@ impl<'a> Quantity<'a> {
     }
 
     fn bytes(&self) -> u64 {
+        u64::try_from(self.scaled(0)).unwrap_or(u64::MAX)
+    }
+
+    /// The amount times 10^`places`, rounded up.
+    fn scaled(&self, places: i32) -> u128 {
         // More decimals than these would not fit in 128 bits beside the largest unit.
         let decimals = self.decimals.bytes().take(18);
-        let tens = decimals.clone().fold(self.tens, |tens, _| tens.saturating_sub(1));
+        let tens = decimals.clone().fold(self.tens.saturating_add(places), |tens, _| tens.saturating_sub(1));
         let digits = self.whole.bytes().chain(decimals).map(|b| u128::from(b - b'0'));
         let amount = digits.fold(0, |sum: u128, digit| sum.saturating_mul(10).saturating_add(digit));
         let amount = amount.saturating_mul(1 << self.twos);
         let power = 10_u128.saturating_pow(tens.unsigned_abs());
-        let bytes = if tens < 0 { amount.div_ceil(power) } else { amount.saturating_mul(power) };
-        u64::try_from(bytes).unwrap_or(u64::MAX)
+        if tens < 0 { amount.div_ceil(power) } else { amount.saturating_mul(power) }
     }
 }
 

@@ -78,6 +78,9 @@ fn condition(when: When) -> &'static str {
         When::OwnerReferences => "owner references enforced",
         When::LeaderElection => "leader election",
         When::ManagesIngresses => "`ingress.manage` (default)",
+        When::SnapshotResources => "it may list snapshots in its own namespace",
+        When::TakesSnapshots => "stateful upgrades, or periodic or triggered snapshots",
+        When::Job => "any job",
         When::StopsOnInformerError => "`stop-on-informer-error` (default)",
     }
 }

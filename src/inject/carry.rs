@@ -1,18 +1,15 @@
 //! Carries a FlinkDeployment's annotations to its pods, as keys of `spec.podTemplate.metadata`.
 //!
-//! `flink-admission/carried` lists the keys that we put there. Only those are ever changed or taken off;
-//! a key that the user wrote in the template stays as it is.
+//! `flink-admission/carried` lists the keys that we put there. Only those are ever changed or taken off, and
+//! [`ownership`](super::ownership) tells when the user has made one of them their own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{READ_ONLY_PLUGINS, configured_paths, inject_value, request};
+use super::{READ_ONLY_PLUGINS, request};
 use crate::{
-    cluster::Namespace,
-    config::Config,
     finding::{Basis, Rule, Severity},
-    flink::{Resource, Role},
     json::Lenient,
     keys::{self, Keys},
 };
@@ -21,16 +18,21 @@ pub static TAKEN_OFF: Rule = Rule {
     id: "annotations/taken-off",
     severity: Severity::Warn,
     basis: Basis::Object,
-    cause: "An annotation left the FlinkDeployment, so its copy was taken off the pod template. An apply that moves \
+    cause: "An annotation left the FlinkDeployment, so its copy was taken off the pod template. A patch that moves \
             it into the template, with the same value, looks no different.",
     fix: "If you meant to move it into the template, apply again.",
 };
 
+/// Keys of a pod template's metadata, with their values.
 pub type Carried = BTreeMap<&'static str, String>;
 
+/// The annotations that ask for something to be injected.
 pub const COPIED: [&str; 3] = [keys::PLUGINS, keys::HARDEN, keys::WRITABLE_PATHS];
-const CARRIABLE: [&str; 6] =
+pub const CARRIABLE: [&str; 6] =
     [keys::PLUGINS, keys::HARDEN, keys::WRITABLE_PATHS, keys::IGNORE, keys::CONFIGURED_PATHS, keys::INJECT];
+
+/// What is written to `flink-admission/format`. Format 1 has no such key.
+pub const FORMAT: &str = "2";
 
 /// What a deployment's own metadata asks its pods to have.
 pub fn requested(labels: &Keys, annotations: &Keys) -> Carried {
@@ -43,111 +45,85 @@ pub fn requested(labels: &Keys, annotations: &Keys) -> Carried {
         &request::FORBIDDEN_PLUGIN,
         &request::INVALID_ANNOTATION,
         &READ_ONLY_PLUGINS,
+        &super::HARDENED_ROOT,
     ];
     let ignored = pod_rules
         .iter()
         .map(|rule| rule.id)
         .filter(|id| annotations.items(keys::IGNORE).any(|item| item == *id));
-    let ignored = ignored.collect::<Vec<_>>().join(",");
-    requested.extend((!ignored.is_empty()).then_some((keys::IGNORE, ignored)));
+    requested.insert(keys::IGNORE, ignored.collect::<Vec<_>>().join(","));
+    requested.retain(|key, value| !meaning(key, value).is_empty());
     requested
 }
 
-/// What follows from the pods themselves: the label if they need injection, and the folders that were moved.
-pub fn implied(resource: &Resource, namespace: Namespace, config: &Config) -> Carried {
-    let mut implied = Carried::new();
-    if namespace.is_plain() && Role::BOTH.iter().all(|role| resource.template(*role).is_null()) {
-        return implied;
-    }
-    let paths = configured_paths(&resource.conf);
-    // Plugins always need injection, so with no paths to carry, making the pods would tell nothing more.
-    if paths.is_empty() && Role::BOTH.iter().any(|role| names_plugins(resource.template(*role))) {
-        return Carried::from([(keys::INJECT, "true".into())]);
-    }
-    let pods = resource.distinct_roles().iter().map(|role| resource.pod(*role));
-    for injection in pods.filter_map(|pod| inject_value(&pod, namespace, config)) {
-        if injection.confined && !paths.is_empty() {
-            implied.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
-        }
-        if !implied.is_empty() || !injection.patch.is_empty() {
-            implied.insert(keys::INJECT, "true".into());
-            // The other pod could only add the paths.
-            if paths.is_empty() {
-                break;
-            }
-        }
-    }
-    implied
-}
-
-fn names_plugins(template: &Value) -> bool {
-    let metadata = &template["metadata"];
-    let plugins = metadata["annotations"][keys::PLUGINS].as_str().unwrap_or_default();
-    keys::items(plugins).next().is_some() && metadata["labels"][keys::INJECT] != "false"
-}
-
-/// The keys in a spec's template that are listed as ours.
-pub fn listed(spec: &Value) -> Carried {
-    let metadata = spec.at("podTemplate.metadata");
-    let list = metadata["annotations"][keys::CARRIED].as_str().unwrap_or_default();
-    let ours = CARRIABLE.into_iter().filter(|key| keys::items(list).any(|item| item == *key));
-    ours.filter_map(|key| Some((key, metadata[map_of(key)][key].as_str()?.into()))).collect()
-}
-
-/// The listed keys, less those to which the user has just given a value of their own.
-pub fn still_ours(spec: &Value, stored: &Carried, requested: &Carried) -> Carried {
-    let mut ours = listed(spec);
-    ours.retain(|key, value| {
-        let implied = *key == keys::CONFIGURED_PATHS || (*key == keys::INJECT && value == "true");
-        implied || stored.get(key).is_none_or(|stored| stored == value) || requested.get(key) == Some(value)
-    });
-    ours
-}
-
-/// Takes `ours` off a template, with the maps that this empties.
-pub fn take_off(template: &mut Value, ours: &Carried) {
-    let Some(metadata) = template.get_mut("metadata").and_then(Value::as_object_mut) else { return };
-    let mut emptied = false;
-    for key in ours.keys().copied().chain([keys::CARRIED]) {
-        let map = metadata.get_mut(map_of(key)).and_then(Value::as_object_mut);
-        if map.is_some_and(|map| map.remove(key).is_some() && map.is_empty()) {
-            metadata.remove(map_of(key));
-            emptied = metadata.is_empty();
-        }
-    }
-    if emptied {
-        template.make_map().remove("metadata");
-        if *template == json!({"spec": {}}) {
-            *template = Value::Null;
-        }
+/// What a value asks for. The order of a list's items and their separators mean nothing, and neither does a default.
+pub fn meaning<'a>(key: &str, value: &'a str) -> BTreeSet<&'a str> {
+    match (key, value) {
+        (keys::HARDEN, "false") => BTreeSet::new(),
+        (keys::HARDEN, _) | (keys::INJECT, "true" | "false") => BTreeSet::from([value]),
+        (keys::INJECT, _) => BTreeSet::new(),
+        _ => keys::items(value).collect(),
     }
 }
 
-/// Replaces `ours` in a spec's template by `wanted`, and returns what is ours now.
-pub fn replace(spec: &mut Value, ours: &Carried, mut wanted: Carried) -> Carried {
-    let mut template = spec.make_map().remove("podTemplate");
-    if let Some(own) = template.as_mut().filter(|own| own.is_object()) {
-        take_off(own, ours);
-        wanted.retain(|key, _| own["metadata"][map_of(key)][key].is_null());
-        template.take_if(|own| own.is_null());
+/// The value of one of our keys in a pod template, whoever wrote it.
+pub fn get<'a>(template: &'a Value, key: &str) -> Option<&'a str> {
+    template["metadata"][map_of(key)][key].as_str()
+}
+
+/// The keys that a template lists as ours, with the list itself and the format.
+pub fn listed(template: &Value) -> Carried {
+    let Some(list) = get(template, keys::CARRIED) else { return Carried::new() };
+    let listed = CARRIABLE.into_iter().filter(|key| keys::items(list).any(|item| item == *key));
+    listed
+        .chain([keys::CARRIED, keys::FORMAT])
+        .filter_map(|key| Some((key, get(template, key)?.into())))
+        .collect()
+}
+
+/// Adds the list of the keys, and the format unless that is 1.
+pub fn with_list(mut carried: Carried, format: Option<&str>) -> Carried {
+    let list = carried.keys().copied().collect::<Vec<_>>().join(",");
+    carried.insert(keys::CARRIED, list);
+    carried.extend(format.map(|format| (keys::FORMAT, format.into())));
+    carried
+}
+
+/// Replaces `ours` in a spec's common template by `wanted`.
+pub fn replace(spec: &mut Value, ours: &Carried, wanted: &Carried) {
+    if ours == wanted {
+        return;
     }
-    if !wanted.is_empty() {
-        let template = template.get_or_insert_default();
+    take_off(spec, ours);
+    for (key, value) in wanted {
+        let template = spec.make("podTemplate");
         // Some Flink releases crash on a template that has metadata and no spec.
         template.make("spec").make_map();
-        let list = wanted.keys().copied().collect::<Vec<_>>().join(",");
-        for (key, value) in wanted.iter().chain([(&keys::CARRIED, &list)]) {
-            template
-                .make("metadata")
-                .make(map_of(key))
-                .make_map()
-                .insert((*key).into(), value.as_str().into());
-        }
+        template.make("metadata").make(map_of(key)).make_map().insert((*key).into(), value.as_str().into());
     }
-    spec.make_map().extend(template.map(|template| ("podTemplate".into(), template)));
-    wanted
 }
 
-fn map_of(key: &str) -> &'static str {
+/// Takes `ours` off a spec's common template, with the maps that this empties.
+fn take_off(spec: &mut Value, ours: &Carried) {
+    let Some(metadata) = spec.pointer_mut("/podTemplate/metadata").and_then(Value::as_object_mut) else {
+        return;
+    };
+    let mut is_emptied = false;
+    for key in ours.keys() {
+        let Some(map) = metadata.get_mut(map_of(key)).and_then(Value::as_object_mut) else { continue };
+        if map.remove(*key).is_some() && map.is_empty() {
+            metadata.remove(map_of(key));
+            is_emptied = metadata.is_empty();
+        }
+    }
+    if is_emptied {
+        spec.make("podTemplate").make_map().remove("metadata");
+        if spec["podTemplate"] == json!({"spec": {}}) {
+            spec.make_map().remove("podTemplate");
+        }
+    }
+}
+
+pub fn map_of(key: &str) -> &'static str {
     if key == keys::INJECT { "labels" } else { "annotations" }
 }

@@ -6,13 +6,16 @@
 use std::sync::LazyLock;
 
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 
 use super::{
     SPEC,
     pod::{Mount, Named, PodSpec, Resources, Variable, free_name},
     request::{Request, segments},
-    security::{Fields, Profile},
+    security::Profile,
     target::Target,
     volumes::Volumes,
 };
@@ -50,7 +53,8 @@ struct InitContainer<'a> {
     work: Work<'a>,
     /// An init container that asks for no more than Flink's leaves the pod's QoS class and quota as they are.
     resources: &'a Resources,
-    security_context: &'a Fields,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    security_context: &'a Value,
     /// So that `kubectl describe pod` shows why it failed.
     termination_message_policy: &'a str,
 }

@@ -6,6 +6,7 @@
 
 pub mod carry;
 mod containers;
+pub mod ownership;
 mod pod;
 pub mod request;
 mod security;
@@ -17,7 +18,13 @@ use json_patch::jsonptr::Pointer;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::{pod::PodSpec, settings::Settings, target::configured_paths, volumes::READ_ONLY_PLUGINS};
+pub use self::{
+    pod::PodSpec,
+    security::{HARDENED_ROOT, VOLUME_OWNER},
+    settings::Settings,
+    target::configured_paths,
+    volumes::READ_ONLY_PLUGINS,
+};
 use self::{request::Request, security::Profile, target::Target, volumes::Volumes};
 use crate::{
     cluster::Namespace,
@@ -47,10 +54,14 @@ pub struct Injection {
 pub fn inject(pod: &Pod, namespace: Namespace, config: &Config) -> Injection {
     let mut injection = Injection::default();
     let containers = target::flink_containers(pod);
-    if containers.is_empty() || pod.labels.get(keys::INJECT) == Some("false") {
+    let label = pod.labels.get(keys::INJECT);
+    if containers.is_empty() || label == Some("false") {
         return injection;
     }
     let request = Request::read(pod.annotations, config, &mut injection.findings);
+    if config.injection.mode == settings::Mode::Requested && label != Some("true") && request.is_empty() {
+        return injection;
+    }
     let profile = Profile::new(pod.spec, namespace, &request, &config.injection);
     let targets: Vec<_> = containers
         .into_iter()
@@ -58,10 +69,10 @@ pub fn inject(pod: &Pod, namespace: Namespace, config: &Config) -> Injection {
         .collect();
     injection.confined = targets.iter().any(|target| target.confined);
 
-    profile.fill(&targets, &mut injection.patch);
+    profile.fill(&targets, &mut injection.patch, &mut injection.findings);
     let mut volumes = Volumes::plan(pod.spec, &targets, &request, &config.injection, &mut injection.findings);
     containers::add(pod.spec, &targets, &request, &profile, &mut volumes, config, &mut injection.patch);
-    volumes.add(&mut injection.patch);
+    volumes.add(pod.annotations, &mut injection.patch);
     injection
 }
 

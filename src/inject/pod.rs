@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
-use crate::json::Text;
+use crate::json::{Lenient, Text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", expecting = "a pod's spec")]
@@ -14,8 +14,7 @@ pub struct PodSpec<'a> {
     pub init_containers: Vec<Container<'a>>,
     #[serde(deserialize_with = "or_empty")]
     pub volumes: Vec<Volume<'a>>,
-    #[serde(deserialize_with = "or_empty")]
-    pub security_context: SecurityContext<'a>,
+    pub security_context: SecurityContext,
     #[serde(deserialize_with = "or_empty")]
     pub image_pull_secrets: Vec<Named<'a>>,
 }
@@ -37,7 +36,7 @@ pub struct Container<'a> {
     pub resources: Resources,
     #[serde(deserialize_with = "or_empty")]
     pub volume_mounts: Vec<Mount<'a>>,
-    pub security_context: Option<SecurityContext<'a>>,
+    pub security_context: SecurityContext,
 }
 
 impl Container<'_> {
@@ -72,13 +71,15 @@ pub struct Resources {
     requests: Option<Amounts>,
 }
 
-/// Only these two decide a pod's QoS class. A GPU, say, is not for an init container.
+/// What a QoS class, a LimitRange's defaults and a quota rest on. A GPU, say, is not for an init container.
 #[derive(Deserialize, Serialize)]
 struct Amounts {
     #[serde(skip_serializing_if = "Option::is_none")]
     cpu: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     memory: Option<Value>,
+    #[serde(rename = "ephemeral-storage", skip_serializing_if = "Option::is_none")]
+    ephemeral_storage: Option<Value>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -111,6 +112,7 @@ pub struct Volume<'a> {
     persistent_volume_claim: Option<Source>,
     nfs: Option<Source>,
     csi: Option<Source>,
+    host_path: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -120,6 +122,14 @@ struct Source {
 }
 
 impl Volume<'_> {
+    /// Whether its files may be older than the pod.
+    pub fn is_persistent(&self) -> bool {
+        self.persistent_volume_claim.is_some()
+            || self.nfs.is_some()
+            || self.csi.is_some()
+            || self.host_path.is_some()
+    }
+
     pub fn is_read_only(&self) -> bool {
         let by_kind = [self.config_map, self.secret, self.projected, self.downward_api, self.image];
         let by_choice = [&self.persistent_volume_claim, &self.nfs, &self.csi];
@@ -128,27 +138,39 @@ impl Volume<'_> {
     }
 }
 
+/// A pod's or a container's security context. It is kept whole, since our containers may have to mirror it.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct SecurityContext<'a> {
-    pub run_as_user: Option<i64>,
-    pub run_as_group: Option<i64>,
-    pub run_as_non_root: Option<bool>,
-    pub privileged: Option<bool>,
-    pub allow_privilege_escalation: Option<bool>,
-    pub read_only_root_filesystem: Option<bool>,
-    pub seccomp_profile: Option<IgnoredAny>,
-    #[serde(borrow)]
-    pub capabilities: Option<Capabilities<'a>>,
-}
+pub struct SecurityContext(pub Value);
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Capabilities<'a> {
-    #[serde(borrow, deserialize_with = "or_empty")]
-    pub add: Vec<Text<'a>>,
-    #[serde(deserialize_with = "or_empty")]
-    pub drop: Vec<Text<'a>>,
+impl SecurityContext {
+    pub fn user(&self) -> Option<i64> {
+        self.0["runAsUser"].as_i64()
+    }
+
+    pub fn group(&self) -> Option<i64> {
+        self.0["runAsGroup"].as_i64()
+    }
+
+    pub fn non_root(&self) -> Option<bool> {
+        self.0["runAsNonRoot"].as_bool()
+    }
+
+    pub fn read_only_root(&self) -> Option<bool> {
+        self.0["readOnlyRootFilesystem"].as_bool()
+    }
+
+    pub fn is_privileged(&self) -> bool {
+        self.0["privileged"] == true
+    }
+
+    pub fn has_seccomp_profile(&self) -> bool {
+        !self.0["seccompProfile"].is_null()
+    }
+
+    pub fn adds_capability(&self, name: &str) -> bool {
+        let added = self.0["capabilities"]["add"].items();
+        added.iter().filter_map(Value::as_str).any(|added| added.trim_start_matches("CAP_") == name)
+    }
 }
 
 #[derive(Default, Deserialize, Serialize)]

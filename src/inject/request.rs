@@ -53,6 +53,8 @@ pub struct Request<'a> {
     pub writable_paths: Vec<String>,
     /// Made writable if the container cannot write to its image.
     pub configured_paths: Vec<String>,
+    /// Whether the pod's template got its keys in format 1, under which more containers were given a user.
+    pub is_format_1: bool,
 }
 
 pub fn annotation_path(key: &str) -> FieldPath {
@@ -61,7 +63,8 @@ pub fn annotation_path(key: &str) -> FieldPath {
 
 impl<'a> Request<'a> {
     pub fn read(annotations: &Keys, config: &'a Config, findings: &mut Vec<Finding>) -> Self {
-        let mut request = Self::default();
+        let is_format_1 = annotations.get(keys::CARRIED).is_some() && annotations.get(keys::FORMAT).is_none();
+        let mut request = Self { is_format_1, ..Self::default() };
         for (key, value) in annotations.ours().take(MAX_ITEMS) {
             let mut report =
                 |rule: &'static Rule, message| findings.push(rule.at(annotation_path(key), message));
@@ -85,7 +88,7 @@ impl<'a> Request<'a> {
                         report(&IDLE_ANNOTATION, format!("Nothing is ignored for it: {problem}."));
                     }
                 }
-                keys::CARRIED => {}
+                keys::CARRIED | keys::FORMAT => {}
                 keys::INJECT => {
                     report(&IDLE_ANNOTATION, "This works as a label, not as an annotation.".into());
                 }
@@ -101,6 +104,10 @@ impl<'a> Request<'a> {
             }
         }
         request
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.plugins.is_empty() && !self.harden && self.writable_paths.is_empty()
     }
 }
 

@@ -12,6 +12,7 @@ pub const FLINK_USER: u32 = 9999;
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
+    pub mode: Mode,
     /// This program's image, for the init container that downloads plugins.
     pub image: String,
     pub image_pull_policy: Option<PullPolicy>,
@@ -26,6 +27,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            mode: Mode::Auto,
             image: concat!("flink-admission:", env!("CARGO_PKG_VERSION")).into(),
             image_pull_policy: None,
             image_pull_secrets: Vec::new(),
@@ -40,6 +42,15 @@ impl Settings {
     pub fn user(&self) -> i64 {
         self.run_as_user.map_or(FLINK_USER, NonZeroU32::get).into()
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Every pod of Flink or its operator that needs it is injected.
+    Auto,
+    /// Only pods with our annotations or our label are.
+    Requested,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

@@ -10,6 +10,7 @@ use crate::{
     flink::{
         Configuration,
         configuration::Names,
+        image::Program,
         pod::{MAIN_CONTAINER, NATIVE, STANDALONE},
     },
     keys,
@@ -19,12 +20,6 @@ const OPERATOR: &str = "flink-kubernetes-operator";
 const HOME: &str = "/opt/flink";
 /// The default of `user.artifacts.base-dir`, whatever the home is.
 const ARTIFACTS: &str = "/opt/flink/artifacts";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Program {
-    Flink,
-    Operator,
-}
 
 pub struct Target<'a> {
     /// Its place in `spec.containers`.

@@ -11,6 +11,7 @@ use super::{
 use crate::{
     finding::{Basis, Finding, Quoted, Rule, Severity},
     json::Patch,
+    keys::{self, Keys},
     path::FieldPath,
 };
 
@@ -149,7 +150,14 @@ impl<'a> Volumes<'a> {
         }
     }
 
-    pub fn add(self, patch: &mut Patch) {
+    pub fn add(self, annotations: &Keys, patch: &mut Patch) {
+        // The cluster autoscaler never evicts a pod with an emptyDir, unless that is listed as safe to lose.
+        let empty_dirs = self.added.iter().filter(|volume| matches!(volume.source, Source::EmptyDir { .. }));
+        let mut safe: Vec<_> = empty_dirs.map(|volume| volume.name.as_str()).collect();
+        if !safe.is_empty() {
+            safe.splice(..0, annotations.get(keys::SAFE_TO_EVICT).filter(|own| !own.is_empty()));
+            patch.set_key("annotations", annotations.exists, keys::SAFE_TO_EVICT, &safe.join(","));
+        }
         patch.append(SPEC, "volumes", self.spec.volumes.len(), &self.added);
         for (index, mounts) in self.mounts.into_iter().filter(|(_, mounts)| !mounts.is_empty()) {
             let container = SPEC.with_trailing_token("containers").with_trailing_token(index);

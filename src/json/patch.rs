@@ -54,6 +54,16 @@ impl Patch {
         self.push(&Operation::Add { path: &parent.with_trailing_token(key), value });
     }
 
+    /// Sets a label or an annotation. `map` is `labels` or `annotations`, which the object may not have yet.
+    pub fn set_key(&mut self, map: &str, exists: bool, key: &str, value: &str) {
+        const METADATA: &Pointer = Pointer::from_static("/metadata");
+        if exists {
+            self.add(&METADATA.with_trailing_token(map), key, value);
+        } else {
+            self.add(METADATA, map, serde_json::json!({key: value}));
+        }
+    }
+
     /// Appends `items` to the list in the field `key` of the map at `parent`, which holds `present` items.
     pub fn append(&mut self, parent: &Pointer, key: &str, present: usize, items: &[impl Serialize]) {
         if present > 0 {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{
     LEASES, NODES, Need, OPERATOR_ACCOUNT, grant,
-    row::{Impact, Scope, Who},
+    row::{Impact, Scope, When, Who},
 };
 use crate::{
     cluster::{Access, Account, Answer, Answers},
@@ -45,6 +45,13 @@ fn gaps<'a>(needs: &'a [Need], answers: &Answers) -> Vec<Gap<'a>> {
     gaps.retain(|gap| {
         operator_exists || gap.need.row.who != Who::Operator || gap.need.question.access.is_none()
     });
+
+    // An operator that may not list snapshots in its own namespace takes their CRD for missing, and does without them.
+    let finds_snapshots = needs
+        .iter()
+        .filter(|need| need.row.resource == "flinkstatesnapshots" && need.row.scope == Scope::Operator)
+        .all(|need| need.answer(answers) == &Answer::Yes);
+    gaps.retain(|gap| finds_snapshots || !gap.need.row.when.contains(&When::SnapshotResources));
 
     // A doubtful verb joins a certain one on the same resource, so that one command grants all that may be needed.
     let blocked: Vec<_> = gaps

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     cluster::{Access, Account},
-    flink::{Kind, Written},
+    flink::Kind,
     name::Name,
 };
 
@@ -52,8 +52,16 @@ type Objects<'a> = BTreeMap<&'static str, BTreeSet<Option<&'a Name>>>;
 /// By API group and resource.
 type Permissions<'a> = BTreeMap<(&'static str, &'static str), Objects<'a>>;
 
-/// The least accounts, roles and bindings that meet `needs`. Roles are named after `owner`.
-pub fn manifests(needs: &[Need], owner: Written) -> Vec<Value> {
+/// What Roles are for, and are named after.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub namespace: &'a str,
+    /// None stands for every resource of the namespace.
+    pub resource: Option<(Kind, &'a str)>,
+}
+
+/// The minimal ServiceAccounts, roles and bindings that meet `needs`.
+pub fn manifests(needs: &[Need], owner: Owner) -> Vec<Value> {
     let mut accounts = BTreeSet::new();
     let mut roles: BTreeMap<(&Account, Option<&Name>), Permissions> = BTreeMap::new();
     for (need, question) in
@@ -80,13 +88,18 @@ fn role_and_binding(
     account: &Account,
     namespace: Option<&Name>,
     permissions: &Permissions,
-    owner: Written,
+    owner: Owner,
 ) -> [Value; 2] {
     let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
     // Resources of two kinds, or in two namespaces, may have one name. Their roles must not.
-    let of_kind = (owner.kind != Kind::Deployment).then(|| owner.kind.name().to_lowercase());
+    let (of_kind, of_name) = match owner.resource {
+        Some((Kind::Deployment, name)) => (None, name),
+        Some((kind, name)) => (Some(kind.name().to_lowercase()), name),
+        // A FlinkDeployment's name has no dot, so these clash with none of those.
+        None => (None, "all.jobs"),
+    };
     let elsewhere = Some(owner.namespace).filter(|own| namespace.is_none_or(|scope| scope.as_str() != *own));
-    let words = [Some(account.name.as_str()), Some("for"), of_kind.as_deref(), elsewhere, Some(owner.name)];
+    let words = [Some(account.name.as_str()), Some("for"), of_kind.as_deref(), elsewhere, Some(of_name)];
     let name = words.into_iter().flatten().collect::<Vec<_>>().join("-");
     let mut metadata = json!({"name": name});
     if let Some(namespace) = namespace {

@@ -11,7 +11,7 @@ pub mod table;
 
 pub use self::{
     gaps::findings,
-    needs::{Need, needs, operator_needs, possible_needs},
+    needs::{Need, cluster_needs, namespace_needs, needs, operator_needs, possible_needs},
 };
 use crate::finding::{Basis, Rule, Severity};
 

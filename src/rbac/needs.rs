@@ -71,6 +71,37 @@ pub fn operator_needs(reading: Reading, namespace: Option<Name>, owner_reference
     situation.needs(&|row| row.warn_if_unsure || row.releases.covers(reading.releases()))
 }
 
+/// What `account` and the operator need for any resource of a namespace, whatever its name and its spec.
+pub fn namespace_needs(account: &Account, reading: Reading, owner_references: bool) -> Vec<Need> {
+    let of_operator = of_operator(reading, owner_references);
+    let depends_on_operator = |when: &When| {
+        matches!(
+            when,
+            When::OwnerReferences
+                | When::LeaderElection
+                | When::ManagesIngresses
+                | When::StopsOnInformerError
+        )
+    };
+    let conditions = TABLE.iter().flat_map(|row| row.when).copied();
+    let holds = conditions.filter(|when| !depends_on_operator(when) || of_operator.contains(when)).collect();
+    let job = Party { account: account.clone(), path: FieldPath::default().into(), doubt: None };
+    let parties = [Some(job.clone()), Some(job), operator_party(reading, None)];
+    Situation { holds, parties, namespace: Some(account.namespace.clone()), name: None, reading }
+        .needs(&|_| true)
+}
+
+/// What an operator that is known to watch every namespace needs across the cluster, in order to start.
+pub fn cluster_needs(reading: Reading) -> Vec<Need> {
+    if !reading.knows_watched() || reading.watched().is_some() {
+        return Vec::new();
+    }
+    let parties = [None, None, operator_party(reading, None)];
+    let situation =
+        Situation { holds: of_operator(reading, false), parties, namespace: None, name: None, reading };
+    situation.needs(&|row| row.scope == Scope::Resource)
+}
+
 struct Situation<'a> {
     holds: Vec<When>,
     /// By `Who`.
@@ -123,6 +154,8 @@ fn operator_party(reading: Reading, doubt: Option<&'static str>) -> Option<Party
 fn of_operator(reading: Reading, owner_references: bool) -> Vec<When> {
     those_that_hold([
         (When::OwnerReferences, owner_references),
+        // Whether the operator finds them is known only from the answers, so `gaps` settles that.
+        (When::SnapshotResources, true),
         (When::LeaderElection, reading.elects_leader()),
         (When::ManagesIngresses, !reading.is("kubernetes.operator.ingress.manage", "false")),
         (
@@ -135,8 +168,10 @@ fn of_operator(reading: Reading, owner_references: bool) -> Vec<When> {
 fn of_resource(kind: Kind, resource: &Resource) -> Vec<When> {
     let conf = &resource.conf;
     let autoscaler = (When::Autoscaler, resource.job().is_some() && conf.is(AUTOSCALER, "true"));
+    let job = (When::Job, resource.job().is_some());
+    let snapshots = (When::TakesSnapshots, takes_snapshots(resource));
     match kind {
-        Kind::SessionJob => return those_that_hold([(When::SessionJob, true), autoscaler]),
+        Kind::SessionJob => return those_that_hold([(When::SessionJob, true), job, snapshots, autoscaler]),
         Kind::Snapshot => return vec![When::Snapshot],
         Kind::BlueGreen => return vec![When::BlueGreen],
         Kind::Deployment => {}
@@ -163,8 +198,24 @@ fn of_resource(kind: Kind, resource: &Resource) -> Vec<When> {
         (When::Ingress, resource.spec["ingress"].is_object()),
         (When::Reactive, conf.is(&["scheduler-mode"], "reactive")),
         (When::Kerberos, has_keytab),
+        job,
+        snapshots,
         autoscaler,
     ])
+}
+
+/// Whether the operator creates FlinkStateSnapshots for this job.
+fn takes_snapshots(resource: &Resource) -> bool {
+    let Some(job) = resource.job() else { return false };
+    let periodic = [
+        "kubernetes.operator.periodic.savepoint.interval",
+        "kubernetes.operator.periodic.checkpoint.interval",
+    ];
+    let takes_any = matches!(job["upgradeMode"].as_str(), Some("savepoint" | "last-state"))
+        || !job["savepointTriggerNonce"].is_null()
+        || !job["checkpointTriggerNonce"].is_null()
+        || periodic.iter().any(|key| resource.conf.get(key).is_some());
+    takes_any && !resource.conf.is(&["kubernetes.operator.snapshot.resource.enabled"], "false")
 }
 
 fn those_that_hold<const N: usize>(conditions: [(When, bool); N]) -> Vec<When> {

@@ -54,6 +54,9 @@ pub enum When {
     LeaderElection,
     ManagesIngresses,
     StopsOnInformerError,
+    SnapshotResources,
+    TakesSnapshots,
+    Job,
 }
 
 /// The object that the real request names, so that a Role with `resourceNames` is judged rightly.

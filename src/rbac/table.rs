@@ -7,9 +7,10 @@ use super::{
     row::{
         Object, Row, Scope,
         When::{
-            Application, Autoscaler, BlueGreen, Deployment, FlinkFrom1_18, HostNetwork, Ingress, Kerberos,
-            KubernetesHa, LeaderElection, ManagesIngresses, Native, NoHa, NodeAddress, OwnerReferences,
-            RandomJobId, Reactive, SessionJob, Snapshot, Standalone, StopsOnInformerError,
+            Application, Autoscaler, BlueGreen, Deployment, FlinkFrom1_18, HostNetwork, Ingress, Job,
+            Kerberos, KubernetesHa, LeaderElection, ManagesIngresses, Native, NoHa, NodeAddress,
+            OwnerReferences, RandomJobId, Reactive, SessionJob, Snapshot, SnapshotResources, Standalone,
+            StopsOnInformerError, TakesSnapshots,
         },
         Who::{JobManager, Operator, TaskManager},
     },
@@ -44,6 +45,7 @@ const NO_INGRESS: &str = "its Ingress would be missing or stale";
 const NO_RESCALE: &str = "it could not be rescaled";
 const NO_AUTOSCALING: &str = "the autoscaler could not keep its state";
 const NO_SNAPSHOT: &str = "the snapshot would not be taken";
+const NOT_RECORDED: &str = "its snapshots would not be recorded or cleaned up";
 const NO_SWITCH: &str = "it could not switch between blue and green";
 
 #[rustfmt::skip]
@@ -79,6 +81,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["list", "watch"], INGRESSES).when(&[StopsOnInformerError, ManagesIngresses]).since(13).fatal(NO_OPERATOR),
     Operator.may(&["list", "watch"], BLUE_GREENS).when(&[StopsOnInformerError]).since(14).fatal(NO_OPERATOR),
     Operator.may(&["list"], SNAPSHOTS).on(Object::Any, Scope::Operator).since(10).degraded("snapshot resources would be off"),
+    Operator.may(&["list", "watch"], SNAPSHOTS).when(&[StopsOnInformerError, SnapshotResources]).since(10).fatal(NO_OPERATOR),
     Operator.may(&["create"], LEASE).on(Object::Any, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
     Operator.may(&["get"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
     Operator.may(&["update"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).until(4)
@@ -109,6 +112,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["get"], EVENTS).when(&[Deployment]).stuck(NOT_UPGRADED),
     Operator.may(&["create"], EVENTS).when(&[Deployment]).until(8).stuck(NOT_UPGRADED),
     Operator.may(&["create", "update"], EVENTS).when(&[Deployment]).degraded("it would get no events"),
+    Operator.may(&["list"], EVENTS).when(&[Application]).since(12).degraded("its status would show an error at each start"),
     Operator.may(&["delete"], DEPLOYMENTS).named("NAME").when(&[Deployment]).stuck(NOT_UPGRADED),
     Operator.may(&["delete"], DEPLOYMENTS).named("NAME-taskmanager").when(&[Standalone]).stuck(NOT_UPGRADED),
     Operator.may(&["list"], PODS).when(&[Deployment]).until(7).stuck(NOT_UPGRADED),
@@ -126,6 +130,10 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["patch"], DEPLOYMENTS).named("NAME-taskmanager").when(&[Standalone, Reactive]).until(5).stuck(NO_RESCALE),
     Operator.may(&["get", "update"], ("apps", "deployments/scale")).named("NAME-taskmanager").when(&[Standalone, Reactive])
         .since(6).warn_if_unsure().stuck(NO_RESCALE),
+    Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[Job]).since(7).degraded("it would get repeated AutoscalerError events"),
+    Operator.may(&["create", "delete"], SNAPSHOTS).when(&[TakesSnapshots, SnapshotResources]).since(10).degraded(NOT_RECORDED),
+    Operator.may(&["patch"], SNAPSHOTS).before(13, "update").when(&[TakesSnapshots, SnapshotResources]).since(10).degraded(NOT_RECORDED),
+    Operator.may(&["patch"], (FLINK, "flinkstatesnapshots/status")).when(&[TakesSnapshots, SnapshotResources]).since(10).degraded(NOT_RECORDED),
     Operator.may(&["create"], CONFIG_MAPS).when(&[Autoscaler]).degraded(NO_AUTOSCALING),
     Operator.may(&["get", "update"], CONFIG_MAPS).named("autoscaler-NAME").when(&[Autoscaler]).degraded(NO_AUTOSCALING),
 
@@ -147,6 +155,6 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["update"], (FLINK, "flinkbluegreendeployments/finalizers")).named("NAME").when(&[BlueGreen, OwnerReferences])
         .rule(&OWNER_REFERENCES).fatal(NOT_DEPLOYED),
     Operator.may(&["create"], FLINK_DEPLOYMENTS).when(&[BlueGreen]).fatal(NOT_DEPLOYED),
-    Operator.may(&["delete", "update"], FLINK_DEPLOYMENTS).named("NAME-blue").when(&[BlueGreen]).stuck(NO_SWITCH),
-    Operator.may(&["delete", "update"], FLINK_DEPLOYMENTS).named("NAME-green").when(&[BlueGreen]).stuck(NO_SWITCH),
+    Operator.may(&["delete", "get", "update"], FLINK_DEPLOYMENTS).named("NAME-blue").when(&[BlueGreen]).stuck(NO_SWITCH),
+    Operator.may(&["delete", "get", "update"], FLINK_DEPLOYMENTS).named("NAME-green").when(&[BlueGreen]).stuck(NO_SWITCH),
 ];

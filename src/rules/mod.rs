@@ -150,6 +150,8 @@ static OTHERS: &[&Rule] = &[
     &request::INVALID_PLUGIN,
     &request::FORBIDDEN_PLUGIN,
     &inject::READ_ONLY_PLUGINS,
+    &inject::HARDENED_ROOT,
+    &inject::VOLUME_OWNER,
     &admission::MALFORMED,
     &admission::TOO_COMPLEX,
     &cluster::UNAVAILABLE,

@@ -120,6 +120,8 @@ fn log(webhook: Webhook, review: &Review, outcome: &Outcome) {
                 kind = review.subject().map(|subject| subject.kind()),
                 namespace = one_line(review.namespace(), 63),
                 name = one_line(review.name(), 253),
+                user = one_line(review.user(), 253),
+                dry_run = review.is_dry_run().then_some(true),
                 decision = Decision::of(outcome).as_str(),
                 denying = Some(outcome.verdict.rules(Severity::Deny)).filter(|ids| !ids.is_empty()),
                 warning = Some(outcome.verdict.rules(Severity::Warn)).filter(|ids| !ids.is_empty()),

@@ -2,7 +2,9 @@
 {{- $selfManaged := eq .Values.tls.mode "self-managed" -}}
 {{- $clientCA := .Values.tls.clientCA -}}
 {{- $security := dict "runAsNonRoot" true -}}
-{{- if semverCompare ">=1.19-0" .Capabilities.KubeVersion.Version -}}
+{{- /* OpenShift's `restricted` SCC refuses any seccomp profile, and `restricted-v2` fills in this one itself. */ -}}
+{{- $openshift := or (eq .Values.tls.mode "openshift") (.Capabilities.APIVersions.Has "security.openshift.io/v1") -}}
+{{- if and (not $openshift) (semverCompare ">=1.19-0" .Capabilities.KubeVersion.Version) -}}
   {{- $_ := set $security "seccompProfile" (dict "type" "RuntimeDefault") -}}
 {{- end -}}
 apiVersion: apps/v1

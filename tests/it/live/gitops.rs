@@ -44,7 +44,7 @@ fn annotate_and_take_off(stage: &Stage, flags: &str, plain: &Value) {
     let carrying = |plugins: &str| {
         let keys = format!(
             "labels: {{flink-admission/inject: 'true'}}, annotations: {{flink-admission/plugins: '{plugins}', \
-             flink-admission/carried: 'flink-admission/inject,flink-admission/plugins'}}"
+             flink-admission/format: '2', flink-admission/carried: 'flink-admission/inject,flink-admission/plugins'}}"
         );
         changed(plain.clone(), &format!("spec: {{podTemplate: {{metadata: {{{keys}}}, spec: {{}}}}}}"))["spec"].take()
     };

@@ -20,6 +20,7 @@ fn annotations_are_carried_as_map_keys_and_taken_off_again() {
         "annotations": {
             "flink-admission/plugins": "s3-fs-presto",
             "flink-admission/carried": "flink-admission/inject,flink-admission/plugins",
+            "flink-admission/format": "2",
         },
     });
     assert_eq!(stored["spec"]["podTemplate"], json!({"metadata": metadata, "spec": {}}));
