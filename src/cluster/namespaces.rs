@@ -15,10 +15,7 @@ use kube::{
 };
 
 use super::live::explain;
-use crate::{
-    name::Name,
-    pod_security::{Level, Policy},
-};
+use crate::{name::Name, pod_security::Policy};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Namespace {

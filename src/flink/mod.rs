@@ -14,9 +14,6 @@ pub mod size;
 pub mod uri;
 mod version;
 
-#[cfg(test)]
-mod oracle;
-
 pub use self::{
     configuration::{Configuration, HighAvailability},
     defaults::Defaults,

@@ -80,7 +80,6 @@ fn condition(when: When) -> &'static str {
         When::ManagesIngresses => "`ingress.manage` (default)",
         When::SnapshotResources => "it may list snapshots in its own namespace",
         When::TakesSnapshots => "stateful upgrades, or periodic or triggered snapshots",
-        When::Job => "any job",
         When::StopsOnInformerError => "`stop-on-informer-error` (default)",
     }
 }

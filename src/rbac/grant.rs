@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Need,
-    row::{Row, Who},
+    row::{Object, Row, Who},
 };
 use crate::{
     cluster::{Access, Account},
@@ -70,7 +70,9 @@ pub fn manifests(needs: &[Need], owner: Owner) -> Vec<Value> {
         if let Some(access) = &question.access {
             let permissions = roles.entry((&question.account, access.namespace.as_ref())).or_default();
             let objects = permissions.entry((access.group, access.resource)).or_default();
-            objects.entry(access.verb).or_default().insert(access.name.as_ref());
+            // The operator reviews its own rules, and stops unless a single one has all its verbs on Leases.
+            let name = access.name.as_ref().filter(|_| need.row.object != Object::Lease);
+            objects.entry(access.verb).or_default().insert(name);
         } else if need.row.who != Who::Operator && question.account.name.as_str() != "default" {
             accounts.insert(&question.account);
         }

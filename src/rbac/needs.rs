@@ -168,10 +168,9 @@ fn of_operator(reading: Reading, owner_references: bool) -> Vec<When> {
 fn of_resource(kind: Kind, resource: &Resource) -> Vec<When> {
     let conf = &resource.conf;
     let autoscaler = (When::Autoscaler, resource.job().is_some() && conf.is(AUTOSCALER, "true"));
-    let job = (When::Job, resource.job().is_some());
     let snapshots = (When::TakesSnapshots, takes_snapshots(resource));
     match kind {
-        Kind::SessionJob => return those_that_hold([(When::SessionJob, true), job, snapshots, autoscaler]),
+        Kind::SessionJob => return those_that_hold([(When::SessionJob, true), snapshots, autoscaler]),
         Kind::Snapshot => return vec![When::Snapshot],
         Kind::BlueGreen => return vec![When::BlueGreen],
         Kind::Deployment => {}
@@ -198,7 +197,6 @@ fn of_resource(kind: Kind, resource: &Resource) -> Vec<When> {
         (When::Ingress, resource.spec["ingress"].is_object()),
         (When::Reactive, conf.is(&["scheduler-mode"], "reactive")),
         (When::Kerberos, has_keytab),
-        job,
         snapshots,
         autoscaler,
     ])

@@ -56,7 +56,6 @@ pub enum When {
     StopsOnInformerError,
     SnapshotResources,
     TakesSnapshots,
-    Job,
 }
 
 /// The object that the real request names, so that a Role with `resourceNames` is judged rightly.

@@ -7,10 +7,10 @@ use super::{
     row::{
         Object, Row, Scope,
         When::{
-            Application, Autoscaler, BlueGreen, Deployment, FlinkFrom1_18, HostNetwork, Ingress, Job,
-            Kerberos, KubernetesHa, LeaderElection, ManagesIngresses, Native, NoHa, NodeAddress,
-            OwnerReferences, RandomJobId, Reactive, SessionJob, Snapshot, SnapshotResources, Standalone,
-            StopsOnInformerError, TakesSnapshots,
+            Application, Autoscaler, BlueGreen, Deployment, FlinkFrom1_18, HostNetwork, Ingress, Kerberos,
+            KubernetesHa, LeaderElection, ManagesIngresses, Native, NoHa, NodeAddress, OwnerReferences,
+            RandomJobId, Reactive, SessionJob, Snapshot, SnapshotResources, Standalone, StopsOnInformerError,
+            TakesSnapshots,
         },
         Who::{JobManager, Operator, TaskManager},
     },
@@ -46,6 +46,7 @@ const NO_RESCALE: &str = "it could not be rescaled";
 const NO_AUTOSCALING: &str = "the autoscaler could not keep its state";
 const NO_SNAPSHOT: &str = "the snapshot would not be taken";
 const NOT_RECORDED: &str = "its snapshots would not be recorded or cleaned up";
+const NO_RETRY: &str = "an edit during a reconciliation would make that fail";
 const NO_SWITCH: &str = "it could not switch between blue and green";
 
 #[rustfmt::skip]
@@ -96,6 +97,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["patch"], FLINK_DEPLOYMENTS).before(13, "update").named("NAME").when(&[Deployment]).fatal(NOT_RECONCILED),
     Operator.may(&["update"], (FLINK, "flinkdeployments/status")).before(3, "patch").named("NAME").when(&[Deployment])
         .fatal(NOT_RECONCILED),
+    Operator.may(&["get"], FLINK_DEPLOYMENTS).named("NAME").when(&[Deployment]).degraded(NO_RETRY),
     Operator.may(&["create"], DEPLOYMENTS).when(&[Deployment]).fatal(NOT_DEPLOYED),
     Operator.may(&["create"], SERVICES).when(&[Deployment]).fatal(NOT_DEPLOYED),
     Operator.may(&["create"], CONFIG_MAPS).when(&[Deployment]).fatal(NOT_DEPLOYED),
@@ -107,10 +109,12 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["update"], (FLINK, "flinkdeployments/finalizers")).named("NAME").when(&[Ingress, OwnerReferences])
         .rule(&OWNER_REFERENCES).fatal(NOT_DEPLOYED),
     Operator.may(&["get"], SERVICES).named("NAME-rest").when(&[Native, Application]).fatal("the deployment would fail"),
+    Operator.may(&["get"], SERVICES).named("NAME-rest").when(&[Deployment]).until(7).stuck(NOT_UPGRADED),
     Operator.may(&["get"], SERVICES).named("NAME-rest").when(&[Deployment]).degraded("deploying would report an error"),
     Operator.may(&["get"], EVENTS).when(&[Application]).fatal(NOT_DEPLOYED),
     Operator.may(&["get"], EVENTS).when(&[Deployment]).stuck(NOT_UPGRADED),
     Operator.may(&["create"], EVENTS).when(&[Deployment]).until(8).stuck(NOT_UPGRADED),
+    Operator.may(&["update"], EVENTS).when(&[Application]).until(8).stuck(NOT_UPGRADED),
     Operator.may(&["create", "update"], EVENTS).when(&[Deployment]).degraded("it would get no events"),
     Operator.may(&["list"], EVENTS).when(&[Application]).since(12).degraded("its status would show an error at each start"),
     Operator.may(&["delete"], DEPLOYMENTS).named("NAME").when(&[Deployment]).stuck(NOT_UPGRADED),
@@ -125,26 +129,31 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["update"], CONFIG_MAPS).when(&[KubernetesHa, Application]).stuck("it could not be upgraded"),
     Operator.may(&["deletecollection"], CONFIG_MAPS).when(&[KubernetesHa]).since(3).stuck(NOT_UPGRADED),
     Operator.may(&["create"], INGRESSES).when(&[Ingress]).degraded(NO_INGRESS),
-    Operator.may(&["delete", "get", "update"], INGRESSES).named("NAME").when(&[Ingress]).degraded(NO_INGRESS),
+    Operator.may(&["delete", "get", "update"], INGRESSES).named("NAME").when(&[Ingress]).since(13).degraded(NO_INGRESS),
+    Operator.may(&["get"], DEPLOYMENTS).named("NAME").when(&[Ingress]).until(12).degraded(NO_INGRESS),
     Operator.may(&["get"], DEPLOYMENTS).named("NAME-taskmanager").when(&[Standalone, Reactive]).stuck(NO_RESCALE),
     Operator.may(&["patch"], DEPLOYMENTS).named("NAME-taskmanager").when(&[Standalone, Reactive]).until(5).stuck(NO_RESCALE),
     Operator.may(&["get", "update"], ("apps", "deployments/scale")).named("NAME-taskmanager").when(&[Standalone, Reactive])
         .since(6).warn_if_unsure().stuck(NO_RESCALE),
-    Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[Job]).since(7).degraded("it would get repeated AutoscalerError events"),
     Operator.may(&["create", "delete"], SNAPSHOTS).when(&[TakesSnapshots, SnapshotResources]).since(10).degraded(NOT_RECORDED),
     Operator.may(&["patch"], SNAPSHOTS).before(13, "update").when(&[TakesSnapshots, SnapshotResources]).since(10).degraded(NOT_RECORDED),
     Operator.may(&["patch"], (FLINK, "flinkstatesnapshots/status")).when(&[TakesSnapshots, SnapshotResources]).since(10).degraded(NOT_RECORDED),
     Operator.may(&["create"], CONFIG_MAPS).when(&[Autoscaler]).degraded(NO_AUTOSCALING),
     Operator.may(&["get", "update"], CONFIG_MAPS).named("autoscaler-NAME").when(&[Autoscaler]).degraded(NO_AUTOSCALING),
+    Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[Application]).since(7).until(7).stuck("it could not be upgraded"),
+    Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[Application]).since(7).degraded("it would get repeated AutoscalerError events"),
 
     // The operator, for the other kinds.
     Operator.may(&["list", "watch"], SESSION_JOBS).when(&[SessionJob]).fatal(NOT_RECONCILED),
     Operator.may(&["patch"], SESSION_JOBS).before(13, "update").named("NAME").when(&[SessionJob]).fatal(NOT_RECONCILED),
     Operator.may(&["update"], (FLINK, "flinksessionjobs/status")).before(3, "patch").named("NAME").when(&[SessionJob])
         .fatal(NOT_RECONCILED),
+    Operator.may(&["get"], SESSION_JOBS).named("NAME").when(&[SessionJob]).degraded(NO_RETRY),
     Operator.may(&["get"], EVENTS).when(&[SessionJob]).fatal("the job could not be submitted or upgraded"),
     Operator.may(&["create"], EVENTS).when(&[SessionJob]).until(8).fatal("the job could not be submitted or upgraded"),
+    Operator.may(&["update"], EVENTS).when(&[SessionJob]).until(8).stuck("it could not be upgraded"),
     Operator.may(&["create", "update"], EVENTS).when(&[SessionJob]).degraded("it would get no events"),
+    Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[SessionJob]).since(8).degraded("it would get repeated AutoscalerError events"),
     Operator.may(&["list", "watch"], SNAPSHOTS).when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["patch"], SNAPSHOTS).before(13, "update").named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["patch"], (FLINK, "flinkstatesnapshots/status")).named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use super::*;
-use crate::flink::{oracle, size};
+use crate::flink::size;
 
 const CONFIGURATIONS: usize = 4000;
 
@@ -161,7 +161,7 @@ fn agrees_with(release: &str, major: u32) {
     assert!(suggestions > CONFIGURATIONS / 5, "{suggestions} suggestions");
 
     let questions: Vec<_> = cases.iter().map(|(case, _)| case.question()).collect();
-    let Some(answers) = oracle::ask(release, "Memory.java", &questions) else { return };
+    let Some(answers) = harness::ask_flink(release, "Memory.java", &questions) else { return };
     for ((case, fits), answer) in cases.iter().zip(answers) {
         assert_eq!(*fits, answer == "ok", "{case:#?}\nours: {:?}\nFlink's: {answer}", case.verdict());
     }

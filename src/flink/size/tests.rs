@@ -1,5 +1,4 @@
 use super::*;
-use crate::flink::oracle;
 
 #[test]
 fn resource_memory_is_a_flink_size_first_and_then_a_whole_quantity() {
@@ -42,7 +41,7 @@ fn sizes_and_quantities_are_read_as_flink_and_fabric8_read_them() {
         .split('|')
         .flat_map(|amount| units.split('|').map(move |unit| [amount, unit].concat()))
         .collect();
-    let Some(answers) = oracle::ask("1.20.3", "Sizes.java", &texts) else { return };
+    let Some(answers) = harness::ask_flink("1.20.3", "Sizes.java", &texts) else { return };
     for (text, answer) in texts.iter().zip(answers) {
         let read =
             |word: &str| word.parse::<u128>().ok().map(|bytes| u64::try_from(bytes).unwrap_or(u64::MAX));

@@ -101,3 +101,74 @@ fn a_session_job_gets_upstreams_label() {
         json!({"target.session": "shared"})
     );
 }
+
+#[test]
+fn an_annotation_that_asks_for_nothing_new_changes_no_template() {
+    let server = server("");
+    let elder = deployment("metadata: {namespace: restricted}");
+    let carrying = server
+        .mutated(&review(&deployment("metadata: {annotations: {flink-admission/plugins: 'a,b'}}"), None));
+    for (stored, annotation) in [
+        (&elder, "flink-admission/harden: 'false'"),
+        (&elder, "flink-admission/plugins: ''"),
+        (&elder, "flink-admission/ignore: plugins/invalid"),
+        (&carrying, "flink-admission/plugins: 'b, a'"),
+    ] {
+        let changes = format!("metadata: {{annotations: {{{annotation}}}}}");
+        assert_eq!(update(&server, stored, &changes)["spec"], stored["spec"], "{annotation}");
+    }
+}
+
+#[test]
+fn going_back_to_the_spec_that_runs_restarts_nothing() {
+    let running = deployment("metadata: {namespace: restricted}");
+    let mut refused = changed(running.clone(), "spec: {taskManager: {resource: {memory: much}}}");
+    refused["status"]["reconciliationStatus"]["lastReconciledSpec"] =
+        json!({"spec": running["spec"]}).to_string().into();
+    assert_eq!(server("").mutated(&review(&running, Some(&refused))), running);
+}
+
+#[test]
+fn an_update_that_does_not_redeploy_is_denied_only_for_what_it_brings() {
+    let server = server("operators: [{version: 1.15.0, defaults: none}]");
+    let stored =
+        deployment("spec: {serviceAccount: gone, flinkConfiguration: {job.autoscaler.enabled: 'true'}}");
+    let answer = |option| {
+        let sent = changed(stored.clone(), &format!("spec: {{flinkConfiguration: {{{option}}}}}"));
+        server.ask("/validate", &review(&sent, Some(&stored)))
+    };
+    let turned_off = answer("job.autoscaler.enabled: 'false'");
+    assert_eq!(turned_off.denial(), None);
+    assert_contains(&turned_off.warnings(), &["[rbac/service-account]"]);
+
+    let broken = answer("job.autoscaler.utilization.target: '7'");
+    assert_contains(broken.denial().unwrap(), &["[config/autoscaler]"]);
+    assert!(!broken.denial().unwrap().contains("[rbac/"));
+}
+
+#[test]
+fn the_operators_own_requests_are_mutated_and_never_denied() {
+    let server = server("operators: [{namespace: ops, serviceAccount: operator}]");
+    let owned =
+        "metadata: {namespace: restricted, ownerReferences: [{kind: FlinkBlueGreenDeployment, name: a}]}";
+    let child = changed(deployment(owned), "spec: {serviceAccount: gone, job: {args: [null]}}");
+    let by = |user: &str| {
+        changed(review(&child, None), &format!("request: {{dryRun: true, userInfo: {{username: '{user}'}}}}"))
+    };
+
+    let operator = by("system:serviceaccount:ops:operator");
+    assert!(server.mutated(&operator)["spec"]["podTemplate"].is_object());
+    assert_eq!(server.ask("/validate", &operator).denial(), None);
+    assert_contains(
+        server.ask("/validate", &by("system:serviceaccount:flink:operator")).denial().unwrap(),
+        &["[spec/null-argument]"],
+    );
+
+    let line = harness::eventually("the log line", || {
+        server.log().into_iter().find(|line| line["message"] == "reviewed")
+    });
+    assert_eq!(
+        (&line["user"], &line["dry_run"]),
+        (&json!("system:serviceaccount:ops:operator"), &json!(true))
+    );
+}

@@ -10,7 +10,7 @@ use crate::support::{self, assert_contains, changed, review};
 const READ_ONLY: &str = "securityContext: {readOnlyRootFilesystem: true}";
 
 /// A TaskManager with these annotations, fields of its Flink container, and fields of its spec.
-fn pod(namespace: &str, annotations: &str, main: &str, spec: &str) -> Value {
+pub fn pod(namespace: &str, annotations: &str, main: &str, spec: &str) -> Value {
     let text = format!(
         "{{apiVersion: v1, kind: Pod, \
           metadata: {{namespace: {namespace}, labels: {{type: flink-native-kubernetes}}, annotations: {{{annotations}}}}}, \
@@ -23,7 +23,7 @@ fn injected(config: &str, pod: &Value) -> Value {
     server(config).mutated(&review(pod, None))["spec"].take()
 }
 
-fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
     list.as_array().into_iter().flatten().map(|item| item[field].as_str().unwrap()).collect()
 }
 
@@ -206,7 +206,7 @@ fn injection_only_adds_and_a_second_pass_adds_nothing() {
         "volumes: [{name: own, emptyDir: {}}]",
     ]);
 
-    let server = server("injection: {imagePullSecrets: [pull]}");
+    let server = server("{injection: {imagePullSecrets: [pull]}, rules: {pod/hardened-root: warn}}");
     let property = |(namespace, annotations, context, mounts, more, spec): (
         &str,
         String,

@@ -145,7 +145,10 @@ fn a_session_job_is_judged_with_its_clusters_configuration() {
     for (key, expected) in [
         ("job.autoscaler.enabled", Some(warning)),
         ("kubernetes.operator.job.autoscaler.enabled", Some(warning)),
-        ("unrelated", None),
+        (
+            "unrelated",
+            Some(("warn rbac/operator", "cannot get configmaps in flink, so it would get repeated")),
+        ),
     ] {
         let mut setting = lacking(&["configmaps"], MOUNTED);
         setting.state.push(session_cluster(&format!("spec: {{flinkConfiguration: {{{key}: 'true'}}}}")));

@@ -1,0 +1,68 @@
+//! Puts questions to real Flink and the real operator, through the programs in `tests/oracle`.
+
+use std::{
+    env,
+    ffi::OsStr,
+    io::{Seek, Write},
+    path::PathBuf,
+    process::Command,
+};
+
+use crate::{files_in, repository, skip, tool};
+
+/// Runs `program` on the jars of a Flink release. It reads a question a line, and prints an answer a line.
+pub fn ask_flink(release: &str, program: &str, questions: &[String]) -> Option<Vec<String>> {
+    has_java()?;
+    Some(ask(tool(&["flink", release])?.join("lib/*").as_os_str(), program, questions))
+}
+
+/// The operator release that `OPERATOR_VERSION` names, from `OPERATOR_JARS` or else from Maven.
+pub struct Operator {
+    pub version: String,
+    jars: Vec<PathBuf>,
+}
+
+impl Operator {
+    pub fn find() -> Option<Self> {
+        has_java()?;
+        let version = env::var("OPERATOR_VERSION").unwrap_or_else(|_| "1.7.0".into());
+        let directory = match env::var_os("OPERATOR_JARS") {
+            Some(directory) => directory.into(),
+            None => tool(&["operator", &version])?.join("lib"),
+        };
+        let mut jars = files_in(directory);
+        // The standalone jar overrides classes of Flink's, so the official image puts it first.
+        jars.sort_by_key(|jar| !jar.to_string_lossy().contains("flink-kubernetes-standalone"));
+        Some(Self { version, jars })
+    }
+
+    /// `tests/oracle/Operator.java` says what can be asked.
+    pub fn ask(&self, questions: &[String]) -> Vec<String> {
+        ask(&env::join_paths(&self.jars).unwrap(), "Operator.java", questions)
+    }
+}
+
+fn has_java() -> Option<()> {
+    let works = Command::new("javac").arg("-version").output().is_ok_and(|output| output.status.success());
+    if works { Some(()) } else { skip("no Java development kit is on PATH") }
+}
+
+fn ask(class_path: &OsStr, program: &str, questions: &[String]) -> Vec<String> {
+    let mut input = tempfile::tempfile().unwrap();
+    writeln!(input, "{}", questions.join("\n")).unwrap();
+    input.rewind().unwrap();
+    let output = Command::new("java")
+        // Log4j would write between the answers, and the operator's validator would ask the real DNS.
+        .args(["-XX:TieredStopAtLevel=1", "-Dlog4j2.level=OFF"])
+        .arg(format!("-Djdk.net.hosts.file={}", repository("tests/oracle/hosts").display()))
+        .arg("-cp")
+        .arg(class_path)
+        .arg(repository("tests/oracle").join(program))
+        .stdin(input)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let answers: Vec<_> = String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect();
+    assert_eq!(answers.len(), questions.len(), "{:?}", answers.first());
+    answers
+}
