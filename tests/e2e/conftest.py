@@ -1,4 +1,4 @@
-"""One cluster serves every test. It has upstream's CRDs and chart, less the operator's Deployment."""
+"""One cluster serves every test. It has upstream's CRDs, and no operator until a test starts one."""
 
 import itertools
 
@@ -6,25 +6,25 @@ import pytest
 import yaml
 
 from support import mirror as mirrors
-from support.kube import UPSTREAM, Namespace, kubectl
+from support.kube import UPSTREAM, Namespace
+from support.upstream import install_crds
 from support.webhook import UNSERVED, Release
 
 NUMBERS = itertools.count(1)
 NAMESPACES = pytest.StashKey[list[Namespace]]()
 
 
-@pytest.fixture(scope="session")
-def operator_chart():
-    text = (UPSTREAM / "charts/1.15.0-cluster-wide.yaml").read_text()
-    return [item for item in yaml.safe_load_all(text) if item]
-
-
 @pytest.fixture(scope="session", autouse=True)
-def operator_namespace(operator_chart):
-    kubectl("create", "--validate=false", "--filename", UPSTREAM / "crds/1.15.0")
+def crds():
+    install_crds()
+
+
+@pytest.fixture(scope="session")
+def operator_namespace():
+    """Upstream's chart, less its Deployment. Flink's own client deploys with this ServiceAccount."""
+    chart = yaml.safe_load_all((UPSTREAM / "charts/1.15.0-cluster-wide.yaml").read_text())
     namespace = Namespace.create("flink-operator")
-    namespace.apply(*(item for item in operator_chart if item["kind"] != "Deployment"))
-    kubectl("wait", "--for=condition=Established", "--timeout=10m", "customresourcedefinitions", "--all")
+    namespace.apply(*(item for item in chart if item and item["kind"] != "Deployment"))
     return namespace
 
 
