@@ -6,7 +6,7 @@ import os
 import pytest
 import yaml
 
-from .kube import UPSTREAM, kubectl
+from .kube import UPSTREAM, eventually, kubectl
 
 VERSION = os.environ["OPERATOR_VERSION"]
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -38,7 +38,14 @@ def install_crds():
             versions = spec["properties"]["flinkVersion"]
             versions["enum"] = sorted({*versions["enum"], "v1_20", "v2_2"})
         kubectl("apply", "--server-side", "--validate=false", "--filename=-", stdin=json.dumps(crd))
-    kubectl("wait", "--for=condition=Established", "--timeout=10m", "customresourcedefinitions", "--all")
+    eventually("the CRDs to be served", are_established)
+
+
+def are_established():
+    """`kubectl wait` fails on a CRD so new that it has no conditions."""
+    crds = json.loads(kubectl("get", "customresourcedefinitions", "--output=json"))["items"]
+    conditions = ({each["type"]: each["status"] for each in crd["status"].get("conditions") or []} for crd in crds)
+    return all(found.get("Established") == "True" for found in conditions)
 
 
 def chart(namespace, watched):
