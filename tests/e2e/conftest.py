@@ -7,6 +7,7 @@ import yaml
 
 from support import mirror as mirrors
 from support.kube import UPSTREAM, Namespace
+from support.site import Site
 from support.upstream import install_crds
 from support.webhook import UNSERVED, Release
 
@@ -36,14 +37,8 @@ def mirror():
 @pytest.fixture(scope="session")
 def webhook(operator_namespace, mirror):
     """The release that most tests share, beside the operator."""
-    plugins = {
-        "mavenRepository": f"{mirror.https}/maven2",
-        "allowedUrls": [mirror.http, mirror.https],
-        "caBundle": mirror.ca_bundle,
-        "catalog": {"private-fs": {"url": f"{mirror.https}/private/vault-fs.jar", "authSecret": "mirror-login"}},
-    }
     values = {
-        "config": {"plugins": plugins},
+        "config": {"plugins": mirror.settings()},
         "webhook": {"namespaceExpressions": [{"key": key, "operator": "DoesNotExist"} for key in UNSERVED]},
         "extraArgs": ["--ca-settle=10s", "--ca-overlap=10s"],
     }
@@ -73,10 +68,23 @@ def namespace(webhook, new_namespace):
     return new_namespace()
 
 
+@pytest.fixture(scope="module")
+def site(request, mirror):
+    """A place for the real operator, which one file's tests share. It must never have been refused a request."""
+    site = Site(f"site-{next(NUMBERS)}", mirror)
+    request.node.stash[NAMESPACES] = [site.jobs, site.operator.namespace]
+    yield site
+    try:
+        assert site.operator.forbidden() == []
+    finally:
+        site.delete()
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
     if report.failed:
-        for namespace in [*item.stash.get(NAMESPACES, []), Namespace("flink-operator")]:
+        namespaces = [namespace for node in item.listchain() for namespace in node.stash.get(NAMESPACES, [])]
+        for namespace in [*namespaces, Namespace("flink-operator")]:
             report.sections.append((f"namespace {namespace.name}", namespace.describe()))
     return report

@@ -7,28 +7,11 @@ from support.kube import eventually, restarts
 from support.mirror import SHA256
 from support.webhook import UNSERVED
 
-PREINSTALLED = {"external-resource-gpu", "metrics-jmx", "metrics-prometheus", "metrics-slf4j"}
-
 
 def deploy(namespace, deployment):
     """Runs a deployment with no permission but those that `rbac` prints for it."""
     namespace.apply(*least_rbac(namespace, deployment))
     return Cluster(namespace, deployment)
-
-
-def assert_sound(cluster, downloaded):
-    """Both roles started at the first try, on a read-only root, with the image's plugins and the downloaded one."""
-    for component in ("jobmanager", "taskmanager"):
-        pod = cluster.pods(component)[0]
-        log = cluster.namespace.logs(pod)
-        assert restarts(pod) == 0
-        assert pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
-        assert set(re.findall(r"Plugin loader with ID not found, creating it: (\S+)", log)) >= {
-            *PREINSTALLED,
-            downloaded,
-        }
-        # Flink's entrypoint cannot edit `conf`, which is a ConfigMap in any pod.
-        assert not [line for line in log.splitlines() if "Read-only file system" in line and "/conf/" not in line]
 
 
 def test_without_the_webhook_pod_security_refuses_the_job_manager(new_namespace):
@@ -61,7 +44,7 @@ def test_a_job_uses_a_downloaded_plugin_and_survives_the_loss_of_its_job_manager
     job = Job(namespace, deployment, scheme="vault")
     cluster = deploy(namespace, deployment)
     eventually("the job to start", job.has_started)
-    assert_sound(cluster, "vault-fs")
+    cluster.assert_sound("vault-fs")
 
     job.forget_start()
     cluster.lose_job_manager()
@@ -81,7 +64,7 @@ def test_a_hardened_session_cluster_starts_on_flink_2(namespace):
 
     cluster.await_task_manager()
     assert cluster.rest("/overview")["flink-version"] == "2.2.1"
-    assert_sound(cluster, "vault-fs")
+    cluster.assert_sound("vault-fs")
 
 
 def test_flink_starts_under_an_openshift_user(webhook, new_namespace, mirror):
@@ -93,7 +76,7 @@ def test_flink_starts_under_an_openshift_user(webhook, new_namespace, mirror):
     cluster = deploy(namespace, deployment)
 
     cluster.await_task_manager()
-    assert_sound(cluster, "vault-fs")
+    cluster.assert_sound("vault-fs")
     pod = cluster.pods("jobmanager")[0]
     assert namespace.kubectl("exec", pod["metadata"]["name"], "--", "id", "-u").strip() == str(user)
     for container in pod["spec"]["initContainers"] + pod["spec"]["containers"]:

@@ -1,9 +1,11 @@
-"""What injection does in a running pod. Each pod has Flink's image, and runs a short script in place of Flink."""
+"""What injection does in a running pod. Each pod has a real image, and runs a short script in place of its program."""
 
 import pytest
+import yaml
 
-from support.kube import manifest, statuses
+from support.kube import UPSTREAM, manifest, statuses
 from support.mirror import SHA256, TOKEN
+from support.operator import IMAGE
 from support.webhook import flink_pod
 
 PLUGINS = "flink-admission/plugins"
@@ -56,6 +58,21 @@ def test_the_users_own_empty_dir_is_filled(namespace, mirror):
 
     assert installed(namespace, f"{mirror.https}/vault-fs.jar", **own) >= {"vault-fs", "metrics-jmx"}
     assert mount in namespace.find("pod/list")["spec"]["containers"][0]["volumeMounts"]
+
+
+def test_both_containers_of_the_operators_pod_get_its_plugin(namespace):
+    chart = yaml.safe_load_all((UPSTREAM / "charts/1.15.0-cluster-wide.yaml").read_text())
+    (template,) = (item["spec"]["template"] for item in chart if item and item["kind"] == "Deployment")
+    listing = {"image": IMAGE, "command": ["sh", "-c", "ls $FLINK_PLUGINS_DIR/*/*.jar"]}
+    names = ["flink-kubernetes-operator", "flink-webhook"]
+    assert [container["name"] for container in template["spec"]["containers"]] == names
+    spec = {"restartPolicy": "Never", "containers": [{"name": name, **listing} for name in names]}
+    pod = manifest("v1", "Pod", "operator", template["metadata"]["labels"], {PLUGINS: "vault-fs@1.20.3"}, spec=spec)
+
+    assert namespace.run_to_end(pod)["status"]["phase"] == "Succeeded"
+    for name in names:
+        jars = namespace.logs(pod, "--container", name).split()
+        assert {jar.split("/")[-2] for jar in jars} >= {"vault-fs", "metrics-jmx"}
 
 
 def test_a_download_that_is_dropped_midway_is_tried_again(namespace, mirror):

@@ -1,11 +1,12 @@
-"""FlinkDeployments, and what the operator would do with them.
+"""FlinkDeployments, and Flink clusters that no operator manages.
 
-The Java operator is not here. `Cluster` hands a stored FlinkDeployment to the Flink client that the operator
-uses, with the operator's account and the owner reference that it sets.
+The operator's release may not know the newest Flink. So `Cluster` hands a stored FlinkDeployment to the Flink client
+that the operator uses, with the operator's ServiceAccount and the owner reference that it sets.
 """
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from functools import cache
@@ -14,12 +15,13 @@ from pathlib import Path
 import requests
 import yaml
 
-from .kube import REPOSITORY, eventually, kubectl, manifest, run
+from .kube import REPOSITORY, eventually, kubectl, manifest, restarts, run
 
 IMAGES = {"v1_20": "localhost/job:e2e", "v2_2": "localhost/flink:2.2.1"}
 RELEASES = {"v1_20": "1.20.3", "v2_2": "2.2.1"}
 # These JVMs are short-lived, and share two processors.
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
+PREINSTALLED = {"external-resource-gpu", "metrics-jmx", "metrics-prometheus", "metrics-slf4j"}
 SHARED = "/shared"
 HA = {"high-availability.type": "kubernetes", "high-availability.storageDir": f"file://{SHARED}/ha"}
 
@@ -60,29 +62,37 @@ def image_root():
     return root
 
 
+def create_shared_volume(namespace):
+    """Creates the PersistentVolumeClaim `shared`, and returns its directory on the node."""
+    directory = Path("/var/lib/volumes", namespace.name)
+    directory.mkdir(parents=True)
+    directory.chmod(0o777)
+    # The restricted profile allows a claim, but no hostPath.
+    size, modes = {"storage": "1Gi"}, {"accessModes": ["ReadWriteMany"]}
+    volume = {**modes, "capacity": size, "hostPath": {"path": str(directory)}}
+    claim = {**modes, "resources": {"requests": size}, "volumeName": namespace.name}
+    namespace.apply(
+        manifest("v1", "PersistentVolume", namespace.name, spec=volume),
+        manifest("v1", "PersistentVolumeClaim", "shared", spec=claim),
+    )
+    return directory
+
+
+def mount_shared_volume(pod_spec):
+    pod_spec["volumes"] = [{"name": "shared", "persistentVolumeClaim": {"claimName": "shared"}}]
+    pod_spec["containers"][0]["volumeMounts"] = [{"name": "shared", "mountPath": SHARED}]
+
+
 class Job:
     """Turns a deployment into an application that runs java/CopyJob.java, on a volume that the test shares."""
 
     def __init__(self, namespace, deployment, scheme="file"):
-        self.folder = Path("/var/lib/volumes", namespace.name)
-        self.folder.mkdir(parents=True)
-        self.folder.chmod(0o777)
-        # The restricted profile allows a claim, but no hostPath.
-        size, modes = {"storage": "1Gi"}, {"accessModes": ["ReadWriteMany"]}
-        volume = {**modes, "capacity": size, "hostPath": {"path": str(self.folder)}}
-        claim = {**modes, "resources": {"requests": size}, "volumeName": namespace.name}
-        namespace.apply(
-            manifest("v1", "PersistentVolume", namespace.name, spec=volume),
-            manifest("v1", "PersistentVolumeClaim", "shared", spec=claim),
-        )
-
+        self.folder = create_shared_volume(namespace)
         spec = deployment["spec"]
         del spec["flinkConfiguration"]["slotmanager.number-of-slots.min"]
         jar = "local:///opt/flink/usrlib/job.jar"
         spec["job"] = {"jarURI": jar, "args": [f"{scheme}://{SHARED}"], "parallelism": 1}
-        pod = spec["podTemplate"]["spec"]
-        pod["volumes"] = [{"name": "shared", "persistentVolumeClaim": {"claimName": "shared"}}]
-        pod["containers"][0]["volumeMounts"] = [{"name": "shared", "mountPath": SHARED}]
+        mount_shared_volume(spec["podTemplate"]["spec"])
 
     def has_started(self):
         return (self.folder / "started").exists()
@@ -98,13 +108,53 @@ class Job:
         return (self.folder / "output").read_text()
 
 
-class Cluster:
-    """Applies a FlinkDeployment, and deploys what the API server stored."""
+class Flink:
+    """The pods and the REST API of a Flink cluster, whoever deployed it."""
+
+    def __init__(self, namespace, name):
+        self.namespace, self.name = namespace, name
+
+    def pods(self, component):
+        return self.namespace.pods(f"app={self.name},component={component}")
+
+    def rest(self, path):
+        """The JobManager's answer, or nothing while it gives none."""
+        try:
+            (pod,) = self.pods("jobmanager")
+            answer = requests.get(f"http://{pod['status']['podIP']}:8081{path}", timeout=5)
+        except (ValueError, KeyError, requests.RequestException):
+            return {}
+        return answer.json() if answer.ok else {}
+
+    def await_task_manager(self):
+        eventually("a TaskManager to register", lambda: self.rest("/overview").get("taskmanagers"))
+
+    def lose_job_manager(self):
+        self.namespace.kubectl("delete", "pod", "--selector=component=jobmanager", "--force", "--grace-period=0")
+
+    def assert_sound(self, downloaded):
+        """Both roles started at the first try, on a read-only root, with the image's plugins and the downloaded one."""
+        for component in ("jobmanager", "taskmanager"):
+            pod = self.pods(component)[0]
+            log = self.namespace.logs(pod)
+            assert restarts(pod) == 0
+            assert pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
+            assert loaded_plugins(log) >= {*PREINSTALLED, downloaded}
+            # Flink's entrypoint cannot edit `conf`, which is a ConfigMap in any pod.
+            assert not [line for line in log.splitlines() if "Read-only file system" in line and "/conf/" not in line]
+
+
+def loaded_plugins(log):
+    return set(re.findall(r"Plugin loader with ID not found, creating it: (\S+)", log))
+
+
+class Cluster(Flink):
+    """Applies a FlinkDeployment, and deploys what the API server stored with Flink's own client."""
 
     def __init__(self, namespace, deployment):
-        self.namespace = namespace
+        super().__init__(namespace, deployment["metadata"]["name"])
         self.stored = namespace.apply(deployment)
-        self.name, spec = self.stored["metadata"]["name"], self.stored["spec"]
+        spec = self.stored["spec"]
         home = Path(run(REPOSITORY / "tests/lab/tool", "flink", RELEASES[spec["flinkVersion"]]).strip())
         with tempfile.TemporaryDirectory() as conf:
             for file in (home / "conf").glob("log4j*"):
@@ -143,24 +193,6 @@ class Cluster:
             configuration[f"kubernetes.{role.lower()}.cpu.amount"] = spec[role]["resource"]["cpu"]
             configuration[f"{role.lower()}.memory.process.size"] = spec[role]["resource"]["memory"]
         return configuration | spec["flinkConfiguration"]
-
-    def pods(self, component):
-        return self.namespace.pods(f"app={self.name},component={component}")
-
-    def rest(self, path):
-        """The JobManager's answer, or nothing while it gives none."""
-        try:
-            (pod,) = self.pods("jobmanager")
-            answer = requests.get(f"http://{pod['status']['podIP']}:8081{path}", timeout=5)
-        except (ValueError, KeyError, requests.RequestException):
-            return {}
-        return answer.json() if answer.ok else {}
-
-    def await_task_manager(self):
-        eventually("a TaskManager to register", lambda: self.rest("/overview").get("taskmanagers"))
-
-    def lose_job_manager(self):
-        self.namespace.kubectl("delete", "pod", "--selector=component=jobmanager", "--force", "--grace-period=0")
 
 
 @cache

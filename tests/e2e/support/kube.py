@@ -76,6 +76,13 @@ class Namespace:
         flags = ["--server-side", "--validate=false", f"--dry-run={dry_run}", "--output=json"]
         return json.loads(self.kubectl("apply", *flags, "--filename=-", stdin=text))
 
+    def create_without_warning(self, item):
+        """Fails, with their text, if the API server's answer has warnings."""
+        self.kubectl("create", "--warnings-as-errors", "--validate=false", "--filename=-", stdin=json.dumps(item))
+
+    def restrict(self):
+        kubectl("label", "namespace", self.name, "--overwrite", "pod-security.kubernetes.io/enforce=restricted")
+
     def refusal(self, item):
         """Why the API server would refuse `item`, if it would."""
         try:

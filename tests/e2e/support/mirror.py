@@ -36,6 +36,15 @@ class Mirror:
         self.http = f"http://{HOST}:{self._serve()}"
         self.https = f"https://{HOST}:{self._serve(context)}"
 
+    def settings(self):
+        """The webhook's `plugins`, for pods to download from here."""
+        return {
+            "mavenRepository": f"{self.https}/maven2",
+            "allowedUrls": [self.http, self.https],
+            "caBundle": self.ca_bundle,
+            "catalog": {"private-fs": {"url": f"{self.https}/private/vault-fs.jar", "authSecret": "mirror-login"}},
+        }
+
     def _serve(self, context=None):
         server = ThreadingHTTPServer(("10.77.0.1", 0), Handler)
         server.requests = self.requests

@@ -13,11 +13,12 @@ from .kube import eventually, is_ready, kubectl, run
 
 IMAGE = f"localhost/flink-kubernetes-operator:{upstream.VERSION}"
 SELECTOR = "app.kubernetes.io/name=flink-kubernetes-operator"
-# By default the operator looks at a job so seldom that the tests would mostly wait.
+# With the operator's default intervals and rate limit, the tests would mostly wait.
 PROMPT = {
-    "kubernetes.operator.reconcile.interval": "5 s",
     "kubernetes.operator.observer.progress-check.interval": "2 s",
     "kubernetes.operator.observer.rest-ready.delay": "1 s",
+    "kubernetes.operator.rate-limiter.limit": "1000",
+    "kubernetes.operator.reconcile.interval": "5 s",
 }
 
 
@@ -41,6 +42,10 @@ class Operator:
         """Appends options to the file that the operator reads. Of two lines with one key, the later wins."""
         lines = "".join(f"{key}: {value}\n" for key, value in options.items())
         self.chart["ConfigMap"]["data"]["flink-conf.yaml"] += f"\n{lines}"
+
+    def options(self):
+        lines = self.chart["ConfigMap"]["data"]["flink-conf.yaml"].splitlines()
+        return dict(line.split(": ", 1) for line in lines if ": " in line and not line.startswith("#"))
 
     def entry(self):
         """Its entry in the webhook's `operators`."""
