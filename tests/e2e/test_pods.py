@@ -63,14 +63,19 @@ def test_the_users_own_empty_dir_is_filled(namespace, mirror):
 def test_both_containers_of_the_operators_pod_get_its_plugin(namespace):
     chart = yaml.safe_load_all((UPSTREAM / "charts/1.15.0-cluster-wide.yaml").read_text())
     (template,) = (item["spec"]["template"] for item in chart if item and item["kind"] == "Deployment")
-    listing = {"image": IMAGE, "command": ["sh", "-c", "ls $FLINK_PLUGINS_DIR/*/*.jar"]}
-    names = ["flink-kubernetes-operator", "flink-webhook"]
-    assert [container["name"] for container in template["spec"]["containers"]] == names
-    spec = {"restartPolicy": "Never", "containers": [{"name": name, **listing} for name in names]}
+    # The webhook knows the containers by the chart's commands, so the script takes the entrypoint's place.
+    namespace.apply(manifest("v1", "ConfigMap", "script", data={"run": "#!/bin/sh\nls $FLINK_PLUGINS_DIR/*/*.jar"}))
+    mount = {"name": "script", "subPath": "run", "mountPath": "/docker-entrypoint.sh"}
+    containers = [
+        {"name": container["name"], "command": container["command"], "image": IMAGE, "volumeMounts": [mount]}
+        for container in template["spec"]["containers"]
+    ]
+    volume = {"name": "script", "configMap": {"name": "script", "defaultMode": 0o555}}
+    spec = {"restartPolicy": "Never", "containers": containers, "volumes": [volume]}
     pod = manifest("v1", "Pod", "operator", template["metadata"]["labels"], {PLUGINS: "vault-fs@1.20.3"}, spec=spec)
 
     assert namespace.run_to_end(pod)["status"]["phase"] == "Succeeded"
-    for name in names:
+    for name in ("flink-kubernetes-operator", "flink-webhook"):
         jars = namespace.logs(pod, "--container", name).split()
         assert {jar.split("/")[-2] for jar in jars} >= {"vault-fs", "metrics-jmx"}
 

@@ -83,4 +83,6 @@ class Operator:
 
     def forbidden(self):
         """The lines of its log that report a refused request."""
-        return [line for line in self.log().splitlines() if "forbidden" in line.lower()]
+        log = self.log()
+        assert "Starting Flink Kubernetes Operator" in log, "the log lacks its beginning, so it proves nothing"
+        return [line for line in log.splitlines() if "forbidden" in line.lower()]
