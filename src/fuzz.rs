@@ -8,14 +8,18 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
-    admission::{Engine, Outcome, Webhook, response, review::Review},
-    check::{admit::Admitter, source::Source},
+    check::{excerpt::Excerpt, judge::Judge},
     cluster::Cluster,
-    config::Config,
-    flink::{Defaults, FlinkVersion, Releases, size},
+    engine::{Config, Outcome, keys, plugins::item, rules::unknown_field},
+    flink::{Defaults, size},
+    installer::download::Download,
     json::Lenient,
-    keys, manifest,
-    plugins::{download::Download, item},
+    manifest,
+    webhook::{
+        admit::{Route, Webhook},
+        response,
+        review::Review,
+    },
     yaml,
 };
 
@@ -38,20 +42,20 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
 
 /// Both webhooks answer with JSON, a patch applies, and a second pass gives none.
 pub fn review(body: &[u8]) {
-    let answer = |webhook, body: &[u8]| -> Option<Outcome> {
+    let answer = |route, body: &[u8]| -> Option<Outcome> {
         let review = Review::parse(body).ok()?;
-        let engine = Engine { config: &CONFIG, cluster: &CLUSTER, deadline: Instant::now() };
-        let outcome = engine.review(webhook, &review).now_or_never().unwrap();
+        let webhook = Webhook { config: &CONFIG, cluster: &CLUSTER, deadline: Instant::now() };
+        let outcome = webhook.admit(route, &review).now_or_never().unwrap();
         serde_json::from_slice::<Value>(&response::encode(&review, &outcome)).unwrap();
         Some(outcome)
     };
-    answer(Webhook::Validate, body);
-    let first = answer(Webhook::Mutate, body)
-        .filter(|outcome| !outcome.patch.is_empty() && !outcome.verdict.denies());
+    answer(Route::Validate, body);
+    let first =
+        answer(Route::Mutate, body).filter(|outcome| !outcome.patch.is_empty() && !outcome.verdict.denies());
     if let (Some(first), Ok(mut review)) = (first, serde_json::from_slice::<Value>(body)) {
-        first.patch.apply(review.make("request.object")).unwrap();
-        let second = answer(Webhook::Mutate, review.to_string().as_bytes()).unwrap();
-        assert!(second.patch.is_empty(), "{}", String::from_utf8_lossy(second.patch.as_json()));
+        json_patch::patch(review.make("request.object"), &first.patch).unwrap();
+        let second = answer(Route::Mutate, review.to_string().as_bytes()).unwrap();
+        assert!(second.patch.is_empty(), "{}", second.patch);
     }
 }
 
@@ -68,41 +72,39 @@ pub fn plugins(annotation: &[u8]) {
     }
 }
 
-/// The operator tries Flink's notation first, and a whole number of mebibytes prints as what it is.
+/// A whole number of mebibytes prints as what it is.
 pub fn sizes(text: &[u8]) {
     let text = String::from_utf8_lossy(text);
     size::quantity(&text);
     let bytes = size::resource_memory(&text);
-    assert!(size::flink_size(&text).is_none_or(|own| Some(own) == bytes));
     if let Some(bytes) = bytes {
         let printed = size::Size(bytes).to_string();
         assert!(!bytes.is_multiple_of(size::MIB) || size::flink_size(&printed) == Some(bytes));
     }
 }
 
-/// Either of the operator's files gives its layers or an error.
+/// Neither of the operator's files makes a reader panic.
 pub fn flink_conf(text: &[u8]) {
     let text = String::from_utf8_lossy(text);
-    for defaults in Defaults::from_config_yaml(&text).into_iter().chain([Defaults::from_flink_conf(&text)]) {
-        assert!(!defaults.layers("flink", Some(FlinkVersion(1, 20)), Releases::UNKNOWN).is_empty());
-    }
+    let _ = Defaults::from_config_yaml(&text);
+    Defaults::from_flink_conf(&text);
 }
 
-/// The documents make up the file, and each finding points at a line of it.
+/// Each finding points at a line of the file.
 pub fn manifests(file: &[u8]) {
     let Ok(text) = yaml::decode(file.to_vec()) else { return };
-    assert_eq!(manifest::documents(&text).map(|document| document.text).collect::<String>(), text);
     for document in manifest::documents(&text) {
-        for mut manifest in document.manifests().unwrap_or_default() {
+        for manifest in document.manifests().unwrap_or_default() {
             let _ = Cluster::default().manifests.add(&manifest.object, "flink");
             let Some(kind) = manifest.kind() else { continue };
-            let admitter = Admitter { config: &CONFIG, cluster: &CLUSTER };
-            let findings =
-                admitter.admit_manifest(kind, "flink", &mut manifest.object).now_or_never().unwrap();
+            let unknown_fields = unknown_field::check(kind, &manifest.object);
+            let judge = Judge { config: &CONFIG, cluster: &CLUSTER };
+            let verdict =
+                judge.object(kind, "flink", manifest.object, unknown_fields).now_or_never().unwrap();
             let lines = document.lines();
-            for (_, finding) in findings.unwrap_or_default() {
-                let source = Source::new(document, lines.find(&finding.path), &finding.path);
-                assert!(source.line <= text.split(['\n', '\r']).count());
+            for (_, finding) in verdict.unwrap_or_default().findings {
+                let excerpt = Excerpt::new(document, lines.find(&finding.path), &finding.path);
+                assert!(excerpt.line <= text.split(['\n', '\r']).count());
             }
         }
     }

@@ -2,26 +2,19 @@
 //!
 //! The interface is the command line and the HTTP routes. `docs/architecture.md` is the map of the inside.
 
-mod admission;
 mod check;
 mod cli;
 mod cluster;
 mod config;
-mod finding;
+mod engine;
 mod flink;
-mod inject;
+mod installer;
 mod json;
-mod keys;
+mod kubernetes;
 mod manifest;
-mod name;
-mod normalize;
 mod path;
-mod plugins;
-mod pod_security;
-mod rbac;
-mod rules;
-mod server;
-mod tls;
+mod text;
+mod webhook;
 mod yaml;
 
 #[cfg(any(test, fuzzing))]

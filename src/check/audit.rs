@@ -6,26 +6,27 @@ use futures_util::{StreamExt, stream};
 use kube::api::DynamicObject;
 use tokio::time::Instant;
 
-use super::{
-    Entry, Report,
-    admit::{Admitter, Attempt},
-};
+use super::{Entry, Problem, Report, judge::Judge};
 use crate::{
-    admission::{combine, verdict::Verdict},
-    cluster::{self, Live},
-    config::Operator,
+    cluster::Live,
+    engine::{
+        combine, facts,
+        keys::Keys,
+        operator::Operator,
+        permissions,
+        policy::{Caller, Occasion, Verdict},
+    },
     flink::Kind,
-    keys::Keys,
-    name::Name,
-    rbac,
+    kubernetes::Name,
 };
 
 /// A refusal is asked about twice, with a pause between, and these overlap the pauses.
 const AT_ONCE: usize = 16;
+const OPERATOR_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// `progress` learns after each page how many resources have been judged.
 pub async fn audit(
-    admitter: Admitter<'_>,
+    judge: Judge<'_>,
     live: &Live,
     namespace: Option<&Name>,
     progress: impl Fn(Kind, usize),
@@ -34,16 +35,20 @@ pub async fn audit(
     for kind in Kind::ALL {
         let mut token = None;
         loop {
-            let page = live.page(kind, namespace, token).await;
-            let page =
-                page.map_err(|error| report.errors.push(format!("cannot list {}: {error}", kind.plural())));
-            let Ok(Some(page)) = page else { break };
+            let page = match live.page(kind, namespace, token).await {
+                Ok(Some(page)) => page,
+                Ok(None) => break,
+                Err(error) => {
+                    report.problems.push(Problem::new(&format!("cannot list {}", kind.plural()), error));
+                    break;
+                }
+            };
             let mut judged =
-                stream::iter(page.items).map(|object| resource(admitter, kind, object)).buffered(AT_ONCE);
+                stream::iter(page.items).map(|object| resource(judge, kind, object)).buffered(AT_ONCE);
             while let Some(outcome) = judged.next().await {
                 match outcome {
                     Ok(entry) => report.add(entry),
-                    Err(error) => report.errors.push(error),
+                    Err(problem) => report.problems.push(problem),
                 }
             }
             progress(kind, report.checked);
@@ -53,41 +58,49 @@ pub async fn audit(
             }
         }
     }
-    for configured in &admitter.config.operators {
-        report
-            .entries
-            .extend(Some(operator(admitter, configured).await).filter(|entry| !entry.findings.is_empty()));
+    for configured in &judge.config.operators.list {
+        let entry = operator(judge, configured).await;
+        if !entry.findings.is_empty() {
+            report.entries.push(entry);
+        }
     }
     report
 }
 
-async fn resource(admitter: Admitter<'_>, kind: Kind, object: DynamicObject) -> Result<Entry, String> {
-    let [namespace, name] =
-        [&object.metadata.namespace, &object.metadata.name].map(|text| text.clone().unwrap_or_default());
-    let describe = |error| format!("{} {namespace}/{name}: {error}", kind.name());
-    let mut object = serde_json::to_value(object).map_err(|error| describe(error.to_string()))?;
-    let findings = admitter.admit(Attempt::create(kind, &namespace), &mut object).await.map_err(describe)?;
-    Ok(Entry::new(kind.name(), (namespace, name), findings))
+async fn resource(judge: Judge<'_>, kind: Kind, object: DynamicObject) -> Result<Entry, Problem> {
+    let namespace = object.metadata.namespace.clone().unwrap_or_default();
+    let name = object.metadata.name.clone().unwrap_or_default();
+    let place = format!("{} {namespace}/{name}", kind.name());
+    let object = serde_json::to_value(object).map_err(|error| Problem::new(&place, error))?;
+    let verdict = judge
+        .object(kind, &namespace, object, Vec::new())
+        .await
+        .map_err(|error| Problem::new(&place, error))?;
+    Ok(Entry::new(kind.name(), namespace, name, verdict))
 }
 
-async fn operator(Admitter { config, cluster }: Admitter<'_>, operator: &Operator) -> Entry {
-    let (mut by_reading, mut failures) = (Vec::new(), Vec::new());
-    for reading in operator.readings() {
-        let scopes = reading
-            .watched()
-            .map_or(vec![None], |names| names.into_iter().filter_map(Name::new).map(Some).collect());
-        let needs = scopes.into_iter().flat_map(|scope| {
-            rbac::operator_needs(reading, scope, cluster.enforces_owner_references(config))
-        });
-        let needs: Vec<_> = needs.collect();
-        let answers = cluster.answer(&Vec::from_iter(&needs), Instant::now() + Duration::from_mins(1)).await;
-        failures.extend(answers.failure().map(|failure| cluster::unavailable(failure, config)));
-        by_reading.push(rbac::findings(&needs, &answers));
+async fn operator(Judge { config, cluster }: Judge<'_>, operator: &Operator) -> Entry {
+    let owner_references = cluster.enforces_owner_references(config);
+    let (mut by_candidate, mut failures) = (Vec::new(), Vec::new());
+    for candidate in operator.candidates() {
+        let scopes = match candidate.watched() {
+            Some(namespaces) => namespaces.into_iter().filter_map(Name::new).map(Some).collect(),
+            None => vec![None],
+        };
+        let needs: Vec<_> = scopes
+            .into_iter()
+            .flat_map(|scope| permissions::operator_needs(candidate, scope, owner_references))
+            .collect();
+        let facts = cluster.access(&Vec::from_iter(&needs), Instant::now() + OPERATOR_TIMEOUT).await;
+        failures.extend(facts.failure().map(facts::unavailable));
+        by_candidate.push(permissions::findings(&needs, &facts));
     }
-    let findings = Verdict::new([combine(by_reading), failures].concat(), Keys::NONE, config).findings;
+    let findings = [combine(by_candidate), failures].concat();
+    let verdict = Verdict::new(&findings, Occasion::new(Caller::default(), Keys::NONE), config.policy());
     Entry::new(
         "ServiceAccount",
-        (operator.namespace.to_string(), operator.service_account.to_string()),
-        findings,
+        operator.namespace.to_string(),
+        operator.service_account.to_string(),
+        verdict,
     )
 }

@@ -1,162 +1,192 @@
-//! Checks files. They are read up to three times, so that order does not matter and little stays in memory:
-//! for the cluster's state, for deployments, and for the session jobs and snapshots that refer to those.
+//! Checks files, in three passes, so that their order does not matter and little stays in memory.
+//!
+//! 1. The cluster's state is collected, and the names of the resources that session jobs and snapshots refer to.
+//! 2. All other resources are judged, and the specs of those that are referred to are kept.
+//! 3. The session jobs and snapshots are judged.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{
-    Entry, Report, Source,
-    admit::{Admitter, Attempt},
-};
+use super::{Entry, Excerpt, Problem, Report, judge::Judge};
 use crate::{
-    admission::review::Review,
     cluster::{Cluster, Manifests},
-    config::Config,
-    flink::{Kind, Written},
+    engine::{
+        Config,
+        resource::{MALFORMED, Unreadable},
+        rules::unknown_field,
+    },
+    flink::Kind,
     json::Lenient,
     manifest::{
-        Document, Manifest, documents,
+        Document, Manifest, Misspelt, documents,
         files::{File, Files},
     },
     path::FieldPath,
+    webhook::review::{NotAReview, Review},
 };
+
+/// The kinds that refer to another resource.
+const REFERRING: [Kind; 2] = [Kind::SessionJob, Kind::Snapshot];
 
 pub struct Run<'a> {
     config: &'a Config,
     cluster: &'a mut Cluster,
     /// For objects that name none.
     namespace: &'a str,
-    /// The namespaces and names of the deployments that are referred to.
-    wanted: HashSet<(String, String)>,
+    /// The namespaces and names of the resources that are referred to.
+    targets: HashSet<(String, String)>,
     report: Report,
+}
+
+/// Why an object in a file was not judged.
+#[derive(Debug, thiserror::Error)]
+enum NotJudged {
+    #[error(transparent)]
+    Unreadable(#[from] Unreadable),
+    #[error(transparent)]
+    Misspelt(#[from] Misspelt),
+    #[error(transparent)]
+    NotAReview(#[from] NotAReview),
+    #[error("{0}")]
+    MalformedReview(String),
 }
 
 impl<'a> Run<'a> {
     pub fn new(config: &'a Config, cluster: &'a mut Cluster, namespace: &'a str) -> Self {
-        Self { config, cluster, namespace, wanted: HashSet::new(), report: Report::default() }
+        Self { config, cluster, namespace, targets: HashSet::new(), report: Report::default() }
     }
 
     pub async fn check(mut self, files: &Files) -> Report {
-        let mut any_refers = false;
-        for File { name, text } in files.read() {
-            let text =
-                text.map_err(|error| self.report.errors.push(format!("{name}: {error}"))).unwrap_or_default();
-            for document in documents(&text) {
-                let may_refer = may_refer(document);
-                any_refers |= may_refer;
-                self.learn(&name, document, may_refer);
-            }
+        let has_referring = self.collect_state(files);
+        self.judge_documents(files, |document| !may_refer(document)).await;
+        if has_referring {
+            self.judge_documents(files, may_refer).await;
         }
-        for referring in [false].into_iter().chain(any_refers.then_some(true)) {
-            for File { name, text } in files.read() {
-                let is_due = |document: &Document| !any_refers || may_refer(*document) == referring;
-                for document in documents(&text.unwrap_or_default()).filter(is_due) {
-                    self.judge(&name, document).await;
-                }
-            }
-        }
-        let first_line = |entry: &Entry| entry.findings.first()?.source.as_ref().map(|source| source.line);
+        let first_line = |entry: &Entry| Some(entry.findings.first()?.excerpt.as_ref()?.line);
         self.report.entries.sort_by(|a, b| (&a.file, first_line(a)).cmp(&(&b.file, first_line(b))));
         self.report
     }
 
-    /// Takes in the cluster's state, and notes what is referred to. `judge` reports what does not parse.
-    fn learn(&mut self, file: &str, document: Document, may_refer: bool) {
-        if !may_refer && !Manifests::WORDS.iter().any(|word| document.text.contains(word)) {
-            return;
-        }
-        for manifest in document.manifests().unwrap_or_default() {
-            if let Err(error) = self.cluster.manifests.add(&manifest.object, self.namespace) {
-                self.report
-                    .errors
-                    .push(format!("{file}: line {}: {error}", document.line_of(&manifest.path)));
-            }
-            let is_review = is_review(&manifest.object);
-            let manifest = if is_review {
-                Manifest { object: manifest.object.at("request.object").clone(), ..manifest }
-            } else {
-                manifest
+    /// Returns whether any document is left for the third pass.
+    fn collect_state(&mut self, files: &Files) -> bool {
+        let mut has_referring = false;
+        for File { name, text } in files.read() {
+            let text = match text {
+                Ok(text) => text,
+                Err(error) => {
+                    self.report.problems.push(Problem::new(&name, error));
+                    continue;
+                }
             };
-            let Some(kind) = manifest.kind().filter(|_| may_refer) else { continue };
-            let (namespace, name, spec) =
-                (manifest.namespace(self.namespace), manifest.name(), &manifest.object["spec"]);
-            self.wanted.extend(
-                Written { kind, namespace, name, spec }
-                    .target()
-                    .map(|(_, name)| (namespace.into(), name.into())),
-            );
-            if !is_review {
-                self.cluster.manifests.add_resource(kind, namespace, name, spec);
+            for document in documents(&text) {
+                let may_refer = may_refer(document);
+                has_referring |= may_refer;
+                if may_refer || document.may_hold(&Manifests::KINDS) {
+                    // What does not parse is reported when the document is judged.
+                    for manifest in document.manifests().unwrap_or_default() {
+                        self.collect(&name, document, &manifest);
+                    }
+                }
+            }
+        }
+        has_referring
+    }
+
+    fn collect(&mut self, file: &str, document: Document, manifest: &Manifest) {
+        if let Err(error) = self.cluster.manifests.add(&manifest.object, self.namespace) {
+            self.report.problems.push(Problem::at_line(file, document.line_of(&manifest.path), error));
+        }
+        let is_review = is_review(&manifest.object);
+        let object = if is_review { manifest.object.at("request.object") } else { &manifest.object };
+        let Some(kind) = Kind::of(object) else { return };
+        let namespace =
+            object.at("metadata.namespace").as_str().filter(|own| !own.is_empty()).unwrap_or(self.namespace);
+        if let Some((_, target)) = kind.target(&object["spec"]) {
+            self.targets.insert((namespace.into(), target.into()));
+        }
+        if !is_review && may_refer(document) {
+            self.cluster.manifests.add_resource(kind, namespace, manifest.name(), &object["spec"]);
+        }
+    }
+
+    async fn judge_documents(&mut self, files: &Files, is_due: impl Fn(Document) -> bool) {
+        for File { name, text } in files.read() {
+            // What cannot be read was reported in the first pass.
+            let text = text.unwrap_or_default();
+            for document in documents(&text).filter(|document| is_due(*document)) {
+                match document.manifests() {
+                    Ok(manifests) => self.judge_manifests(&name, document, manifests).await,
+                    Err(error) => self.report.problems.push(Problem::new(&name, error)),
+                }
             }
         }
     }
 
-    async fn judge(&mut self, file: &str, document: Document<'_>) {
-        let manifests =
-            document.manifests().map_err(|error| self.report.errors.push(format!("{file}: {error}")));
+    async fn judge_manifests(&mut self, file: &str, document: Document<'_>, manifests: Vec<Manifest>) {
+        // Finding a line takes a second parse, which only a document with findings pays for.
         let mut lines = None;
-        for mut manifest in manifests.unwrap_or_default() {
-            let judged = match manifest.kind() {
-                Some(kind) => self.judge_resource(kind, &mut manifest).await.map(Some),
-                None if is_review(&manifest.object) => self.judge_review(&mut manifest).await,
-                None => manifest.misspelling().map_or(Ok(None), Err),
+        let mut place_of = |path: &FieldPath| lines.get_or_insert_with(|| document.lines()).find(path);
+        for manifest in manifests {
+            let root = if is_review(&manifest.object) {
+                manifest.path.field("request.object")
+            } else {
+                manifest.path.clone()
             };
-            let mut find = |path: &FieldPath| {
-                lines.get_or_insert_with(|| document.lines()).find(&manifest.path.join(path.steps().to_vec()))
-            };
-            match judged {
+            match self.judge(manifest).await {
                 Ok(None) => {}
                 Ok(Some(mut entry)) => {
                     for located in &mut entry.findings {
-                        located.source =
-                            Some(Source::new(document, find(&located.finding.path), &located.finding.path));
+                        let path = &located.finding.path;
+                        located.excerpt =
+                            Some(Excerpt::new(document, place_of(&root.join(path.steps().to_vec())), path));
                     }
-                    entry.findings.sort_by_key(|located| located.source.as_ref().map(|source| source.line));
+                    entry
+                        .findings
+                        .sort_by_key(|located| located.excerpt.as_ref().map(|excerpt| excerpt.line));
                     self.report.add(Entry { file: Some(file.into()), ..entry });
                 }
-                Err(error) => self
-                    .report
-                    .errors
-                    .push(format!("{file}: line {}: {error}", find(&FieldPath::default()).line)),
+                Err(error) => self.report.problems.push(Problem::at_line(file, place_of(&root).line, error)),
             }
         }
     }
 
-    async fn judge_resource(&mut self, kind: Kind, manifest: &mut Manifest) -> Result<Entry, String> {
-        let key = (manifest.namespace(self.namespace).to_owned(), manifest.name().to_owned());
-        if self.wanted.contains(&key) {
-            self.cluster.manifests.add_resource(kind, &key.0, &key.1, &manifest.object["spec"]);
+    /// None if the object is nothing of ours.
+    async fn judge(&mut self, manifest: Manifest) -> Result<Option<Entry>, NotJudged> {
+        if is_review(&manifest.object) {
+            return self.judge_review(&manifest.object).await;
         }
-        let findings = self.admitter().admit_manifest(kind, &key.0, &mut manifest.object).await?;
-        Ok(Entry::new(kind.name(), key, findings))
-    }
-
-    /// Moves the manifest's path to the review's object. None if the review is about nothing of ours.
-    async fn judge_review(&self, manifest: &mut Manifest) -> Result<Option<Entry>, String> {
-        let text = manifest.object.to_string();
-        let review = Review::parse(text.as_bytes()).map_err(|error| error.to_string())?;
-        let Some(subject) = review.subject() else { return Ok(None) };
-        let write = review.write(subject).map_err(|finding| finding.message)?;
-        let attempt = Attempt {
-            subject,
-            namespace: write.namespace,
-            stored: write.stored,
-            user: write.user,
-            rehearsal: write.rehearsal,
+        let Some(kind) = manifest.kind() else {
+            manifest.check_spelling()?;
+            return Ok(None);
         };
-        manifest.path = manifest.path.field("request.object");
-        let findings = self.admitter().admit(attempt, manifest.object.make("request.object")).await?;
-        Ok(Some(Entry::new(subject.kind(), (review.namespace().into(), review.name().into()), findings)))
+        let (namespace, name) = (manifest.namespace(self.namespace).to_owned(), manifest.name().to_owned());
+        if self.targets.contains(&(namespace.clone(), name.clone())) {
+            self.cluster.manifests.add_resource(kind, &namespace, &name, &manifest.object["spec"]);
+        }
+        // An API server drops these before it calls a webhook, so only a file shows them.
+        let unknown_fields = unknown_field::check(kind, &manifest.object);
+        let judge = Judge { config: self.config, cluster: self.cluster };
+        let verdict = judge.object(kind, &namespace, manifest.object, unknown_fields).await?;
+        Ok(Some(Entry::new(kind.name(), namespace, name, verdict)))
     }
 
-    fn admitter(&self) -> Admitter<'_> {
-        Admitter { config: self.config, cluster: self.cluster }
+    async fn judge_review(&self, review: &Value) -> Result<Option<Entry>, NotJudged> {
+        let text = review.to_string();
+        let review = Review::parse(text.as_bytes())?;
+        let Some(subject) = review.subject() else { return Ok(None) };
+        let verdict = Judge { config: self.config, cluster: self.cluster }.review(&review).await;
+        if let Some((_, finding)) =
+            verdict.findings.iter().find(|(_, finding)| finding.rule.id == MALFORMED.id)
+        {
+            return Err(NotJudged::MalformedReview(finding.message.clone()));
+        }
+        Ok(Some(Entry::new(subject.kind(), review.namespace().into(), review.name().into(), verdict)))
     }
 }
 
 fn may_refer(document: Document) -> bool {
-    [Kind::SessionJob, Kind::Snapshot].iter().any(|kind| document.text.contains(kind.name()))
+    document.may_hold(&REFERRING.map(Kind::name))
 }
 
 fn is_review(object: &Value) -> bool {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Entry, Located, Report};
-use crate::{finding::Severity, rules};
+use crate::engine::{finding::Severity, rules};
 
 const NOT_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
@@ -31,9 +31,9 @@ struct Row<'a> {
 }
 
 pub fn write_json(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let rows = report.findings().map(|(entry, Located { severity, finding, source })| Row {
+    let rows = report.findings().map(|(entry, Located { severity, finding, excerpt })| Row {
         file: entry.file.as_deref(),
-        line: source.as_ref().map(|source| source.line),
+        line: excerpt.as_ref().map(|excerpt| excerpt.line),
         kind: entry.kind,
         namespace: &entry.namespace,
         name: &entry.name,
@@ -55,7 +55,10 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
             "defaultConfiguration": {"level": level(rule.severity)},
         })
     });
-    let errors = report.errors.iter().map(|error| json!({"level": "error", "message": {"text": error}}));
+    let errors = report
+        .problems
+        .iter()
+        .map(|problem| json!({"level": "error", "message": {"text": problem.to_string()}}));
     let run = json!({
         "tool": {"driver": {"name": "flink-admission", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>()}},
         "invocations": [{"executionSuccessful": !report.is_incomplete(), "toolExecutionNotifications": errors.collect::<Value>()}],
@@ -67,13 +70,13 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     )
 }
 
-fn result(entry: &Entry, Located { severity, finding, source }: &Located) -> Value {
+fn result(entry: &Entry, Located { severity, finding, excerpt }: &Located) -> Value {
     let object = format!("{}/{}/{}", entry.kind, entry.namespace, entry.name);
     let mut location = json!({"logicalLocations": [{"fullyQualifiedName": object}]});
-    if let (Some(file), Some(source)) = (&entry.file, source) {
+    if let (Some(file), Some(excerpt)) = (&entry.file, excerpt) {
         let uri = utf8_percent_encode(file.trim_start_matches("./"), NOT_IN_PATH).to_string();
         location["physicalLocation"] =
-            json!({"artifactLocation": {"uri": uri}, "region": {"startLine": source.line}});
+            json!({"artifactLocation": {"uri": uri}, "region": {"startLine": excerpt.line}});
     }
     json!({
         "ruleId": finding.rule.id,

@@ -1,26 +1,30 @@
 //! `check`: the server's verdict on files, or on what a cluster already holds.
 //!
-//! [`files`] and [`audit`] find the resources, [`admit`] takes each through the engine as an API server would,
+//! [`files`] and [`audit`] find the resources, [`judge`] takes each through the engine as an API server would,
 //! and [`text`] and [`machine`] print the report.
 
-pub mod admit;
 pub mod audit;
+pub mod excerpt;
 pub mod files;
+pub mod judge;
 pub mod machine;
-pub mod source;
 pub mod text;
 
-use self::{admit::Findings, source::Source};
+use self::excerpt::Excerpt;
 use crate::{
-    cluster::UNAVAILABLE,
-    finding::{Finding, Severity},
+    engine::{
+        facts::UNAVAILABLE,
+        finding::{Finding, Severity},
+        policy::Verdict,
+    },
+    manifest::Problem,
 };
 
 #[derive(Default)]
 pub struct Report {
     pub entries: Vec<Entry>,
     /// What could not be read.
-    pub errors: Vec<String>,
+    pub problems: Vec<Problem>,
     /// How many resources were judged.
     pub checked: usize,
 }
@@ -37,14 +41,17 @@ pub struct Entry {
 pub struct Located {
     pub severity: Severity,
     pub finding: Finding,
-    pub source: Option<Source>,
+    pub excerpt: Option<Excerpt>,
 }
 
 impl Entry {
     /// An entry that has no file, and whose findings have no source lines yet.
-    fn new(kind: &'static str, (namespace, name): (String, String), findings: Findings) -> Self {
-        let findings =
-            findings.into_iter().map(|(severity, finding)| Located { severity, finding, source: None });
+    fn new(kind: &'static str, namespace: String, name: String, verdict: Verdict) -> Self {
+        let findings = verdict.findings.into_iter().map(|(severity, finding)| Located {
+            severity,
+            finding,
+            excerpt: None,
+        });
         Self { file: None, kind, namespace, name, findings: findings.collect() }
     }
 }
@@ -67,7 +74,7 @@ impl Report {
 
     /// Whether something was left unchecked, so that finding no denial proves nothing.
     pub fn is_incomplete(&self) -> bool {
-        !self.errors.is_empty()
+        !self.problems.is_empty()
             || self.findings().any(|(_, located)| located.finding.rule.id == UNAVAILABLE.id)
     }
 }

@@ -8,7 +8,7 @@ use std::{
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Entry, Located, Report};
-use crate::finding::{Severity, one_line};
+use crate::{engine::finding::Severity, text::one_line};
 
 /// Writes with colours, which `out` may strip.
 pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
@@ -25,18 +25,17 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     )
 }
 
-fn render(entry: &Entry, Located { severity, finding, source }: &Located) -> String {
+fn render(entry: &Entry, Located { severity, finding, excerpt }: &Located) -> String {
     let level = if *severity == Severity::Deny { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(&finding.message).id(finding.rule.id));
     let place =
         one_line(&format!("{} {}/{}, {}", entry.kind, entry.namespace, entry.name, finding.path), 400);
-    group = match source {
-        Some(source) => {
-            let start = source.excerpt.len() - source.excerpt.trim_start_matches([' ', '-']).len();
-            let mark = AnnotationKind::Primary.span(start..source.excerpt.len()).label(&place);
+    group = match excerpt {
+        Some(excerpt) => {
+            let start = excerpt.text.len() - excerpt.text.trim_start_matches([' ', '-']).len();
+            let mark = AnnotationKind::Primary.span(start..excerpt.text.len()).label(&place);
             let file = entry.file.as_deref().map(|file| one_line(file, 4096));
-            group
-                .element(Snippet::source(&source.excerpt).line_start(source.line).path(file).annotation(mark))
+            group.element(Snippet::source(&excerpt.text).line_start(excerpt.line).path(file).annotation(mark))
         }
         None => group.element(Level::NOTE.with_name("in").message(&place)),
     };

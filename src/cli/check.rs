@@ -1,17 +1,16 @@
 //! `check`: picks what to judge and against which cluster, and turns the report into an exit code.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, process::ExitCode};
 
 use super::{
-    COULD_NOT, Outcome,
+    COULD_NOT, Error,
     inputs::Inputs,
     output::{print, say},
 };
 use crate::{
-    check::{admit::Admitter, audit::audit, files::Run, machine, text},
+    check::{audit::audit, files::Run, judge::Judge, machine, text},
     cluster::{self, Cluster, Counters, Live},
-    config::Enforcement,
-    finding::Severity,
+    engine::{config::Enforcement, finding::Severity},
     flink::Kind,
     manifest::files::Files,
 };
@@ -44,11 +43,11 @@ enum Format {
     Sarif,
 }
 
-pub async fn run(Args { paths, live, output, inputs }: Args) -> Outcome {
+pub async fn run(Args { paths, live, output, inputs }: Args) -> Result<ExitCode, Error> {
     let config = inputs.config()?;
     let mut cluster = Cluster {
         manifests: inputs.state()?,
-        partial: !live && inputs.cluster_state.is_empty(),
+        is_partial: !live && inputs.cluster_state.is_empty(),
         ..<_>::default()
     };
     if live {
@@ -65,7 +64,7 @@ pub async fn run(Args { paths, live, output, inputs }: Args) -> Outcome {
         Some(live) => {
             let progress =
                 |kind: Kind, checked| say(format_args!("{checked} checked; reading {}", kind.plural()));
-            audit(Admitter { config: &config, cluster: &cluster }, live, inputs.namespace.as_ref(), progress)
+            audit(Judge { config: &config, cluster: &cluster }, live, inputs.namespace.as_ref(), progress)
                 .await
         }
         None => Run::new(&config, &mut cluster, inputs.namespace()).check(&Files::new(&paths)).await,
@@ -85,7 +84,7 @@ pub async fn run(Args { paths, live, output, inputs }: Args) -> Outcome {
              give --cluster-state or --live to check them"
         ));
     }
-    for error in &report.errors {
+    for error in &report.problems {
         say(format_args!("error: {error}"));
     }
     Ok(if report.is_incomplete() { COULD_NOT } else { (report.count(Severity::Deny) > 0).into() }.into())

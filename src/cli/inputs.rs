@@ -1,12 +1,13 @@
 //! The flags that say what a resource is judged against.
 
-use std::{error::Error, path::PathBuf};
+use std::path::PathBuf;
 
 use crate::{
-    cluster::Manifests,
-    config::{self, Config, Mode},
-    manifest::{Manifest, files::Files},
-    name::Name,
+    cluster::{Manifests, WrongShape},
+    config,
+    engine::{Config, Resource, policy::Mode, resource::Unreadable},
+    kubernetes::Name,
+    manifest::{Manifest, Problem, files::Files},
 };
 
 #[derive(clap::Args)]
@@ -27,41 +28,50 @@ pub struct Inputs {
 
 impl Inputs {
     /// The mode is always `enforce`, since the point is to learn what that would deny.
-    pub fn config(&self) -> Result<Config, Box<dyn Error>> {
-        Ok(Config {
-            mode: Mode::Enforce,
-            assume_stock_operator: true,
-            ..config::load(self.config.as_deref())?.config
-        })
+    pub fn config(&self) -> Result<Config, config::Error> {
+        let mut config = config::load(self.config.as_deref())?.config;
+        config.mode = Mode::Enforce;
+        config.operators.assumes_stock_chart = true;
+        Ok(config)
     }
 
     pub fn namespace(&self) -> &str {
         self.namespace.as_ref().map_or("default", Name::as_str)
     }
 
-    pub fn state(&self) -> Result<Manifests, String> {
+    pub fn state(&self) -> Result<Manifests, Problem> {
         read_state(&self.cluster_state, self.namespace())
     }
 
     /// The Flink resources at `path`, and the cluster's state with all that is at `path` laid over it.
-    pub fn resources(&self, path: PathBuf) -> Result<(Vec<Manifest>, Manifests), String> {
+    pub fn resources(&self, path: PathBuf) -> Result<(Vec<Resource>, Manifests), Problem> {
         let (mut resources, mut state) = (Vec::new(), self.state()?);
-        Files::new(&[path]).try_each(|manifest| {
+        Files::new(&[path]).try_each(|manifest| -> Result<(), Unusable> {
             add(&mut state, &manifest, self.namespace())?;
-            resources.extend(manifest.kind().map(|_| manifest));
+            if let Some(kind) = manifest.kind() {
+                let namespace = manifest.namespace(self.namespace()).to_owned();
+                resources.push(Resource::from_object(kind, &namespace, manifest.object)?);
+            }
             Ok(())
         })?;
         Ok((resources, state))
     }
 }
 
-pub fn read_state(paths: &[PathBuf], namespace: &str) -> Result<Manifests, String> {
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+enum Unusable {
+    State(#[from] WrongShape),
+    Resource(#[from] Unreadable),
+}
+
+pub fn read_state(paths: &[PathBuf], namespace: &str) -> Result<Manifests, Problem> {
     let mut state = Manifests::default();
     Files::new(paths).try_each(|manifest| add(&mut state, &manifest, namespace))?;
     Ok(state)
 }
 
-fn add(state: &mut Manifests, manifest: &Manifest, namespace: &str) -> Result<(), String> {
+fn add(state: &mut Manifests, manifest: &Manifest, namespace: &str) -> Result<(), WrongShape> {
     if let Some(kind) = manifest.kind() {
         state.add_resource(kind, manifest.namespace(namespace), manifest.name(), &manifest.object["spec"]);
     }

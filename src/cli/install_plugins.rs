@@ -14,9 +14,10 @@ use futures_util::{StreamExt, stream};
 use humantime::parse_duration;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::plugins::{
+use crate::installer::{
+    Failure, Installer, Limits,
     download::{Download, PluginName},
-    install::{Failure, Installer, Limits, log},
+    log,
 };
 
 /// Enough to overlap slow servers, and few enough for a mirror that all of a job's pods ask at once.

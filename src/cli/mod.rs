@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod check;
+mod error;
 mod inputs;
 mod install_plugins;
 mod output;
@@ -8,17 +9,17 @@ mod rbac;
 mod render;
 mod serve;
 
-use std::{error::Error, io::Write, num::NonZero, process::ExitCode, thread};
+use std::{io::Write, num::NonZero, process::ExitCode, thread};
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use self::error::Error;
 
 /// More would only cost memory on a large node.
 const MAX_THREADS: usize = 4;
 
 /// The exit code of a command that could not do its work.
 const COULD_NOT: u8 = 2;
-
-type Outcome = Result<ExitCode, Box<dyn Error>>;
 
 /// An admission webhook that repairs or refuses Flink resources that would not start
 #[derive(Parser)]
@@ -51,7 +52,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn run(command: Command) -> Outcome {
+fn run(command: Command) -> Result<ExitCode, Error> {
     // It fails only if one is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
@@ -61,7 +62,7 @@ fn run(command: Command) -> Outcome {
             Command::Serve(args) => serve::run(*args).await,
             Command::Check(args) => check::run(args).await,
             Command::Render(args) => render::run(args).await,
-            Command::Rbac(args) => rbac::run(&args),
+            Command::Rbac(args) => rbac::run(args).await,
             Command::InstallPlugins(args) => Ok(install_plugins::run(args).await),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,13 +1,14 @@
 //! Standard output and standard error, written without a panic when the reader has gone.
 
 use std::{
-    error::Error,
     fmt,
     io::{self, BufWriter, ErrorKind, StdoutLock, Write},
 };
 
 use anstream::AutoStream;
 use serde_json::Value;
+
+use super::error::Error;
 
 /// Standard output. It strips colours unless it is a terminal, and honours `NO_COLOR`.
 pub type Out = BufWriter<AutoStream<StdoutLock<'static>>>;
@@ -20,7 +21,7 @@ pub fn print(write: impl FnOnce(&mut Out) -> io::Result<()>) -> io::Result<()> {
         .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
-pub fn print_yaml(objects: &[Value]) -> Result<(), Box<dyn Error>> {
+pub fn print_yaml(objects: &[Value]) -> Result<(), Error> {
     let documents = objects.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?;
     Ok(print(|out| out.write_all(documents.join("---\n").as_bytes()))?)
 }

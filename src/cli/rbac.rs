@@ -1,26 +1,30 @@
 //! `rbac`: the minimal permissions for a manifest, or for every job of a namespace, as manifests.
 
-use std::{error::Error, path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode};
 
 use serde_json::Value;
 
 use super::{
-    Outcome,
+    Error,
     inputs::Inputs,
     output::{print_yaml, say},
 };
 use crate::{
-    cluster::Account,
-    config::{Config, Enforcement, Operator},
-    finding::Quoted,
-    flink::{Resource, Written},
-    name::Name,
-    rbac::{
-        Need, cluster_needs,
-        grant::{self, Owner},
-        namespace_needs, possible_needs,
-        row::Who,
+    check::judge::Judge,
+    cluster::Cluster,
+    engine::{
+        Admission, Config,
+        config::Enforcement,
+        operator::Operator,
+        permissions::{
+            Need, cluster_needs,
+            grant::{self, Owner},
+            namespace_needs, possible_needs,
+            row::Who,
+        },
     },
+    kubernetes::{Name, rbac::ServiceAccount},
+    text::Quoted,
 };
 
 /// Print the ServiceAccount, Roles and bindings that a manifest needs, or that serve every job of a namespace
@@ -43,52 +47,46 @@ pub struct Args {
     inputs: Inputs,
 }
 
-pub fn run(args: &Args) -> Outcome {
+pub async fn run(args: Args) -> Result<ExitCode, Error> {
     let mut config = args.inputs.config()?;
-    if config.operators.is_empty() {
-        config.operators.push(Operator::default());
+    if config.operators.list.is_empty() {
+        config.operators.list.push(Operator::default());
     }
     let objects = match &args.path {
-        Some(path) => args.for_manifests(path.clone(), &config)?,
-        None => args.for_namespace(&config)?,
+        Some(path) => args.for_manifests(path.clone(), &config).await?,
+        None => args.for_namespace(&config),
     };
     print_yaml(&objects)?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
-    fn for_namespace(&self, config: &Config) -> Result<Vec<Value>, Box<dyn Error>> {
-        let namespace = self.inputs.namespace();
-        let account = Account { namespace: namespace.parse()?, name: self.service_account.clone() };
-        let readings = config.readings(namespace).into_iter();
-        let needs = readings.flat_map(|reading| namespace_needs(&account, reading, owner_references(config)));
-        Ok(self.manifests(needs.collect(), Owner { namespace, resource: None }, config))
+    fn for_namespace(&self, config: &Config) -> Vec<Value> {
+        let namespace = self.inputs.namespace.clone().unwrap_or(Name::fixed("default"));
+        let jobs = ServiceAccount { namespace: namespace.clone(), name: self.service_account.clone() };
+        let candidates = config.operators.candidates(namespace.as_str()).into_iter();
+        let needs =
+            candidates.flat_map(|operator| namespace_needs(&jobs, operator, owner_references(config)));
+        self.manifests(needs.collect(), Owner { namespace: namespace.as_str(), resource: None }, config)
     }
 
-    fn for_manifests(&self, path: PathBuf, config: &Config) -> Result<Vec<Value>, Box<dyn Error>> {
-        let (resources, state) = self.inputs.resources(path)?;
+    async fn for_manifests(&self, path: PathBuf, config: &Config) -> Result<Vec<Value>, Error> {
+        let (resources, manifests) = self.inputs.resources(path)?;
         if resources.is_empty() {
-            return Err("the input holds no Flink resource".into());
+            return Err(Error::NoResource);
         }
+        let cluster = Cluster { manifests, ..Cluster::default() };
         let mut objects = Vec::new();
-        for (kind, manifest) in resources.iter().filter_map(|manifest| Some((manifest.kind()?, manifest))) {
-            let (namespace, name) = (manifest.namespace(self.inputs.namespace()), manifest.name());
-            let owner = format!("{} {}", kind.name(), Quoted(&format!("{namespace}/{name}")));
-            if Name::new(namespace).and(Name::new(name)).is_none() {
-                return Err(format!(
-                    "{owner} needs a valid name and namespace, since the Roles name its objects"
-                )
-                .into());
+        for resource in &resources {
+            let (kind, namespace, name) = (resource.kind, &resource.namespace, resource.metadata.name());
+            let described = || format!("{} {}", kind.name(), Quoted(&format!("{namespace}/{name}")));
+            if Name::new(namespace).is_none() || Name::new(name).is_none() {
+                return Err(Error::InvalidName(described()));
             }
-            let written = Written { kind, namespace, name, spec: &manifest.object["spec"] };
-            let target = written.target().and_then(|(kind, name)| state.resource(kind, namespace, name));
-            let mut needs = Vec::new();
-            for reading in config.readings(namespace) {
-                let resource = Resource::new(written, target, reading.defaults, reading.releases());
-                needs.extend(possible_needs(&resource, reading, owner_references(config)));
-            }
+            let judge = Judge { config, cluster: &cluster };
+            let needs = judge.resource(resource, Vec::new(), |admission, _| needs(admission, config)).await;
             if kind.has_pods() && !needs.iter().any(|need| need.row.who == Who::JobManager) {
-                return Err(format!("{owner} names no valid `serviceAccount`").into());
+                return Err(Error::NoServiceAccount(described()));
             }
             for object in self.manifests(needs, Owner { namespace, resource: Some((kind, name)) }, config) {
                 // Deployments may share a ServiceAccount.
@@ -101,19 +99,26 @@ impl Args {
     }
 
     fn manifests(&self, mut needs: Vec<Need>, owner: Owner, config: &Config) -> Vec<Value> {
-        let readings = config.readings(owner.namespace);
+        let candidates = config.operators.candidates(owner.namespace);
         if !self.operator {
             needs.retain(|need| need.row.who != Who::Operator);
-        } else if readings.iter().all(|reading| reading.operator.is_none()) {
+        } else if candidates.iter().any(|candidate| candidate.is_unwatched) {
             say(format_args!(
                 "warning: no configured operator watches {}, so none gets a Role",
                 Quoted(owner.namespace)
             ));
         } else {
-            needs.extend(readings.into_iter().flat_map(cluster_needs));
+            needs.extend(candidates.into_iter().flat_map(cluster_needs));
         }
         grant::manifests(&needs, owner)
     }
+}
+
+fn needs(admission: &Admission, config: &Config) -> Vec<Need> {
+    let workloads = admission.workloads.iter();
+    workloads
+        .flat_map(|workload| possible_needs(&workload.spec, workload.operator, owner_references(config)))
+        .collect()
 }
 
 fn owner_references(config: &Config) -> bool {

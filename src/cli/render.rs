@@ -1,18 +1,18 @@
 //! `render`: the pods that a manifest would give.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use super::{
-    Outcome,
+    Error,
     inputs::Inputs,
-    output::{print_yaml, say},
+    output::{print, say},
 };
 use crate::{
-    check::admit::{Admitter, Attempt},
+    check::judge::Judge,
     cluster::Cluster,
-    finding::{Quoted, Severity},
-    flink::{Resource, Role, Written},
-    inject::inject_value,
+    engine::{Admission, finding::Severity, policy::Verdict, workload::Coverage},
+    flink::pod::Pod,
+    text::Quoted,
 };
 
 /// Print the JobManager and TaskManager pods of a manifest, merged and injected
@@ -20,55 +20,45 @@ use crate::{
 /// The command, ports and environment that Flink adds are left out.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file, a folder, or - for standard input
+    /// A file, a directory, or - for standard input
     path: PathBuf,
 
     #[command(flatten)]
     inputs: Inputs,
 }
 
-pub async fn run(Args { path, inputs }: Args) -> Outcome {
-    let (config, (resources, manifests)) = (inputs.config()?, inputs.resources(path)?);
-    let cluster = Cluster { manifests, partial: inputs.cluster_state.is_empty(), ..<_>::default() };
-    let mut pods = Vec::new();
-    for manifest in &resources {
-        let Some(kind) = manifest.kind().filter(|kind| kind.has_pods()) else { continue };
-        let (namespace, name, mut object) =
-            (manifest.namespace(inputs.namespace()), manifest.name(), manifest.object.clone());
-        let findings = Admitter { config: &config, cluster: &cluster }
-            .admit(Attempt::create(kind, namespace), &mut object)
-            .await?;
-        for (_, finding) in findings.iter().filter(|(severity, _)| *severity == Severity::Deny) {
-            say(format_args!(
-                "warning: {} would be denied: [{}] {}",
-                Quoted(name),
-                finding.rule.id,
-                finding.message
-            ));
-        }
-        let reading = config.readings(namespace)[0];
-        let resource = Resource::new(
-            Written { kind, namespace, name, spec: &object["spec"] },
-            None,
-            reading.defaults,
-            reading.releases(),
+pub async fn run(Args { path, inputs }: Args) -> Result<ExitCode, Error> {
+    let config = inputs.config()?;
+    let (resources, manifests) = inputs.resources(path)?;
+    let cluster = Cluster { manifests, is_partial: inputs.cluster_state.is_empty(), ..Cluster::default() };
+    let judge = Judge { config: &config, cluster: &cluster };
+    let mut documents = Vec::new();
+    for resource in resources.iter().filter(|resource| resource.kind.has_pods()) {
+        documents.extend(
+            judge.resource(resource, Vec::new(), |admission, verdict| pods(admission, &verdict)).await?,
         );
-        for role in Role::BOTH {
-            let mut pod = resource.pod(role);
-            if config.namespaces.contains(namespace) {
-                let injection =
-                    inject_value(&pod, cluster.manifests.namespace(namespace).unwrap_or_default(), &config);
-                let misshapen = || {
-                    format!("a field of the {} template of {} has the wrong type", role.name(), Quoted(name))
-                };
-                injection.ok_or_else(misshapen)?.patch.apply(&mut pod)?;
-            }
-            pods.push(pod);
-        }
     }
-    if pods.is_empty() {
-        return Err("the input holds no FlinkDeployment or FlinkBlueGreenDeployment".into());
+    if documents.is_empty() {
+        return Err(Error::NoPods);
     }
-    print_yaml(&pods)?;
+    print(|out| out.write_all(documents.join("---\n").as_bytes()))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The pods under the first operator that may apply, each as a YAML document.
+fn pods(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error> {
+    let workload = &admission.workloads[0];
+    let name = Quoted(workload.spec.name);
+    for finding in verdict.of(Severity::Deny) {
+        say(format_args!("warning: {name} would be denied: [{}] {}", finding.rule.id, finding.message));
+    }
+    if let Some(unreadable) = workload.pods.iter().find(|pod| pod.coverage == Coverage::Unreadable) {
+        return Err(Error::MistypedTemplate { role: unreadable.pod.role.name(), name: name.to_string() });
+    }
+    workload.pods.iter().map(|pod| document(&pod.pod)).collect()
+}
+
+fn document(pod: &Pod) -> Result<String, Error> {
+    let replicas = pod.replicas.map_or("as many as its jobs need".into(), |count| count.to_string());
+    Ok(format!("# {} pods: {replicas}\n{}", pod.role.name(), serde_saphyr::to_string(&pod.object)?))
 }

@@ -5,12 +5,14 @@ use std::{io, path::PathBuf, process::ExitCode};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-use super::{Outcome, inputs::read_state};
+use super::{Error, inputs::read_state};
 use crate::{
     cluster::{self, Cluster, Live},
     config,
-    server::{self, App, metrics::Metrics},
-    tls,
+    webhook::{
+        server::{self, App, metrics::Metrics},
+        tls,
+    },
 };
 
 /// Answer AdmissionReviews over HTTPS
@@ -35,7 +37,7 @@ pub struct Args {
     tls: tls::Args,
 }
 
-pub async fn run(args: Args) -> Outcome {
+pub async fn run(args: Args) -> Result<ExitCode, Error> {
     start_logging(args.log_level)?;
     let metrics = Metrics::new();
 
@@ -48,8 +50,7 @@ pub async fn run(args: Args) -> Outcome {
 
     let mut cluster = Cluster { manifests: read_state(&args.cluster_state, "default")?, ..<_>::default() };
     if args.cluster_state.is_empty() {
-        let client =
-            cluster::connect().await.map_err(|error| format!("{error}; --cluster-state needs no cluster"))?;
+        let client = cluster::connect().await.map_err(Error::NoCluster)?;
         cluster.live = Some(Live::new(client, metrics.access.clone()));
     }
 

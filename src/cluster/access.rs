@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use k8s_openapi::api::{
     authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
-    core::v1::ServiceAccount,
+    core::v1,
 };
 use kube::{Api, Client, api::PostParams};
 use moka::future::Cache;
 use prometheus_client::metrics::counter::Counter;
 
-use super::{Access, Account, Question, live::explain};
+use super::error::Error;
+use crate::kubernetes::rbac::{Access, Question, ServiceAccount};
 
 /// How long a revoked permission can go unnoticed.
 const GRANT_LIFETIME: Duration = Duration::from_secs(30);
@@ -34,7 +35,7 @@ pub struct Reviewer {
 /// What the cache does not keep.
 enum NoGrant {
     Refused,
-    Failed(String),
+    Failed(Error),
 }
 
 impl Reviewer {
@@ -53,7 +54,7 @@ impl Reviewer {
         granted
     }
 
-    pub async fn ask(&self, question: &Question) -> Result<bool, String> {
+    pub async fn ask(&self, question: &Question) -> Result<bool, Error> {
         let granted = self.ask_once(question).await?;
         // Most Roles name no object. Learning that now saves the questions for each further deployment.
         if let Some(wider) = for_any_name(question).filter(|_| granted) {
@@ -66,13 +67,13 @@ impl Reviewer {
     }
 
     /// Equal questions in flight share one call.
-    async fn ask_once(&self, question: &Question) -> Result<bool, String> {
+    async fn ask_once(&self, question: &Question) -> Result<bool, Error> {
         let call = async {
             // A call that the deadline cuts off counts as failed too.
             let mut tally = Tally(&self.counters.failed);
             let granted = match &question.access {
-                Some(access) => self.review(&question.account, access).await,
-                None => self.exists(&question.account).await,
+                Some(access) => self.review(&question.service_account, access).await,
+                None => self.exists(&question.service_account).await,
             };
             let granted = granted.map_err(NoGrant::Failed)?;
             tally.0 = if granted { &self.counters.allowed } else { &self.counters.refused };
@@ -86,16 +87,16 @@ impl Reviewer {
         }
     }
 
-    async fn exists(&self, account: &Account) -> Result<bool, String> {
+    async fn exists(&self, account: &ServiceAccount) -> Result<bool, Error> {
         // Kubernetes makes it in every namespace, though a moment after the namespace itself.
         if account.name.as_str() == "default" {
             return Ok(true);
         }
-        let accounts = Api::<ServiceAccount>::namespaced(self.client.clone(), account.namespace.as_str());
-        Ok(accounts.get_metadata_opt(account.name.as_str()).await.map_err(|error| explain(&error))?.is_some())
+        let accounts = Api::<v1::ServiceAccount>::namespaced(self.client.clone(), account.namespace.as_str());
+        Ok(accounts.get_metadata_opt(account.name.as_str()).await?.is_some())
     }
 
-    async fn review(&self, account: &Account, access: &Access) -> Result<bool, String> {
+    async fn review(&self, account: &ServiceAccount, access: &Access) -> Result<bool, Error> {
         let (resource, subresource) = access.resource.split_once('/').unwrap_or((access.resource, ""));
         let attributes = ResourceAttributes {
             verb: Some(access.verb.into()),
@@ -114,9 +115,9 @@ impl Reviewer {
         };
         let review = SubjectAccessReview { spec, ..<_>::default() };
         let answered = Api::all(self.client.clone()).create(&PostParams::default(), &review).await;
-        let status = answered.map_err(|error| explain(&error))?.status.unwrap_or_default();
+        let status = answered?.status.unwrap_or_default();
         match status.evaluation_error.filter(|error| !status.allowed && !error.is_empty()) {
-            Some(error) => Err(format!("an authorizer failed: {error}")),
+            Some(error) => Err(Error::Authorizer(error)),
             None => Ok(status.allowed),
         }
     }
@@ -135,7 +136,7 @@ impl Drop for Tally<'_> {
 fn for_any_name(question: &Question) -> Option<Question> {
     let access = question.access.as_ref().filter(|access| access.name.is_some())?;
     Some(Question {
-        account: question.account.clone(),
+        service_account: question.service_account.clone(),
         access: Some(Access { name: None, ..access.clone() }),
     })
 }

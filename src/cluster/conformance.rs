@@ -6,8 +6,11 @@ use fastrand::Rng;
 use harness::{Api, ControlPlane, Release, eventually, path_of};
 use serde_json::{Value, json};
 
-use super::{Access, Account, Answer, Manifests, Question};
-use crate::name::Name;
+use super::Manifests;
+use crate::kubernetes::{
+    Name,
+    rbac::{Access, Question, ServiceAccount},
+};
 
 const ROUNDS: usize = 30;
 const QUESTIONS_PER_ROUND: usize = 80;
@@ -43,9 +46,9 @@ fn random_questions_get_the_api_servers_answers() {
         for _ in 0..QUESTIONS_PER_ROUND {
             let (account, access) = (dice.account(), dice.access());
             let expected = allows(api, &account, &access);
-            let question = Question { account, access: Some(access) };
+            let question = Question { service_account: account, access: Some(access) };
             let ours = manifests.answer(&question);
-            assert_eq!(ours == Answer::Yes, expected, "{ours:?} to {question:?} on {}", json!(objects));
+            assert_eq!(ours.is_found(), expected, "{ours:?} to {question:?} on {}", json!(objects));
             granted += usize::from(expected);
         }
         // A binding's role cannot be changed in place.
@@ -58,7 +61,7 @@ fn random_questions_get_the_api_servers_answers() {
     assert!((asked / 4..asked * 3 / 4).contains(&granted));
 }
 
-fn allows(api: &Api, account: &Account, access: &Access) -> bool {
+fn allows(api: &Api, account: &ServiceAccount, access: &Access) -> bool {
     let (resource, subresource) = access.resource.split_once('/').unwrap_or((access.resource, ""));
     let [namespace, name] = [&access.namespace, &access.name].map(|name| name.as_ref().map(Name::as_str));
     let review = json!({
@@ -77,7 +80,7 @@ fn allows(api: &Api, account: &Account, access: &Access) -> bool {
 /// The authorizer watches each of the four kinds in order, so once it has seen a marker of each, it has seen all.
 fn wait_for_the_authorizer(api: &Api, round: usize) {
     let name = format!("marker-{round}");
-    let account = Account { namespace: Name::fixed("markers"), name: Name::new(&name).unwrap() };
+    let account = ServiceAccount { namespace: Name::fixed("markers"), name: Name::new(&name).unwrap() };
     for (scope, verb) in [(Some("default"), "patch"), (None, "delete")] {
         let rules = json!([{"apiGroups": [""], "resources": ["markers"], "verbs": [verb]}]);
         let subjects = json!([{"kind": "User", "name": account.user()}]);
@@ -163,8 +166,8 @@ impl Dice {
         }
     }
 
-    fn account(&mut self) -> Account {
-        Account { namespace: Name::fixed(self.one(NAMESPACES)), name: Name::fixed(self.one(ACCOUNTS)) }
+    fn account(&mut self) -> ServiceAccount {
+        ServiceAccount { namespace: Name::fixed(self.one(NAMESPACES)), name: Name::fixed(self.one(ACCOUNTS)) }
     }
 
     fn access(&mut self) -> Access {

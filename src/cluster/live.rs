@@ -1,6 +1,6 @@
 //! A real cluster: the connection to it, and what is learnt about its API server.
 
-use std::{error::Error, iter, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwapOption;
 use k8s_openapi::{
@@ -13,11 +13,14 @@ use kube::{
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::{Counters, Namespace, access::Reviewer, namespaces::Namespaces, within};
+use super::{
+    access::{Counters, Reviewer},
+    error::{Error, root_cause, within},
+    namespaces::Namespaces,
+};
 use crate::{
     flink::{self, Kind},
-    name::Name,
-    pod_security::Policy,
+    kubernetes::{Name, Namespace, pod_security::Policy},
 };
 
 /// An admission plugin changes only when the API server restarts.
@@ -53,16 +56,16 @@ impl Server {
 }
 
 /// A client of the cluster that this runs in, or else of the one in `KUBECONFIG`.
-pub async fn connect() -> Result<Client, String> {
+pub async fn connect() -> Result<Client, Error> {
     let mut config = match kube::Config::incluster() {
         Ok(config) => config,
         Err(_) => kube::Config::from_kubeconfig(&<_>::default())
             .await
-            .map_err(|error| format!("not in a cluster, and no usable KUBECONFIG: {}", chain(&error)))?,
+            .map_err(|error| Error::NoKubeconfig(root_cause(&error)))?,
     };
     // Every caller has a deadline, and a reason is worth more than fifteen retries.
     config.default_retry = false;
-    Client::try_from(config).map_err(|error| explain(&error))
+    Client::try_from(config).map_err(Error::from)
 }
 
 impl Live {
@@ -98,9 +101,9 @@ impl Live {
         tokio::join!(self.namespaces.watch(), probe_often);
     }
 
-    pub async fn probe(&self) -> Result<Server, String> {
+    pub async fn probe(&self) -> Result<Server, Error> {
         let probe = async {
-            let version = self.client.apiserver_version().await.map_err(|error| explain(&error))?;
+            let version = self.client.apiserver_version().await?;
             let groups = self.client.list_api_groups().await.map(|list| list.groups).unwrap_or_default();
             let is_openshift = groups.iter().any(|group| group.name == "security.openshift.io");
             let owner_references = is_openshift || self.refuses_owner_reference().await?;
@@ -113,7 +116,7 @@ impl Live {
 
     /// Anyone may create a rules review, and admission plugins see it. With enforcement on, its
     /// owner reference is refused to all who may not update that owner's finalizers.
-    async fn refuses_owner_reference(&self) -> Result<bool, String> {
+    async fn refuses_owner_reference(&self) -> Result<bool, Error> {
         let mut review = SelfSubjectRulesReview::default();
         review.spec.namespace = Some("default".into());
         review.metadata.owner_references = Some(vec![OwnerReference {
@@ -132,7 +135,7 @@ impl Live {
             Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 422) => {
                 Ok(status.message.contains("blockOwnerDeletion"))
             }
-            Err(error) => Err(explain(&error)),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -141,9 +144,8 @@ impl Live {
         kind: Kind,
         namespace: &Name,
         name: &Name,
-    ) -> Result<Option<Value>, String> {
-        let found =
-            self.api(kind, Some(namespace)).get_opt(name.as_str()).await.map_err(|error| explain(&error))?;
+    ) -> Result<Option<Value>, Error> {
+        let found = self.api(kind, Some(namespace)).get_opt(name.as_str()).await?;
         Ok(found.map(|mut object| object.data.get_mut("spec").map(Value::take).unwrap_or_default()))
     }
 
@@ -153,12 +155,12 @@ impl Live {
         kind: Kind,
         namespace: Option<&Name>,
         continue_token: Option<String>,
-    ) -> Result<Option<ObjectList<DynamicObject>>, String> {
+    ) -> Result<Option<ObjectList<DynamicObject>>, Error> {
         let parameters = ListParams { limit: Some(PAGE_SIZE), continue_token, ..<_>::default() };
         let list = async {
             match self.api(kind, namespace).list(&parameters).await {
                 Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
-                listed => listed.map(Some).map_err(|error| explain(&error)),
+                listed => listed.map(Some).map_err(Error::from),
             }
         };
         within(Instant::now() + Duration::from_mins(1), list).await
@@ -177,17 +179,4 @@ impl Live {
             None => Api::all_with(self.client.clone(), &resource),
         }
     }
-}
-
-/// A client's error in a few words.
-pub fn explain(error: &kube::Error) -> String {
-    match error {
-        kube::Error::Api(status) => format!("the API server answered {}: {}", status.code, status.message),
-        other => format!("the API server cannot be reached: {}", chain(other)),
-    }
-}
-
-/// The deepest cause, which is the one that says what happened.
-fn chain(error: &(dyn Error + 'static)) -> String {
-    iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }

@@ -6,8 +6,15 @@ use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, Answer, Namespace, Question, question::user_name, roles::Roles};
-use crate::{flink::Kind, json::shape_error};
+use crate::{
+    engine::{Fact, facts::Unknown},
+    flink::Kind,
+    json::shape_error,
+    kubernetes::{
+        Namespace,
+        rbac::{Decision, Question, Roles, ServiceAccount, user_name},
+    },
+};
 
 #[derive(Default)]
 pub struct Manifests {
@@ -19,20 +26,28 @@ pub struct Manifests {
     resources: HashMap<(Kind, String, String), Option<Value>>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("this {kind} has the wrong shape: {problem}")]
+pub struct WrongShape {
+    kind: String,
+    problem: String,
+}
+
 impl Manifests {
-    /// A word in the name of each kind that `add` takes in.
-    pub const WORDS: [&str; 3] = ["Namespace", "ServiceAccount", "Role"];
+    /// The kinds that `add` takes in.
+    pub const KINDS: [&str; 6] =
+        ["Namespace", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"];
 
     /// Takes in a Namespace, a ServiceAccount, a role or a binding, and ignores anything else.
     /// `namespace` is for an object that names none.
-    pub fn add(&mut self, object: &Value, namespace: &str) -> Result<(), String> {
+    pub fn add(&mut self, object: &Value, namespace: &str) -> Result<(), WrongShape> {
         let kind = object["kind"].as_str().unwrap_or_default();
         let group =
             object["apiVersion"].as_str().and_then(|version| version.split('/').next()).unwrap_or_default();
         let metadata = &object["metadata"];
         let name = metadata["name"].as_str().unwrap_or_default();
         let namespace = metadata["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(namespace);
-        let scope = Some(namespace).filter(|_| !kind.starts_with("Cluster"));
+        let scope = if kind.starts_with("Cluster") { None } else { Some(namespace) };
         let added = match (group, kind) {
             ("v1", "Namespace") => ObjectMeta::deserialize(metadata).map(|metadata| {
                 self.namespaces.insert(name.into(), Namespace::of(&metadata));
@@ -47,7 +62,7 @@ impl Manifests {
             }
             _ => Ok(()),
         };
-        added.map_err(|error| format!("this {kind} has the wrong shape: {}", shape_error(&error)))
+        added.map_err(|error| WrongShape { kind: kind.into(), problem: shape_error(&error) })
     }
 
     pub fn add_resource(&mut self, kind: Kind, namespace: &str, name: &str, spec: &Value) {
@@ -66,16 +81,20 @@ impl Manifests {
         self.namespaces.get(name).copied()
     }
 
-    pub fn defines(&self, account: &Account) -> bool {
+    pub fn defines(&self, account: &ServiceAccount) -> bool {
         !self.accounts.is_empty() && self.accounts.contains(&account.user())
     }
 
-    pub fn answer(&self, Question { account, access }: &Question) -> Answer {
-        match access {
-            Some(access) => self.roles.allow(account, access),
+    pub fn answer(&self, Question { service_account, access }: &Question) -> Fact {
+        let Some(access) = access else {
             // Kubernetes makes `default` in every namespace.
-            None if self.defines(account) || account.name.as_str() == "default" => Answer::Yes,
-            None => Answer::No,
+            let exists = self.defines(service_account) || service_account.name.as_str() == "default";
+            return if exists { Fact::Found(()) } else { Fact::Absent };
+        };
+        match self.roles.allow(service_account, access) {
+            Decision::Allowed => Fact::Found(()),
+            Decision::Refused => Fact::Absent,
+            Decision::Unless(role) => Fact::Unknown(Unknown::BoundTo(role)),
         }
     }
 }

@@ -1,11 +1,10 @@
 //! Facts about the cluster: from its API server, from manifests, or from manifests laid over it.
 
 mod access;
+mod error;
 mod live;
 mod manifests;
 mod namespaces;
-mod question;
-mod roles;
 
 #[cfg(test)]
 mod conformance;
@@ -14,31 +13,23 @@ use std::{collections::HashSet, sync::OnceLock, time::Duration};
 
 use futures_util::future::join_all;
 use serde_json::Value;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep};
 
+use self::error::within;
 pub use self::{
     access::Counters,
+    error::Error,
     live::{Live, connect},
-    manifests::Manifests,
-    namespaces::Namespace,
-    question::{Access, Account, Answer, Answers, Question},
+    manifests::{Manifests, WrongShape},
 };
 use crate::{
-    config::{Config, Enforcement, OnClusterError},
-    finding::{Basis, Finding, Rule, Severity, one_line},
-    flink::Written,
-    name::Name,
-    path::FieldPath,
-    rbac::Need,
-};
-
-pub static UNAVAILABLE: Rule = Rule {
-    id: "cluster/unavailable",
-    severity: Severity::Deny,
-    basis: Basis::Cluster,
-    cause: "The API server did not answer in time, or refused the question, so some checks were not made. This is a \
-            warning unless `onClusterError` is `deny`.",
-    fix: "Apply again. If it lasts, check the API server and this webhook's own RBAC.",
+    engine::{
+        Config, Context, Fact, Facts, Resource, config::Enforcement, facts::Unknown, permissions::Need,
+    },
+    kubernetes::{
+        Name, Namespace,
+        rbac::{Question, ServiceAccount},
+    },
 };
 
 /// Helm makes a binding just before the resource that needs it, and the authorizer's cache trails by a moment.
@@ -48,60 +39,32 @@ const SECOND_CHANCE: Duration = Duration::from_millis(200);
 pub struct Cluster {
     pub manifests: Manifests,
     pub live: Option<Live>,
-    /// Whether the manifests are only some of the cluster's, so that an account that they lack may exist.
-    pub partial: bool,
-    /// The first account that was not judged for that reason.
-    pub skipped: OnceLock<Account>,
-}
-
-/// What rules may know beyond the resource itself.
-#[derive(Default)]
-pub struct Facts {
-    pub namespace: Namespace,
-    pub target: Target,
-    /// Whether OwnerReferencesPermissionEnforcement is on.
-    pub owner_references: bool,
-}
-
-/// The resource that a session job runs on, or that a snapshot is taken of.
-#[derive(Default)]
-pub enum Target {
-    #[default]
-    Unknown,
-    Missing,
-    Found(Value),
-}
-
-impl Target {
-    pub fn spec(&self) -> Option<&Value> {
-        if let Self::Found(spec) = self { Some(spec) } else { None }
-    }
+    /// Whether the manifests are only some of the cluster's, so that a ServiceAccount that they lack may exist.
+    pub is_partial: bool,
+    /// The first ServiceAccount that was not judged for that reason.
+    pub skipped: OnceLock<ServiceAccount>,
 }
 
 impl Cluster {
-    pub async fn namespace(&self, name: &str, deadline: Instant) -> Result<Namespace, String> {
-        let Some(live) = &self.live else { return Ok(self.manifests.namespace(name).unwrap_or_default()) };
-        let namespace = match self.manifests.namespace(name).or_else(|| live.namespaces.cached(name)) {
-            Some(namespace) => namespace,
-            None => within(deadline, live.namespaces.fetch(name)).await?,
+    /// This waits for the API server only if the namespace is not in the cache yet.
+    pub async fn namespace(&self, name: &str, deadline: Instant) -> Fact<Namespace> {
+        let in_manifests = self.manifests.namespace(name);
+        let Some(live) = &self.live else { return in_manifests.map_or(Fact::Absent, Fact::Found) };
+        let namespace = match in_manifests.or_else(|| live.namespaces.cached(name)) {
+            Some(namespace) => Ok(Some(namespace)),
+            None => within(deadline, live.namespaces.fetch(name)).await,
         };
-        Ok(live.server().judging(namespace))
+        fact(namespace.map(|found| found.map(|namespace| live.server().judging(namespace))))
     }
 
-    /// The facts that could be learnt, and why not all could.
-    pub async fn facts(
-        &self,
-        written: Written<'_>,
-        config: &Config,
-        deadline: Instant,
-    ) -> (Facts, Option<String>) {
+    /// All that a workload is built from.
+    pub async fn context(&self, resource: &Resource, config: &Config, deadline: Instant) -> Context {
         let (namespace, target) =
-            tokio::join!(self.namespace(written.namespace, deadline), self.target(written, deadline));
-        let failure = namespace.as_ref().err().or(target.as_ref().err()).cloned();
-        let namespace = namespace.unwrap_or_default();
-        let owner_references = namespace.openshift && config.owner_reference_enforcement == Enforcement::Auto
-            || self.enforces_owner_references(config);
-        (Facts { namespace, target: target.unwrap_or_default(), owner_references }, failure)
+            tokio::join!(self.namespace(&resource.namespace, deadline), self.target(resource, deadline));
+        let is_openshift = namespace.found().is_some_and(|namespace| namespace.openshift);
+        let owner_references = self.enforces_owner_references(config)
+            || (is_openshift && config.owner_reference_enforcement == Enforcement::Auto);
+        Context { namespace, target, owner_references }
     }
 
     pub fn enforces_owner_references(&self, config: &Config) -> bool {
@@ -111,86 +74,84 @@ impl Cluster {
         }
     }
 
-    async fn target(&self, written: Written<'_>, deadline: Instant) -> Result<Target, String> {
-        let Some((kind, name)) = written.target() else { return Ok(Target::Unknown) };
-        if let Some(spec) = self.manifests.resource(kind, written.namespace, name) {
-            return Ok(Target::Found(spec.clone()));
+    async fn target(&self, resource: &Resource, deadline: Instant) -> Fact<Value> {
+        let Some((kind, name)) = resource.kind.target(&resource.spec) else { return Fact::default() };
+        if let Some(spec) = self.manifests.resource(kind, &resource.namespace, name) {
+            return Fact::Found(spec.clone());
         }
-        let (Some(live), Some(namespace)) = (&self.live, Name::new(written.namespace)) else {
-            return Ok(Target::Unknown);
+        let (Some(live), Some(namespace)) = (&self.live, Name::new(&resource.namespace)) else {
+            return Fact::default();
         };
-        let Some(name) = Name::new(name) else { return Ok(Target::Missing) };
-        let look = async {
-            let mut spec = live.resource_spec(kind, &namespace, &name).await?;
-            if spec.is_none() {
-                sleep(SECOND_CHANCE).await;
-                spec = live.resource_spec(kind, &namespace, &name).await?;
+        let Some(name) = Name::new(name) else { return Fact::Absent };
+        let look_twice = async {
+            if let Some(spec) = live.resource_spec(kind, &namespace, &name).await? {
+                return Ok(Some(spec));
             }
-            Ok(spec.map_or(Target::Missing, Target::Found))
+            sleep(SECOND_CHANCE).await;
+            live.resource_spec(kind, &namespace, &name).await
         };
-        within(deadline, Box::pin(look)).await
+        fact(within(deadline, look_twice).await)
+    }
+
+    /// The answers that take no call to the API server. The rest stay unknown.
+    pub fn known_access(&self, needs: &[&Need]) -> Facts {
+        let mut facts = Facts::default();
+        for question in needs.iter().flat_map(|need| need.questions()) {
+            facts.set(question, self.known_answer(question));
+        }
+        facts
+    }
+
+    fn known_answer(&self, question: &Question) -> Fact {
+        match &self.live {
+            Some(live) if live.access.is_granted(question) || self.manifests.answer(question).is_found() => {
+                Fact::Found(())
+            }
+            Some(_) => Fact::default(),
+            None if self.is_partial && !self.manifests.defines(&question.service_account) => {
+                self.skipped.get_or_init(|| question.service_account.clone());
+                Fact::default()
+            }
+            None => self.manifests.answer(question),
+        }
     }
 
     /// Asks all questions together, and after a pause once more those whose refusal would be reported.
-    pub async fn answer(&self, needs: &[&Need], deadline: Instant) -> Answers {
-        let mut answers = Answers::default();
-        self.ask(needs.iter().flat_map(|need| need.questions()), &mut answers, deadline).await;
-        let unmet: Vec<_> = needs.iter().filter(|need| need.answer(&answers) == &Answer::No).collect();
-        if self.live.is_some() && !unmet.is_empty() && Instant::now() + 2 * SECOND_CHANCE < deadline {
+    pub async fn access(&self, needs: &[&Need], deadline: Instant) -> Facts {
+        let mut facts = self.known_access(needs);
+        let Some(live) = &self.live else { return facts };
+        self.ask(live, needs, &mut facts, deadline).await;
+        let unmet: Vec<_> =
+            needs.iter().copied().filter(|need| *need.answer(&facts) == Fact::Absent).collect();
+        if !unmet.is_empty() && Instant::now() + 2 * SECOND_CHANCE < deadline {
             sleep(SECOND_CHANCE).await;
-            self.ask(unmet.iter().flat_map(|need| need.questions()), &mut answers, deadline).await;
+            self.ask(live, &unmet, &mut facts, deadline).await;
         }
-        answers
+        facts
     }
 
-    fn ask<'a>(
-        &self,
-        questions: impl Iterator<Item = &'a Question>,
-        answers: &mut Answers,
-        deadline: Instant,
-    ) -> impl Future<Output = ()> {
-        let mut open = HashSet::new();
-        for question in questions {
-            match &self.live {
-                Some(live) if live.access.is_granted(question) => answers.set(question, Answer::Yes),
-                Some(_) => drop(open.insert(question)),
-                None if self.partial && !self.manifests.defines(&question.account) => {
-                    self.skipped.get_or_init(|| question.account.clone());
-                    answers.set(question, Answer::Skipped);
-                }
-                None => answers.set(question, self.manifests.answer(question)),
-            }
-        }
-        async move {
-            let Some(live) = self.live.as_ref().filter(|_| !open.is_empty()) else { return };
-            let asked = open.into_iter().map(|question| async move {
-                let by_manifests = self.manifests.answer(question);
-                if by_manifests == Answer::Yes {
-                    return (question, by_manifests);
-                }
-                match within(deadline, live.access.ask(question)).await {
-                    Ok(true) => (question, Answer::Yes),
-                    Ok(false) => (question, by_manifests),
-                    Err(failure) => (question, Answer::Failed(failure)),
-                }
-            });
-            for (question, answer) in join_all(asked).await {
-                answers.set(question, answer);
-            }
+    async fn ask(&self, live: &Live, needs: &[&Need], facts: &mut Facts, deadline: Instant) {
+        let questions = needs.iter().flat_map(|need| need.questions());
+        let open: HashSet<_> = questions.filter(|question| !facts.get(question).is_found()).collect();
+        let answers = open.into_iter().map(|question| async move {
+            let answer = match within(deadline, live.access.ask(question)).await {
+                Ok(true) => Fact::Found(()),
+                // The manifests may bind a role of which nothing is known.
+                Ok(false) => self.manifests.answer(question),
+                Err(error) => Fact::Unknown(Unknown::Failed(error.to_string())),
+            };
+            (question, answer)
+        });
+        for (question, answer) in join_all(answers).await {
+            facts.set(question, answer);
         }
     }
 }
 
-async fn within<T>(deadline: Instant, call: impl Future<Output = Result<T, String>>) -> Result<T, String> {
-    timeout_at(deadline, Box::pin(call))
-        .await
-        .unwrap_or_else(|_| Err("the API server did not answer in time".into()))
-}
-
-pub fn unavailable(failure: &str, config: &Config) -> Finding {
-    let message = format!("Not every check could be made: {}.", one_line(failure, 400).trim_end_matches('.'));
-    Finding {
-        advisory: config.on_cluster_error == OnClusterError::Allow,
-        ..UNAVAILABLE.at(FieldPath::of("metadata.namespace"), message)
+fn fact<T>(looked_up: Result<Option<T>, Error>) -> Fact<T> {
+    match looked_up {
+        Ok(Some(found)) => Fact::Found(found),
+        Ok(None) => Fact::Absent,
+        Err(error) => Fact::Unknown(Unknown::Failed(error.to_string())),
     }
 }

@@ -1,4 +1,4 @@
-//! What a namespace means for its pods, kept in a cache so that a pod's answer waits on no API call.
+//! The namespaces, kept in a cache so that a pod's answer waits on no API call.
 
 use std::{
     collections::HashMap,
@@ -10,35 +10,12 @@ use futures_util::StreamExt;
 use k8s_openapi::api::core::v1;
 use kube::{
     Api, Client,
-    core::{ObjectMeta, PartialObjectMeta},
+    core::PartialObjectMeta,
     runtime::{WatchStreamExt, watcher, watcher::Event},
 };
 
-use super::live::explain;
-use crate::{name::Name, pod_security::Policy};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Namespace {
-    pub policy: Policy,
-    /// Whether OpenShift assigns its pods' users.
-    pub openshift: bool,
-}
-
-impl Namespace {
-    pub fn of(metadata: &ObjectMeta) -> Self {
-        let label = |key| metadata.labels.as_ref()?.get(key).map(String::as_str);
-        Self {
-            policy: Policy::from_labels(
-                label("pod-security.kubernetes.io/enforce"),
-                label("pod-security.kubernetes.io/enforce-version"),
-            ),
-            openshift: metadata
-                .annotations
-                .as_ref()
-                .is_some_and(|keys| keys.contains_key("openshift.io/sa.scc.uid-range")),
-        }
-    }
-}
+use super::error::Error;
+use crate::kubernetes::{Name, Namespace};
 
 pub struct Namespaces {
     api: Api<PartialObjectMeta<v1::Namespace>>,
@@ -59,11 +36,10 @@ impl Namespaces {
         self.cache.read().unwrap_or_else(PoisonError::into_inner).as_ref()?.get(name).copied()
     }
 
-    /// A namespace that does not exist yet counts as one with no labels.
-    pub async fn fetch(&self, name: &str) -> Result<Namespace, String> {
-        let Some(name) = Name::new(name) else { return Ok(Namespace::default()) };
-        let found = self.api.get_opt(name.as_str()).await.map_err(|error| explain(&error))?;
-        Ok(found.map(|found| Namespace::of(&found.metadata)).unwrap_or_default())
+    pub async fn fetch(&self, name: &str) -> Result<Option<Namespace>, Error> {
+        let Some(name) = Name::new(name) else { return Ok(None) };
+        let found = self.api.get_opt(name.as_str()).await?;
+        Ok(found.map(|found| Namespace::of(&found.metadata)))
     }
 
     /// Keeps the cache current, for ever. Through an outage it keeps what it last saw.

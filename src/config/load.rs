@@ -5,8 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Config, Operator, operator::ConfigFile};
-use crate::{flink::Defaults, yaml};
+use crate::{
+    engine::{
+        Config,
+        operator::{ConfigFile, Operator},
+    },
+    flink::Defaults,
+    yaml,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,7 +37,7 @@ pub fn load(file: Option<&Path>) -> Result<Loaded, Error> {
     let config: Option<Config> =
         yaml::parse_strictly(&text).map_err(|cause| Error::Parse { file: file.into(), cause })?;
     let mut loaded = Loaded { config: config.unwrap_or_default(), texts: vec![Some(text)] };
-    for operator in &mut loaded.config.operators {
+    for operator in &mut loaded.config.operators.list {
         operator.files = operator_files(operator, file.parent().unwrap_or(file), &mut loaded.texts)?;
     }
     Ok(loaded)

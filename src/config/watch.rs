@@ -4,7 +4,8 @@ use std::{path::PathBuf, sync::Arc, thread};
 
 use arc_swap::ArcSwap;
 
-use super::{Config, Loaded, load};
+use super::load::{Loaded, load};
+use crate::engine::Config;
 
 /// Keeps the returned configuration current. `on_poll` learns each time whether the file was usable.
 pub fn watch(
@@ -19,7 +20,7 @@ pub fn watch(
     thread::spawn(move || {
         let mut last_error = None;
         loop {
-            let interval = shared.load().reload_interval;
+            let interval = shared.load().reload_interval.0;
             thread::sleep(interval);
             let outcome = load(Some(&file)).map_err(|error| error.to_string());
             on_poll(outcome.is_ok());

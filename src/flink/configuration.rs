@@ -7,7 +7,6 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use serde_json::Value;
 
-use super::defaults::Layer;
 use crate::json::Lenient;
 
 /// An option's names, the one that wins first.
@@ -30,6 +29,9 @@ const KUBERNETES_HA_FACTORY: &str =
 
 /// No option has a longer name. Without a bound, nesting would copy a long prefix for every key below it.
 const MAX_KEY: usize = 200;
+
+/// One set of the operator's defaults.
+pub type Layer = BTreeMap<String, String>;
 
 pub type Flat<'a> = BTreeMap<Cow<'a, str>, Cow<'a, str>>;
 

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{FlinkVersion, Releases, configuration::flatten};
+use super::{
+    configuration::{Layer, flatten},
+    release::{self, Releases},
+    version::FlinkVersion,
+};
 use crate::yaml;
-
-pub type Layer = BTreeMap<String, String>;
 
 const NAMESPACE_PREFIX: &str = "kubernetes.operator.default-configuration.namespace.";
 const VERSION_PREFIX: &str = "kubernetes.operator.default-configuration.flink-version.";
@@ -76,13 +78,15 @@ impl Defaults {
     /// The layers that apply to a resource, the one that wins first.
     pub fn layers(&self, namespace: &str, version: Option<FlinkVersion>, releases: Releases) -> Vec<&Layer> {
         let mut layers = Vec::new();
-        if let Some(version) = version.filter(|_| releases.last >= 6) {
-            layers.extend(self.at_version.get(&version));
-            if releases.last >= 11 {
+        if releases.any(release::HAS_SCOPED_DEFAULTS) {
+            layers.extend(version.and_then(|version| self.at_version.get(&version)));
+            if let Some(version) = version
+                && releases.any(release::HAS_DEFAULTS_FOR_VERSION_RANGES)
+            {
                 layers.extend(self.from_version.range(..=version).rev().map(|(_, layer)| layer));
             }
+            layers.extend(self.by_namespace.get(namespace));
         }
-        layers.extend(self.by_namespace.get(namespace).filter(|_| releases.last >= 6));
         layers.push(&self.base);
         layers
     }

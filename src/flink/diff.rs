@@ -7,8 +7,10 @@
 use serde_json::Value;
 
 use super::{
-    Releases,
     configuration::{Nulls, flatten_with},
+    field::{self, Field},
+    release::{self, Releases},
+    role::Role,
     size,
 };
 use crate::json::Lenient;
@@ -21,54 +23,52 @@ const OPTIONS_APPLIED_IN_PLACE: [&str; 4] = [
     "pipeline.jobvertex-parallelism-overrides",
 ];
 
-/// Each of these is redeployed for when it changes. A field that is not named in this file never is.
-const FIELDS: [&str; 24] = [
-    "deploymentName",
-    "flinkVersion",
-    "image",
-    "imagePullPolicy",
-    "ingress.annotations",
-    "ingress.className",
-    "ingress.template",
-    "job.args",
-    "job.entryClass",
-    "job.jarURI",
-    "jobManager.podTemplate.metadata",
-    "jobManager.podTemplate.spec",
-    "jobManager.resource.cpu",
-    "jobManager.resource.ephemeralStorage",
-    "jobManager.resource.memory",
-    "logConfiguration",
-    "podTemplate.metadata",
-    "podTemplate.spec",
-    "serviceAccount",
-    "taskManager.podTemplate.metadata",
-    "taskManager.podTemplate.spec",
-    "taskManager.resource.cpu",
-    "taskManager.resource.ephemeralStorage",
-    "taskManager.resource.memory",
+/// A change to any of these redeploys the job. A field that is not named in this file never does.
+const FIELDS: [Field; 12] = [
+    field::ARGS,
+    field::DEPLOYMENT_NAME,
+    field::ENTRY_CLASS,
+    field::FLINK_VERSION,
+    field::IMAGE,
+    field::IMAGE_PULL_POLICY,
+    field::INGRESS_ANNOTATIONS,
+    field::INGRESS_CLASS,
+    field::INGRESS_TEMPLATE,
+    field::JAR_URI,
+    field::LOG_CONFIGURATION,
+    field::SERVICE_ACCOUNT,
 ];
 
 /// Compares two specs of a FlinkDeployment or a FlinkSessionJob. Suspending a job does not redeploy it.
 pub fn redeploys(old: &Value, new: &Value, releases: Releases) -> bool {
-    let changed = |field| differ(old.at(field), new.at(field));
-    let changed_from_default = |field, default: Value| {
-        let [old, new] = [old, new].map(|spec| spec.at(field));
+    let changed = |field: Field| differ(field.of(old), field.of(new));
+    let changed_from_default = |field: Field, default: Value| {
+        let [old, new] = [old, new].map(|spec| field.of(spec));
         differ(if old.is_null() { &default } else { old }, if new.is_null() { &default } else { new })
     };
-    let has_new_nonce = |field| !new.at(field).is_null() && changed(field);
+    // The operator ignores a template's `apiVersion` and `kind`.
+    let changed_template = |field: Field| {
+        ["metadata", "spec"].iter().any(|part| differ(&field.of(old)[part], &field.of(new)[part]))
+    };
+    let changed_role = |role| {
+        [field::cpu(role), field::memory(role), field::ephemeral_storage(role)].into_iter().any(changed)
+            || changed_template(field::pod_template(role))
+    };
+    let has_new_nonce = |field: Field| !field.of(new).is_null() && changed(field);
     // Standalone clusters are scaled in place, and a session job does not say what its cluster is.
-    let is_native = new["mode"] != "standalone" && new["deploymentName"].is_null();
+    let is_native = field::MODE.of(new) != "standalone" && field::DEPLOYMENT_NAME.of(new).is_null();
 
     FIELDS.into_iter().any(changed)
-        || changed_from_default("mode", "native".into())
-        || changed_from_default("jobManager.replicas", 1.into())
-        || (is_native && changed_from_default("job.parallelism", 0.into()))
-        || (is_native && changed("taskManager.replicas"))
-        || (old.at("job.state") == "suspended" && new.at("job.state") != "suspended")
-        || has_new_nonce("restartNonce")
-        || (releases.first >= 8 && has_new_nonce("job.savepointRedeployNonce"))
-        || options_differ(&old["flinkConfiguration"], &new["flinkConfiguration"])
+        || changed_template(field::POD_TEMPLATE)
+        || Role::BOTH.into_iter().any(changed_role)
+        || changed_from_default(field::MODE, "native".into())
+        || changed_from_default(field::JOB_MANAGER_REPLICAS, 1.into())
+        || (is_native && changed_from_default(field::PARALLELISM, 0.into()))
+        || (is_native && changed(field::TASK_MANAGER_REPLICAS))
+        || (field::STATE.of(old) == "suspended" && field::STATE.of(new) != "suspended")
+        || has_new_nonce(field::RESTART_NONCE)
+        || (releases.all(release::REDEPLOYS_FROM_SAVEPOINT) && has_new_nonce(field::REDEPLOY_NONCE))
+        || options_differ(field::FLINK_CONFIGURATION.of(old), field::FLINK_CONFIGURATION.of(new))
 }
 
 /// Some releases read a null option as unset and others as the text `null`, so it has to differ for both.

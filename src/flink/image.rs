@@ -1,6 +1,6 @@
 //! What an image's name tells.
 
-use super::FlinkVersion;
+use super::version::FlinkVersion;
 
 /// The tag of an image that the Flink project publishes, whose content is therefore known.
 #[derive(Clone, Copy)]

@@ -1,16 +1,18 @@
-//! A pure model of Flink and its operator: configuration, templates, memory and versions.
+//! Pure models of Flink and its operator: configuration, pods, memory, versions, and what makes a redeploy.
 
 pub mod configuration;
 mod defaults;
 pub mod diff;
+pub mod field;
 pub mod image;
 mod kind;
 pub mod memory;
 pub mod merge;
 pub mod pod;
-mod resource;
+pub mod release;
 mod role;
 pub mod size;
+mod spec;
 pub mod uri;
 mod version;
 
@@ -18,7 +20,8 @@ pub use self::{
     configuration::{Configuration, HighAvailability},
     defaults::Defaults,
     kind::{API_VERSION, GROUP, Kind},
-    resource::{Resource, Written},
+    release::Releases,
     role::Role,
-    version::{FlinkVersion, Releases},
+    spec::{EffectiveSpec, Identity},
+    version::FlinkVersion,
 };

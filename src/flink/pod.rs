@@ -1,137 +1,178 @@
-//! The pods that Flink makes from a resource's templates, as far as admission cares about them.
+//! The pods that Flink makes from a spec's templates, as far as admission cares about them.
 
 use serde_json::{Value, json};
 
-use super::{Resource, Role, size};
+use super::{field, role::Role, size, spec::EffectiveSpec};
 use crate::{
     json::Lenient,
-    keys,
     path::{FieldPath, Step},
 };
 
 pub const MAIN_CONTAINER: &str = "flink-main-container";
+/// The label that tells Flink's pods, and its two values.
+pub const TYPE_LABEL: &str = "type";
 pub const NATIVE: &str = "flink-native-kubernetes";
 pub const STANDALONE: &str = "flink-standalone-kubernetes";
+pub const HOST_NETWORK: &str = "kubernetes.hostnetwork.enabled";
 const CONFIG_VOLUME: &str = "flink-config-volume";
 
-impl Resource<'_> {
-    /// The role's pod, without the command, ports and environment that Flink adds.
-    pub fn pod(&self, role: Role) -> Value {
-        let component = role.choose("jobmanager", "taskmanager");
-        let mut pod = self.template(role).clone();
-        *pod.make("apiVersion") = "v1".into();
-        *pod.make("kind") = "Pod".into();
-        *pod.make("metadata.name") = format!("{}-{component}", self.name).into();
-        *pod.make("metadata.namespace") = self.namespace.into();
-        let pod_type = if self.is_native() { NATIVE } else { STANDALONE };
-        for (label, value) in [(keys::FLINK_POD_TYPE, pod_type), ("component", component), ("app", self.name)]
-        {
-            *pod.make("metadata.labels").make(label) = value.into();
-        }
+/// A role's pod, without the command, ports and environment that Flink adds.
+pub struct Pod {
+    pub role: Role,
+    pub object: Value,
+    /// How many there are, unless Flink starts them as jobs ask for them.
+    pub replicas: Option<u64>,
+    /// The image of Flink's container, unless Flink's default applies.
+    pub image: Option<String>,
+}
 
-        let spec = pod.make("spec");
-        if let Some((account, _)) = self.account(role) {
-            *spec.make("serviceAccountName") = account.into();
+impl Pod {
+    pub fn build(spec: &EffectiveSpec, role: Role) -> Self {
+        let mut object = spec.merged_template(role, spec.merges_by_name());
+        let image = image(spec, &object);
+        *object.make("apiVersion") = "v1".into();
+        *object.make("kind") = "Pod".into();
+        complete_metadata(spec, role, object.make("metadata"));
+
+        let pod = object.make("spec");
+        if let Some((service_account, _)) = spec.service_account(role) {
+            *pod.make("serviceAccountName") = service_account.into();
         }
-        if self.has_host_network() {
-            *spec.make("hostNetwork") = true.into();
+        if spec.conf.is(&[HOST_NETWORK], "true") {
+            *pod.make("hostNetwork") = true.into();
         }
-        let config_map = format!("flink-config-{}", self.name);
-        spec.make("volumes").append(json!({"name": CONFIG_VOLUME, "configMap": {"name": config_map}}));
-        let containers = spec.make("containers");
+        let config_map = format!("flink-config-{}", spec.name);
+        pod.make("volumes").append(json!({"name": CONFIG_VOLUME, "configMap": {"name": config_map}}));
+        let containers = pod.make("containers");
         if main_index(containers).is_none() {
             containers.append(json!({"name": MAIN_CONTAINER}));
         }
         if let Some(main) = main_index(containers).and_then(|index| containers.get_mut(index)) {
-            self.complete_main_container(role, main);
+            *main.make("image") = image.as_deref().unwrap_or("apache/flink").into();
+            complete_main_container(spec, role, main);
         }
-        pod
+        Self { role, object, replicas: replicas(spec, role), image }
     }
 
-    fn complete_main_container(&self, role: Role, main: &mut Value) {
-        *main.make("image") = self.image(role).unwrap_or("apache/flink").into();
-        let conf_dir = self.conf.value(&["kubernetes.flink.conf.dir"]).unwrap_or("/opt/flink/conf");
-        main.make("volumeMounts").append(json!({"name": CONFIG_VOLUME, "mountPath": conf_dir}));
-        let resource = &self.spec[role.field()]["resource"];
-        let memory = resource["memory"].text().and_then(|text| size::resource_memory(&text));
-        let amounts = [
-            ("cpu", resource["cpu"].text().map(String::from)),
-            ("memory", memory.map(|b| format!("{}Mi", b >> 20))),
-            ("ephemeral-storage", resource["ephemeralStorage"].text().map(String::from)),
-        ];
-        for (name, amount) in amounts.into_iter().filter_map(|(name, amount)| Some((name, amount?))) {
-            *main.make("resources.requests").make(name) = amount.as_str().into();
-            *main.make("resources.limits").make(name) = amount.into();
+    pub fn main_container(&self) -> &Value {
+        main_container(&self.object)
+    }
+
+    /// Every container and init container, with its path.
+    pub fn containers(&self) -> impl Iterator<Item = (FieldPath, &Value)> {
+        ["spec.initContainers", "spec.containers"].into_iter().flat_map(|list| {
+            let items = self.object.at(list).items().iter().enumerate();
+            items.map(move |(index, item)| (FieldPath::of(list).index(index), item))
+        })
+    }
+
+    /// Where the user's manifest has a field of this pod.
+    ///
+    /// A field that is missing from something that the user wrote is placed within that. For anything else that no
+    /// template has, the answer is the nearest field that one does have.
+    pub fn origin(&self, spec: &EffectiveSpec, path: &FieldPath) -> FieldPath {
+        if *path == FieldPath::of("spec.hostNetwork") && spec.conf.is(&[HOST_NETWORK], "true") {
+            return spec.option_path(HOST_NETWORK);
         }
-    }
-
-    pub fn has_host_network(&self) -> bool {
-        self.conf.is(&["kubernetes.hostnetwork.enabled"], "true")
-    }
-
-    /// The image of a role's Flink container, unless Flink's default applies.
-    pub fn image(&self, role: Role) -> Option<&str> {
-        let in_template = || main_container(self.template(role))["image"].as_str();
-        let own = self.spec["image"].as_str().filter(|image| !image.trim().is_empty());
-        let configured =
-            || self.conf.value(&["kubernetes.container.image.ref", "kubernetes.container.image"]);
-        own.or_else(configured).or_else(in_template)
-    }
-
-    /// Where a field of a role's pod was written, or would best be.
-    pub fn source_of(&self, role: Role, path: &FieldPath) -> FieldPath {
-        let (common, own) = self.sources(role);
-        let (in_common, common_steps) = self.follow(role, path, common);
-        let (in_own, own_steps) = self.follow(role, path, own);
-        if !own.is_null() && in_own >= in_common {
-            self.path(role.field()).field("podTemplate").join(own_steps)
+        let (common, own) = spec.templates(self.role);
+        let in_common = self.follow(spec, path, common);
+        let in_own = self.follow(spec, path, own);
+        if !own.is_null() && in_own.depth >= in_common.depth {
+            spec.path(field::pod_template(self.role)).join(in_own.steps)
+        } else if !common.is_null() {
+            spec.path(field::POD_TEMPLATE).join(in_common.steps)
         } else {
-            self.path("podTemplate").join(common_steps)
+            spec.root()
         }
     }
 
-    /// How far `path` leads into `source`, and its steps with that template's own indices.
-    fn follow(&self, role: Role, path: &FieldPath, source: &Value) -> (usize, Vec<Step>) {
+    fn follow(&self, spec: &EffectiveSpec, path: &FieldPath, template: &Value) -> Trail {
         let mut steps = path.steps().to_vec();
-        let (mut merged, mut source, mut depth) = (self.template(role), source, 0);
+        let (mut built, mut written, mut depth) = (&self.object, template, 0);
         for step in &mut steps {
-            (merged, source) = match step {
-                Step::Key(key) => (&merged[&**key], &source[&**key]),
+            (built, written) = match step {
+                Step::Key(key) => (&built[&**key], &written[&**key]),
                 Step::Index(index) => {
-                    let item = &merged[*index];
-                    if self.merges_by_name() && !item.name().is_empty() {
-                        let Some(own) = source.items().iter().position(|own| own.name() == item.name())
-                        else {
-                            break;
-                        };
-                        *index = own;
+                    let item = &built[*index];
+                    if spec.merges_by_name() && !item.name().is_empty() {
+                        let position = written.items().iter().position(|own| own.name() == item.name());
+                        *index = position.unwrap_or(usize::MAX);
                     }
-                    (item, &source[*index])
+                    (item, &written[*index])
                 }
             };
-            depth += usize::from(!source.is_null());
+            depth += usize::from(!written.is_null());
         }
-        (depth, steps)
+        let leaves_the_template = steps[depth..].iter().any(|step| matches!(step, Step::Index(_)));
+        if leaves_the_template {
+            steps.truncate(depth);
+        }
+        Trail { depth, steps }
     }
 }
 
-/// Flink's container in a template; null if there is none.
-pub fn main_container(template: &Value) -> &Value {
-    let containers = template.at("spec.containers");
+/// A pod's path within one template.
+struct Trail {
+    /// How many of the steps the template has.
+    depth: usize,
+    /// The steps, with the template's own indices.
+    steps: Vec<Step>,
+}
+
+fn image(spec: &EffectiveSpec, template: &Value) -> Option<String> {
+    let own = spec.string(field::IMAGE).filter(|image| !image.trim().is_empty());
+    let configured = || spec.conf.value(&["kubernetes.container.image.ref", "kubernetes.container.image"]);
+    let in_template = || main_container(template)["image"].as_str();
+    own.or_else(configured).or_else(in_template).map(Into::into)
+}
+
+fn replicas(spec: &EffectiveSpec, role: Role) -> Option<u64> {
+    let stated = spec.get(field::replicas(role)).as_u64();
+    if role == Role::JobManager {
+        return stated.or(Some(1));
+    }
+    if !spec.has_job() {
+        return if spec.is_native() { None } else { stated.or(Some(1)) };
+    }
+    let slots =
+        spec.conf.value(&["taskmanager.numberOfTaskSlots"]).map_or(Some(1), |slots| slots.parse().ok());
+    stated
+        .or_else(|| Some(spec.get(field::PARALLELISM).as_u64()?.div_ceil(slots.filter(|slots| *slots > 0)?)))
+}
+
+fn complete_metadata(spec: &EffectiveSpec, role: Role, metadata: &mut Value) {
+    let component = role.choose("jobmanager", "taskmanager");
+    *metadata.make("name") = format!("{}-{component}", spec.name).into();
+    *metadata.make("namespace") = spec.namespace.into();
+    let pod_type = if spec.is_native() { NATIVE } else { STANDALONE };
+    let labels = metadata.make("labels").make_map();
+    for (label, value) in [(TYPE_LABEL, pod_type), ("component", component), ("app", spec.name)] {
+        labels.insert(label.into(), value.into());
+    }
+}
+
+fn complete_main_container(spec: &EffectiveSpec, role: Role, main: &mut Value) {
+    let conf_dir = spec.conf.value(&["kubernetes.flink.conf.dir"]).unwrap_or("/opt/flink/conf");
+    main.make("volumeMounts").append(json!({"name": CONFIG_VOLUME, "mountPath": conf_dir}));
+    let memory = spec.get(field::memory(role)).text().and_then(|text| size::resource_memory(&text));
+    let amounts = [
+        ("cpu", spec.get(field::cpu(role)).text()),
+        ("memory", memory.map(|bytes| format!("{}Mi", bytes / size::MIB).into())),
+        ("ephemeral-storage", spec.get(field::ephemeral_storage(role)).text()),
+    ];
+    for (name, amount) in amounts {
+        let Some(amount) = amount else { continue };
+        *main.make("resources.requests").make(name) = (*amount).into();
+        *main.make("resources.limits").make(name) = amount.into();
+    }
+}
+
+/// Flink's container in a pod or a template; null if there is none.
+fn main_container(pod: &Value) -> &Value {
+    let containers = pod.at("spec.containers");
     main_index(containers).map_or(&Value::Null, |index| &containers[index])
 }
 
 fn main_index(containers: &Value) -> Option<usize> {
     containers.items().iter().position(|container| container.name() == MAIN_CONTAINER)
-}
-
-/// Every container and init container of a pod or template, with its path.
-pub fn containers(pod: &Value) -> impl Iterator<Item = (FieldPath, &Value)> {
-    ["spec.initContainers", "spec.containers"].into_iter().flat_map(move |list| {
-        pod.at(list)
-            .items()
-            .iter()
-            .enumerate()
-            .map(move |(index, item)| (FieldPath::of(list).index(index), item))
-    })
 }

@@ -19,9 +19,4 @@ impl Role {
     pub fn name(self) -> &'static str {
         self.choose("JobManager", "TaskManager")
     }
-
-    /// The role's field in a spec.
-    pub fn field(self) -> &'static str {
-        self.choose("jobManager", "taskManager")
-    }
 }

@@ -1,4 +1,4 @@
-//! `src/rules/fields.txt`: the field names of the newest CRDs, with each distinct set of fields written once.
+//! `src/engine/rules/fields.txt`: the field names of the newest CRDs, with each distinct set of fields written once.
 
 use harness::{files_in, read, upstream};
 use serde_json::Value;
@@ -16,7 +16,7 @@ fn the_field_names_are_current() {
         types.push((kind.as_str().unwrap().into(), format!("apiVersion kind metadata spec={spec} status")));
     }
     let lines = types.iter().flat_map(|(name, fields)| [name, ": ", fields, "\n"]);
-    super::keep_current("src/rules/fields.txt", |_| lines.collect());
+    super::keep_current("src/engine/rules/fields.txt", |_| lines.collect());
 }
 
 /// Returns the name of the type of a field, or of its items. None if any key is allowed there.

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use crate::{
-    flink::Releases,
-    rbac::{
+    engine::permissions::{
         row::{Object, Row, Scope, When, Who},
         table::TABLE,
     },
+    flink::release,
 };
 
 #[test]
@@ -33,7 +33,7 @@ fn the_permissions_table_is_current() {
 
 fn when(row: &Row) -> String {
     let mut conditions: Vec<_> = row.when.iter().map(|when| condition(*when).to_owned()).collect();
-    conditions.extend((row.releases != Releases::ALL).then(|| format!("operator {}", row.releases)));
+    conditions.extend((row.releases != release::ALL).then(|| format!("operator {}", row.releases)));
     if conditions.is_empty() { "always".into() } else { conditions.join(", ") }
 }
 
@@ -52,7 +52,7 @@ fn needs(row: &Row) -> String {
         Scope::Cluster => ", across the cluster",
     };
     let formerly =
-        row.formerly.map(|(release, verb)| format!(" (before 1.{release}, {verb})")).unwrap_or_default();
+        row.formerly.map(|(releases, verb)| format!(" (in {releases}; earlier, {verb})")).unwrap_or_default();
     format!("`{}`{object}{scope}: {}{formerly}", row.qualified_resource(), row.verbs.join(", "))
 }
 

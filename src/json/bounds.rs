@@ -1,11 +1,14 @@
 //! Limits on a JSON text, checked before it is built into a tree that can be eighty times its size.
 
+use serde_json::Value;
+
 /// A pod template with affinities is 15 levels deep.
 pub const MAX_DEPTH: usize = 100;
 pub const MAX_MAPS: usize = 50_000;
 pub const MAX_VALUES: usize = 300_000;
+pub const MAX_CONTAINERS: usize = 2000;
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Exceeded {
     #[error("is nested more than {MAX_DEPTH} levels deep")]
     Depth,
@@ -13,6 +16,8 @@ pub enum Exceeded {
     Maps,
     #[error("holds more than {MAX_VALUES} values")]
     Values,
+    #[error("holds more than {MAX_CONTAINERS} containers")]
+    Containers,
 }
 
 pub fn check(json: &str) -> Result<(), Exceeded> {
@@ -42,6 +47,35 @@ pub fn check(json: &str) -> Result<(), Exceeded> {
             return Err(Exceeded::Depth);
         }
     }
+    check_counts(maps, values)
+}
+
+/// The same limits on a tree that another parser has built.
+pub fn check_tree(tree: &Value) -> Result<(), Exceeded> {
+    let (mut pending, mut maps, mut values) = (vec![(tree, 1)], 0, 0);
+    while let Some((value, depth)) = pending.pop() {
+        let siblings = pending.len();
+        match value {
+            Value::Object(fields) => pending.extend(fields.values().map(|child| (child, depth + 1))),
+            Value::Array(items) => pending.extend(items.iter().map(|child| (child, depth + 1))),
+            _ => continue,
+        }
+        if depth > MAX_DEPTH {
+            return Err(Exceeded::Depth);
+        }
+        maps += usize::from(value.is_object());
+        values += pending.len() - siblings;
+    }
+    check_counts(maps, values)
+}
+
+/// The tree of a text that a user may have written, if it is JSON within the limits.
+pub fn parse(json: &str) -> Option<Value> {
+    check(json).ok()?;
+    serde_json::from_str(json).ok()
+}
+
+fn check_counts(maps: usize, values: usize) -> Result<(), Exceeded> {
     match (maps > MAX_MAPS, values > MAX_VALUES) {
         (true, _) => Err(Exceeded::Maps),
         (_, true) => Err(Exceeded::Values),

@@ -3,52 +3,53 @@
 use std::{
     borrow::Cow,
     ffi::OsStr,
-    fs,
+    fmt, fs,
     io::{self, Read},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Document, Manifest, documents};
+use super::{Manifest, Problem, documents};
 use crate::yaml;
 
-pub struct Files(Vec<Source>);
+pub struct Files(Vec<Input>);
 
-enum Source {
+enum Input {
     Path(PathBuf),
-    Pipe { name: String, text: Result<String, String> },
+    Pipe { name: String, text: Result<String, Arc<io::Error>> },
 }
 
 pub struct File<'a> {
     pub name: String,
-    pub text: Result<Cow<'a, str>, String>,
+    pub text: Result<Cow<'a, str>, Arc<io::Error>>,
 }
 
 impl Files {
     /// `-` is standard input.
     pub fn new(paths: &[PathBuf]) -> Self {
-        let source = |path: &PathBuf| {
+        let input = |path: &PathBuf| {
             if path == "-" {
                 let mut bytes = Vec::new();
-                Source::Pipe {
+                Input::Pipe {
                     name: "<stdin>".into(),
                     text: decode(io::stdin().read_to_end(&mut bytes).map(|_| bytes)),
                 }
             } else if path.is_file() || path.is_dir() {
-                Source::Path(path.clone())
+                Input::Path(path.clone())
             } else {
-                Source::Pipe { name: path.display().to_string(), text: decode(fs::read(path)) }
+                Input::Pipe { name: path.display().to_string(), text: decode(fs::read(path)) }
             }
         };
-        Self(paths.iter().map(source).collect())
+        Self(paths.iter().map(input).collect())
     }
 
     pub fn read(&self) -> impl Iterator<Item = File<'_>> {
-        self.0.iter().flat_map(|source| -> Box<dyn Iterator<Item = File>> {
-            match source {
-                Source::Path(path) => Box::new(walk(path)),
-                Source::Pipe { name, text } => Box::new(
+        self.0.iter().flat_map(|input| -> Box<dyn Iterator<Item = File>> {
+            match input {
+                Input::Path(path) => Box::new(walk(path)),
+                Input::Pipe { name, text } => Box::new(
                     [File { name: name.clone(), text: text.as_deref().map(Cow::from).map_err(Clone::clone) }]
                         .into_iter(),
                 ),
@@ -57,14 +58,16 @@ impl Files {
     }
 
     /// Gives every object to `take`, and stops at the first error, to which it adds the file and the line.
-    pub fn try_each(&self, mut take: impl FnMut(Manifest) -> Result<(), String>) -> Result<(), String> {
+    pub fn try_each<E: fmt::Display>(
+        &self,
+        mut take: impl FnMut(Manifest) -> Result<(), E>,
+    ) -> Result<(), Problem> {
         for File { name, text } in self.read() {
-            for document in documents(&text.map_err(|error| format!("{name}: {error}"))?) {
-                for manifest in document.manifests().map_err(|error| format!("{name}: {error}"))? {
+            for document in documents(&text.map_err(|error| Problem::new(&name, error))?) {
+                for manifest in document.manifests().map_err(|error| Problem::new(&name, error))? {
                     let path = manifest.path.clone();
-                    take(manifest).map_err(|error| {
-                        format!("{name}: line {}: {error}", Document::line_of(document, &path))
-                    })?;
+                    take(manifest)
+                        .map_err(|error| Problem::at_line(&name, document.line_of(&path), error))?;
                 }
             }
         }
@@ -92,12 +95,12 @@ fn walk<'a>(root: &Path) -> impl Iterator<Item = File<'a>> {
         // A link back to a folder above holds nothing new.
         Err(error) => {
             let name = error.path().unwrap_or(root).display().to_string();
-            error.into_io_error().map(|cause| File { name, text: Err(cause.to_string()) })
+            error.into_io_error().map(|cause| File { name, text: Err(cause.into()) })
         }
     })
 }
 
-fn decode(bytes: io::Result<Vec<u8>>) -> Result<String, String> {
-    let text = bytes.and_then(yaml::decode).map_err(|error| error.to_string())?;
+fn decode(bytes: io::Result<Vec<u8>>) -> Result<String, Arc<io::Error>> {
+    let text = bytes.and_then(yaml::decode)?;
     Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }

@@ -4,15 +4,17 @@
 pub mod files;
 pub mod lines;
 
+use std::fmt;
+
 use memchr::{memchr_iter, memmem};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::{
-    finding::{Quoted, nearest},
     flink::{API_VERSION, GROUP, Kind},
     json::bounds,
     path::FieldPath,
+    text::{Quoted, nearest},
     yaml,
 };
 
@@ -27,6 +29,32 @@ pub struct Document<'a> {
 pub struct Manifest {
     pub path: FieldPath,
     pub object: Value,
+}
+
+/// Something that could not be read, and where it is.
+#[derive(Debug, thiserror::Error)]
+#[error("{place}: {cause}")]
+pub struct Problem {
+    place: String,
+    cause: String,
+}
+
+impl Problem {
+    pub fn new(place: &str, cause: impl fmt::Display) -> Self {
+        Self { place: place.into(), cause: cause.to_string() }
+    }
+
+    pub fn at_line(file: &str, line: usize, cause: impl fmt::Display) -> Self {
+        Self::new(&format!("{file}: line {line}"), cause)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no kind {} in {}; write `{meant}` and `{API_VERSION}`", Quoted(kind), Quoted(api_version))]
+pub struct Misspelt {
+    api_version: String,
+    kind: String,
+    meant: &'static str,
 }
 
 /// Cuts a file at its `---` lines, or between JSON values, so that a broken document spoils no other.
@@ -58,6 +86,20 @@ fn end_of_yaml(text: &str) -> usize {
 }
 
 impl Document<'_> {
+    /// Whether the document may hold an object of one of `kinds`, which saves parsing most that do not.
+    ///
+    /// It looks for the kind's name, or that of its list, as the value of a key `kind`.
+    pub fn may_hold(self, kinds: &[&str]) -> bool {
+        memmem::find_iter(self.text.as_bytes(), "kind").any(|at| {
+            let after_key = self.text[at + "kind".len()..].trim_start_matches(['"', '\'', ' ', '\t']);
+            let Some(value) = after_key.strip_prefix(':') else { return false };
+            let value = value.trim_start().trim_start_matches(['"', '\'']);
+            let word = value.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+            // What starts with no letter is an alias, a tag or a block, which could be any kind.
+            word.is_empty() || kinds.contains(&word.trim_end_matches("List"))
+        })
+    }
+
     /// The document's objects: itself, or the items of a list.
     pub fn manifests(self) -> Result<Vec<Manifest>, yaml::Error> {
         let is_json = self.text.trim_start().starts_with('{');
@@ -94,20 +136,18 @@ impl Manifest {
         Kind::of(&self.object)
     }
 
-    /// Why this is none of the operator's kinds, if it was plainly meant to be one.
-    pub fn misspelling(&self) -> Option<String> {
-        let [version, kind] =
+    /// Fails if this is none of the operator's kinds, although it was plainly meant to be one.
+    pub fn check_spelling(&self) -> Result<(), Misspelt> {
+        let [api_version, kind] =
             ["apiVersion", "kind"].map(|field| self.object[field].as_str().unwrap_or_default());
-        let meant = nearest(kind, Kind::ALL.map(Kind::name))?;
-        let group = version.split('/').next().unwrap_or_default();
-        let is_ours = version.is_empty() || nearest(group, [GROUP]).is_some();
-        (is_ours && self.kind().is_none()).then(|| {
-            format!(
-                "there is no kind {} in {}; write `{meant}` and `{API_VERSION}`",
-                Quoted(kind),
-                Quoted(version)
-            )
-        })
+        let group = api_version.split('/').next().unwrap_or_default();
+        let is_meant_for_flink = api_version.is_empty() || nearest(group, [GROUP]).is_some();
+        match nearest(kind, Kind::ALL.map(Kind::name)) {
+            Some(meant) if is_meant_for_flink && self.kind().is_none() => {
+                Err(Misspelt { api_version: api_version.into(), kind: kind.into(), meant })
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn name(&self) -> &str {

@@ -76,7 +76,7 @@ fn a_verb_that_changed_between_releases_follows_the_version() {
         setting.state.extend(grant(
             OPERATOR,
             Some("flink"),
-            &[&format!("list,watch,{verb} flinkdeployments")],
+            &[&format!("get,list,watch,{verb} flinkdeployments")],
         ));
         setting.check(&[deployment("")]).are(expected.map(|part| ("deny rbac/operator", part)).as_slice());
     }

@@ -1,0 +1,35 @@
+//! Why a command could not do its work.
+
+use std::io;
+
+use crate::{cluster, config, manifest::Problem, webhook::tls};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Config(#[from] config::Error),
+    #[error(transparent)]
+    Input(#[from] Problem),
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
+    #[error("{0}; --cluster-state needs no cluster")]
+    NoCluster(cluster::Error),
+    #[error(transparent)]
+    Tls(#[from] tls::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Logging(#[from] tracing_subscriber::util::TryInitError),
+    #[error(transparent)]
+    Yaml(#[from] serde_saphyr::ser::Error),
+    #[error("the input holds no Flink resource")]
+    NoResource,
+    #[error("the input holds no FlinkDeployment or FlinkBlueGreenDeployment")]
+    NoPods,
+    #[error("a field of the {role} template of {name} has the wrong type")]
+    MistypedTemplate { role: &'static str, name: String },
+    #[error("{0} needs a valid name and namespace, since the Roles name its objects")]
+    InvalidName(String),
+    #[error("{0} names no valid `serviceAccount`")]
+    NoServiceAccount(String),
+}

@@ -1,0 +1,175 @@
+//! The engine's entry points: a Flink resource, a resource's status, and a pod.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::{
+    carry::{self, Carried},
+    change::{Carrying, Change, Effect, Intent},
+    config::Config,
+    facts::{self, Context, Fact, Facts},
+    finding::{Doubt, Finding},
+    inject::{Pod, PodSpec},
+    nulls::{null_arguments, without_nulls},
+    permissions::{self, Need},
+    policy::{Caller, Occasion, Verdict},
+    resource::Metadata,
+    rules,
+    workload::Workload,
+};
+use crate::{
+    json::{Patch, patch},
+    kubernetes::Namespace,
+};
+
+#[derive(Default)]
+pub struct Outcome {
+    pub patch: Patch,
+    pub verdict: Verdict,
+}
+
+/// A change, with its workload under each operator and configuration file that may apply.
+pub struct Admission<'a> {
+    /// There is at least one.
+    pub workloads: Vec<Workload<'a>>,
+    /// The stored resource's, if the change does not answer for its faults.
+    before: Vec<Workload<'a>>,
+    change: &'a Change<'a>,
+    context: &'a Context,
+    config: &'a Config,
+}
+
+impl<'a> Admission<'a> {
+    pub fn prepare(change: &'a Change, context: &'a Context, config: &'a Config) -> Self {
+        let workloads_of = |change: &'a Change| {
+            let candidates = config.operators.candidates(&change.resource.namespace).into_iter();
+            candidates
+                .map(|operator| Workload::prepare(change, context, operator, config.injector()))
+                .collect()
+        };
+        let before = change.before.as_deref().map(workloads_of).unwrap_or_default();
+        Self { workloads: workloads_of(change), before, change, context, config }
+    }
+
+    /// The patch that `/mutate` answers with.
+    pub fn patch(&self) -> Patch {
+        self.change.patch(&self.carried())
+    }
+
+    /// What is said about that patch, and what keeps the API server from ever calling `/validate`.
+    pub fn patch_findings(&self) -> Vec<Finding> {
+        let mut findings = Vec::from_iter(self.change.removed_nulls.clone());
+        if self.change.effect == Effect::Redeploy {
+            findings.extend(carry::taken_off(&self.change.ours, &self.carried()));
+        }
+        if self.change.effect > Effect::Control {
+            findings.extend(null_arguments(&self.change.resource.spec));
+        }
+        findings
+    }
+
+    /// The template gets a key if the pods need it under any of the operators.
+    fn carried(&self) -> Carried {
+        match &self.change.carrying {
+            Carrying::Unchanged(running) => running.clone(),
+            Carrying::Anew { .. }
+                if self.workloads.iter().any(|workload| workload.spec.uses_template_file()) =>
+            {
+                Carried::new()
+            }
+            Carrying::Anew { format, .. } => {
+                let wanted = self.workloads.iter().flat_map(|workload| workload.carried.clone());
+                carry::with_list(
+                    wanted.filter(|(key, _)| carry::CARRIABLE.contains(key)).collect(),
+                    format.as_deref(),
+                )
+            }
+        }
+    }
+
+    /// What has to be asked before [`Self::evaluate`].
+    pub fn needs(&self) -> Vec<&Need> {
+        self.workloads.iter().chain(&self.before).flat_map(Workload::needs).collect()
+    }
+
+    /// Judges the workloads, together with findings that were made `earlier`.
+    pub fn evaluate(&self, facts: &Facts, caller: Caller, earlier: Vec<Finding>) -> Verdict {
+        let outage = self.context.failure().or(facts.failure()).map(facts::unavailable);
+        let faults = |workloads: &[Workload]| {
+            let mut findings = combine(workloads.iter().map(|workload| evaluate(workload, facts)).collect());
+            findings.extend(outage.clone().filter(|_| !workloads.is_empty()));
+            findings
+        };
+        let mut findings = faults(&self.workloads);
+        findings.splice(..0, earlier);
+        let known_faults = if findings.is_empty() { Vec::new() } else { faults(&self.before) };
+        Verdict::new(
+            &findings,
+            Occasion { known_faults: &known_faults, ..self.occasion(caller) },
+            self.config.policy(),
+        )
+    }
+
+    /// Judges findings without running the rules.
+    pub fn verdict(&self, findings: &[Finding], caller: Caller) -> Verdict {
+        Verdict::new(findings, self.occasion(caller), self.config.policy())
+    }
+
+    fn occasion(&self, caller: Caller) -> Occasion<'a> {
+        let metadata = &self.change.resource.metadata;
+        let changes_finalizers = matches!(self.change.intent, Intent::Update { stored } if stored.metadata.finalizers != metadata.finalizers);
+        Occasion {
+            is_harmless: !self.change.is_judged() || changes_finalizers,
+            is_suspended: self.workloads.iter().any(|workload| workload.spec.is_suspended()),
+            ..Occasion::new(caller, &metadata.annotations)
+        }
+    }
+}
+
+fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
+    let mut findings = rules::check(workload);
+    findings.extend(permissions::findings(workload.needs(), facts));
+    findings.extend(null_arguments(&workload.change.resource.spec));
+    findings
+}
+
+/// Joins the findings under several operators. A fault stays certain only if it is certain under each of them.
+pub fn combine(by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
+    let certain_places = |findings: &Vec<Finding>| -> HashSet<_> {
+        let certain = findings.iter().filter(|finding| finding.is_certain());
+        certain.map(|finding| (finding.rule.id, finding.path.clone())).collect()
+    };
+    let agreed =
+        by_operator.iter().map(certain_places).reduce(|one, other| &one & &other).unwrap_or_default();
+    let mut all: Vec<_> = by_operator.into_iter().flatten().collect();
+    for finding in &mut all {
+        if !agreed.contains(&(finding.rule.id, finding.path.clone())) {
+            finding.doubt(Doubt::WhichOperator);
+        }
+    }
+    all
+}
+
+/// Removes the nulls from a status, which API servers before 1.20 refuse.
+pub fn admit_status(status: &Value, occasion: Occasion, config: &Config) -> Outcome {
+    let (clean, removed) = without_nulls("status", status, None);
+    let verdict = Verdict::new(removed.as_slice(), occasion, config.policy());
+    Outcome { patch: patch::between("status", status, &clean), verdict }
+}
+
+/// Injects a pod that is being created.
+pub fn admit_pod(
+    metadata: &Metadata,
+    spec: &PodSpec,
+    namespace: &Fact<Namespace>,
+    caller: Caller,
+    config: &Config,
+) -> Outcome {
+    let pod = Pod { labels: &metadata.labels, annotations: &metadata.annotations, spec };
+    let (patch, mut injection) =
+        config.injector().inject(&pod, namespace.found().copied().unwrap_or_default());
+    injection.findings.extend(namespace.failure().map(facts::unavailable));
+    let occasion = Occasion::new(caller, &metadata.annotations);
+    Outcome { patch, verdict: Verdict::new(&injection.findings, occasion, config.policy()) }
+}

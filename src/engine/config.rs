@@ -1,0 +1,92 @@
+//! The keys of the `--config` file. The crate's `config` module reads and watches it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+
+use super::{
+    inject::{self, Injector},
+    operator::Operators,
+    plugins::{self, settings::Interval},
+    policy::{Level, Mode, OnClusterError, Policy, RulePattern},
+    rules::RuleId,
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    pub mode: Mode,
+    pub reload_interval: Interval,
+    pub namespaces: Namespaces,
+    pub operators: Operators,
+    pub owner_reference_enforcement: Enforcement,
+    pub on_cluster_error: OnClusterError,
+    pub rules: BTreeMap<RuleId, Level>,
+    /// The rules on which `flink-admission/ignore` has no effect.
+    pub unignorable: Vec<RulePattern>,
+    pub injection: inject::Settings,
+    pub plugins: plugins::Settings,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Enforce,
+            reload_interval: Interval(Duration::from_secs(2)),
+            namespaces: Namespaces::default(),
+            operators: Operators::default(),
+            owner_reference_enforcement: Enforcement::Auto,
+            on_cluster_error: OnClusterError::Allow,
+            rules: BTreeMap::new(),
+            unignorable: Vec::new(),
+            injection: inject::Settings::default(),
+            plugins: plugins::Settings::default(),
+        }
+    }
+}
+
+impl Config {
+    pub fn injector(&self) -> Injector<'_> {
+        Injector { settings: &self.injection, plugins: &self.plugins }
+    }
+
+    pub fn policy(&self) -> Policy<'_> {
+        Policy {
+            mode: self.mode,
+            rules: &self.rules,
+            unignorable: &self.unignorable,
+            on_cluster_error: self.on_cluster_error,
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Namespaces {
+    include: Vec<String>,
+    exclude: Vec<String>,
+}
+
+impl Default for Namespaces {
+    fn default() -> Self {
+        Self { include: Vec::new(), exclude: vec!["kube-system".into()] }
+    }
+}
+
+impl Namespaces {
+    pub fn contains(&self, namespace: &str) -> bool {
+        let is_in = |names: &[String]| names.iter().any(|name| name == namespace);
+        (self.include.is_empty() || is_in(&self.include)) && !is_in(&self.exclude)
+    }
+}
+
+/// Whether the API server runs OwnerReferencesPermissionEnforcement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Enforcement {
+    Auto,
+    #[serde(alias = "True", alias = "TRUE")]
+    True,
+    #[serde(alias = "False", alias = "FALSE")]
+    False,
+}

@@ -1,0 +1,146 @@
+//! Rules, and what they find. How severe a finding is, only [`policy`](super::policy) decides.
+
+use std::{borrow::Cow, fmt};
+
+use serde::Serialize;
+
+use crate::path::FieldPath;
+
+/// One kind of fault. Its id is stable: users name it in their configuration and annotations.
+#[derive(Debug)]
+pub struct Rule {
+    pub id: &'static str,
+    /// The severity of a certain finding, unless the configuration sets another.
+    pub severity: Severity,
+    pub basis: Basis,
+    /// What the rule finds, for its entry in the manual.
+    pub cause: &'static str,
+    /// What to do, unless a finding knows better.
+    pub fix: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Deny,
+    Warn,
+}
+
+/// What a rule's verdict rests on, which decides when it softens to a warning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// The object is refused as it stands.
+    Object,
+    /// Its pods would fail. A suspended job has none.
+    Pods,
+    /// Other objects are missing. A suspended job can wait for them, and a dry run's apply may bring them.
+    Cluster,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub path: FieldPath,
+    /// What is wrong and what would follow, in whole sentences that hold whatever the certainty is.
+    pub message: String,
+    pub fix: Cow<'static, str>,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Certainty {
+    Certain,
+    /// The job works all the same, if less well.
+    Tolerable,
+    Doubtful(Doubt),
+}
+
+/// What is not known, and could make a finding wrong.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Doubt {
+    Defaults,
+    MergeOrder,
+    Release,
+    WatchedNamespaces,
+    WhichOperator,
+    ObjectName,
+    OtherIdentity,
+    /// A role that is bound, and is not among the manifests.
+    Role(String),
+    OtherWebhook,
+    ImageContent,
+    /// A doubt that only one rule has, as a clause.
+    Particular(&'static str),
+}
+
+impl Rule {
+    pub fn at(&'static self, path: FieldPath, message: impl Into<String>) -> Finding {
+        Finding {
+            rule: self,
+            path,
+            message: message.into(),
+            fix: self.fix.into(),
+            certainty: Certainty::Certain,
+        }
+    }
+}
+
+impl Finding {
+    pub fn fix(&mut self, fix: impl Into<Cow<'static, str>>) -> &mut Self {
+        self.fix = fix.into();
+        self
+    }
+
+    /// Notes a doubt, if there is one. The first doubt is the one that is reported.
+    pub fn doubt(&mut self, doubt: impl Into<Option<Doubt>>) -> &mut Self {
+        if let (Some(doubt), Certainty::Certain) = (doubt.into(), &self.certainty) {
+            self.certainty = Certainty::Doubtful(doubt);
+        }
+        self
+    }
+
+    pub fn is_certain(&self) -> bool {
+        self.certainty == Certainty::Certain
+    }
+
+    /// What tells this finding from all others.
+    pub fn key(&self) -> (&'static str, &FieldPath, &str) {
+        (self.rule.id, &self.path, &self.message)
+    }
+}
+
+impl Severity {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Deny => "deny",
+            Self::Warn => "warn",
+        }
+    }
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Defaults => "The operator's defaults, which are not known here, may put that right.",
+            Self::MergeOrder => "The operator's defaults, which are not known here, may merge lists by name.",
+            Self::Release => "Only some operator releases do so; set the operator's `version` to be sure.",
+            Self::WatchedNamespaces => {
+                "It may watch only some namespaces; set its `watchNamespaces` or `configDir`."
+            }
+            Self::WhichOperator => {
+                "That depends on which operator, or which of its files, applies; see `configFile`."
+            }
+            Self::ObjectName => "A Role that names the very object would do, and its name is not known here.",
+            Self::OtherIdentity => "The spec may have it act as another identity.",
+            Self::Role(role) => {
+                return write!(
+                    f,
+                    "It is bound to {role}, which is not among the manifests and may grant that."
+                );
+            }
+            Self::OtherWebhook => "Another webhook may supply it.",
+            Self::ImageContent => "A vendor's build may differ.",
+            Self::Particular(clause) => clause,
+        })
+    }
+}

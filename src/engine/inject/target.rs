@@ -1,0 +1,127 @@
+//! The containers that run Flink or its operator, and the folders that they write to.
+
+use super::{
+    pod::{Container, Pod, PodSpec},
+    request::{MAX_ITEMS, mountable},
+};
+use crate::{
+    engine::keys,
+    flink::{
+        Configuration,
+        configuration::Names,
+        image::Program,
+        pod::{MAIN_CONTAINER, NATIVE, STANDALONE, TYPE_LABEL},
+    },
+};
+
+const OPERATOR: &str = "flink-kubernetes-operator";
+const HOME: &str = "/opt/flink";
+/// The default of `user.artifacts.base-dir`, whatever the home is.
+const ARTIFACTS: &str = "/opt/flink/artifacts";
+
+pub struct Target<'a> {
+    /// Its place in `spec.containers`.
+    pub index: usize,
+    pub container: &'a Container<'a>,
+    pub program: Program,
+    /// Whether it has a read-only root, or a user that does not own the image's files.
+    pub confined: bool,
+    pub home: String,
+    pub plugins: String,
+}
+
+/// The indices of the containers to inject. The first is the one that plugins are for.
+pub fn flink_containers(pod: &Pod) -> Vec<(usize, Program)> {
+    let opted_in = pod.labels.get(keys::INJECT) == Some("true");
+    let find = |is_it: &dyn Fn(&Container) -> bool| pod.spec.containers.iter().position(is_it);
+    if (opted_in || matches!(pod.labels.get(TYPE_LABEL), Some(NATIVE | STANDALONE)))
+        && let Some(main) = find(&|container| &*container.name == MAIN_CONTAINER)
+    {
+        return vec![(main, Program::Flink)];
+    }
+    if !opted_in && pod.labels.get(keys::APP_NAME) != Some(OPERATOR) {
+        return Vec::new();
+    }
+    let runs = |mode: &str| {
+        find(&|container| {
+            let mut words = container.command.iter().chain(&container.args).map(|word| &**word);
+            words.next() == Some("/docker-entrypoint.sh") && words.next() == Some(mode)
+        })
+    };
+    let webhook = runs("webhook");
+    let operator = runs("operator").or_else(|| find(&|container| &*container.name == OPERATOR));
+    let both = [operator, webhook.filter(|_| webhook != operator)];
+    both.into_iter().flatten().map(|index| (index, Program::Operator)).collect()
+}
+
+impl<'a> Target<'a> {
+    pub fn new(
+        spec: &'a PodSpec,
+        index: usize,
+        program: Program,
+        confines: impl Fn(&Container) -> bool,
+    ) -> Self {
+        let container = &spec.containers[index];
+        let home = folder_in(container, "FLINK_HOME", HOME).unwrap_or_else(|| HOME.into());
+        let plugins =
+            folder_in(container, "FLINK_PLUGINS_DIR", &home).unwrap_or_else(|| format!("{home}/plugins"));
+        Self { index, container, program, confined: confines(container), home, plugins }
+    }
+
+    /// The folders that the program writes to, by default or as its environment says.
+    pub fn written_folders(&self) -> Vec<String> {
+        let moved = |name| folder_in(self.container, name, &self.home);
+        let mut folders = vec!["/tmp".into(), self.plugins.clone(), ARTIFACTS.into()];
+        // The operator logs to the console, and keeps its logging jars in `log`.
+        if self.program == Program::Flink {
+            folders.push(moved("FLINK_LOG_DIR").unwrap_or_else(|| format!("{}/log", self.home)));
+        }
+        folders.extend(["FLINK_PID_DIR", "TMPDIR"].into_iter().filter_map(moved));
+        let options = ["JVM_ARGS", "JAVA_TOOL_OPTIONS", "FLINK_ENV_JAVA_OPTS"];
+        folders.extend(options.into_iter().filter_map(|name| java_tmpdir(self.container.variable(name)?)));
+        folders
+    }
+}
+
+/// The folder that a variable names. Of the kubelet's `$(NAME)` references only the home is followed.
+fn folder_in(container: &Container, variable: &str, home: &str) -> Option<String> {
+    let value = container.variable(variable)?.replacen("$(FLINK_HOME)", home, 1);
+    mountable(&value).filter(|path| !path.contains('$'))
+}
+
+fn java_tmpdir(options: &str) -> Option<String> {
+    let value =
+        options.split_whitespace().filter_map(|option| option.strip_prefix("-Djava.io.tmpdir=")).next_back();
+    mountable(value?).filter(|path| !path.contains(['$', '"', '\'']))
+}
+
+/// The folders to which a deployment's configuration moves what Flink writes.
+pub fn configured_paths(conf: &Configuration) -> Vec<String> {
+    const FOLDERS: [Names; 11] = [
+        &["io.tmp.dirs", "taskmanager.tmp.dirs"],
+        &["env.log.dir"],
+        &["env.pid.dir"],
+        &["process.working-dir"],
+        &["process.jobmanager.working-dir"],
+        &["process.taskmanager.working-dir"],
+        &["web.tmpdir"],
+        &["web.upload.dir", "jobmanager.web.upload.dir"],
+        &["user.artifacts.base-dir"],
+        &["blob.storage.directory"],
+        &["state.backend.rocksdb.localdir"],
+    ];
+    const JAVA_OPTIONS: [Names; 3] = [
+        &["env.java.opts.all", "env.java.opts"],
+        &["env.java.opts.jobmanager"],
+        &["env.java.opts.taskmanager"],
+    ];
+
+    let lists = FOLDERS.into_iter().filter_map(|names| conf.value(names));
+    let folders =
+        lists.flat_map(|list| list.split([',', '|', ':'])).filter_map(|path| mountable(path.trim()));
+    let temporary = JAVA_OPTIONS.into_iter().filter_map(|names| java_tmpdir(conf.value(names)?));
+    let mut paths: Vec<_> = folders.chain(temporary).take(MAX_ITEMS).collect();
+    paths.sort();
+    paths.dedup();
+    paths
+}

@@ -1,0 +1,166 @@
+//! The configured operators, and which of them a resource is judged against.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::{
+    flink::{Defaults, Releases, release},
+    kubernetes::{Name, rbac::user_name},
+};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct Operators {
+    pub list: Vec<Operator>,
+    /// With none configured, whether the operator's defaults are the stock chart's. No rule reads any of those.
+    #[serde(skip)]
+    pub assumes_stock_chart: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Operator {
+    pub namespace: Name,
+    pub service_account: Name,
+    pub version: Option<Releases>,
+    pub config_dir: Option<PathBuf>,
+    pub config_file: Option<ConfigFile>,
+    /// `none` says that the operator's configuration sets nothing that a rule reads.
+    pub defaults: Option<NoDefaults>,
+    pub watch_namespaces: Option<Vec<Name>>,
+    pub leader_election: Option<bool>,
+    pub lease_name: Option<Name>,
+    /// What `config_dir` holds: two files if it is unknown which of them the operator reads.
+    #[serde(skip)]
+    pub files: Vec<Defaults>,
+}
+
+impl Default for Operator {
+    fn default() -> Self {
+        Self {
+            namespace: Name::fixed("flink-operator"),
+            service_account: Name::fixed("flink-operator"),
+            version: None,
+            config_dir: None,
+            config_file: None,
+            defaults: None,
+            watch_namespaces: None,
+            leader_election: None,
+            lease_name: None,
+            files: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum ConfigFile {
+    #[serde(rename = "flink-conf.yaml")]
+    FlinkConf,
+    #[serde(rename = "config.yaml")]
+    ConfigYaml,
+}
+
+#[derive(Debug, Deserialize)]
+pub enum NoDefaults {
+    #[serde(rename = "none")]
+    None,
+}
+
+/// An operator that may reconcile a resource, with one of the configuration files that it may read.
+#[derive(Clone, Copy)]
+pub struct Candidate<'a> {
+    /// None if no operator is configured for the resource.
+    pub operator: Option<&'a Operator>,
+    pub defaults: Option<&'a Defaults>,
+    /// Whether operators are configured, and none of them watches the resource's namespace.
+    pub is_unwatched: bool,
+}
+
+impl Operators {
+    /// The candidates for a resource in `namespace`. There is at least one.
+    pub fn candidates(&self, namespace: &str) -> Vec<Candidate<'_>> {
+        let watches =
+            |candidate: &Candidate| candidate.watched().is_none_or(|watched| watched.contains(&namespace));
+        let candidates: Vec<_> = self.list.iter().flat_map(Operator::candidates).filter(watches).collect();
+        if !candidates.is_empty() {
+            return candidates;
+        }
+        let is_stock = self.assumes_stock_chart && self.list.is_empty();
+        vec![Candidate {
+            operator: None,
+            defaults: is_stock.then_some(Defaults::NONE),
+            is_unwatched: !self.list.is_empty(),
+        }]
+    }
+
+    /// The releases that the operator of `namespace` may be.
+    pub fn releases(&self, namespace: &str) -> Releases {
+        self.candidates(namespace)
+            .into_iter()
+            .map(Candidate::releases)
+            .reduce(Releases::or)
+            .unwrap_or(release::UNKNOWN)
+    }
+
+    /// Whether one of them authenticates as `user`.
+    pub fn has_user(&self, user: &str) -> bool {
+        self.list
+            .iter()
+            .any(|operator| user == user_name(operator.namespace.as_str(), operator.service_account.as_str()))
+    }
+}
+
+impl Operator {
+    /// One for each file that it may read, or one with no file.
+    pub fn candidates(&self) -> Vec<Candidate<'_>> {
+        let candidate = |defaults| Candidate { operator: Some(self), defaults, is_unwatched: false };
+        if self.files.is_empty() {
+            return vec![candidate(self.defaults.is_some().then_some(Defaults::NONE))];
+        }
+        self.files.iter().map(Some).map(candidate).collect()
+    }
+}
+
+impl<'a> Candidate<'a> {
+    pub fn releases(self) -> Releases {
+        self.operator.and_then(|operator| operator.version).unwrap_or(release::UNKNOWN)
+    }
+
+    /// The namespaces that the operator watches, unless it watches all.
+    pub fn watched(self) -> Option<Vec<&'a str>> {
+        let watched: Vec<_> = match &self.operator?.watch_namespaces {
+            Some(names) => names.iter().map(Name::as_str).collect(),
+            None => self
+                .setting("kubernetes.operator.watched.namespaces")?
+                .split([',', ';'])
+                .map(str::trim)
+                .collect(),
+        };
+        let watches_all = matches!(watched.as_slice(), [] | ["" | "JOSDK_ALL_NAMESPACES"]);
+        (!watches_all).then_some(watched)
+    }
+
+    /// Whether `watched` rests on what was stated, rather than on the operator's default.
+    pub fn knows_watched(self) -> bool {
+        self.defaults.is_some() || self.operator.is_some_and(|operator| operator.watch_namespaces.is_some())
+    }
+
+    pub fn elects_leader(self) -> bool {
+        let stated = self.operator.and_then(|operator| operator.leader_election);
+        stated.unwrap_or_else(|| self.is("kubernetes.operator.leader-election.enabled", "true"))
+    }
+
+    pub fn lease_name(self) -> Option<&'a str> {
+        let stated = self.operator?.lease_name.as_ref().map(Name::as_str);
+        stated.or_else(|| self.setting("kubernetes.operator.leader-election.lease-name"))
+    }
+
+    pub fn is(self, key: &str, expected: &str) -> bool {
+        self.setting(key).is_some_and(|value| value.eq_ignore_ascii_case(expected))
+    }
+
+    pub fn setting(self, key: &str) -> Option<&'a str> {
+        self.defaults?.setting(key)
+    }
+}

@@ -1,0 +1,17 @@
+//! Which permissions a resource needs, and what to say and do about those that are missing.
+//!
+//! [`table`] lists them, in the form that [`row`] defines. [`needs`] picks the rows that apply and makes them
+//! questions, the cluster answers, [`gaps`] turns the answers into findings, and [`grant`] writes the remedy.
+
+mod gaps;
+pub mod grant;
+mod needs;
+pub mod row;
+mod rules;
+pub mod table;
+
+pub use self::{
+    gaps::findings,
+    needs::{Need, cluster_needs, namespace_needs, needs, operator_needs, possible_needs},
+    rules::RULES,
+};

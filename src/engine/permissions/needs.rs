@@ -1,0 +1,307 @@
+//! Which rows of the table apply to a resource, as questions about its accounts.
+
+use std::sync::Arc;
+
+use super::{
+    row::{Object, Row, Scope, When, Who},
+    table::TABLE,
+};
+use crate::{
+    engine::{
+        facts::{Fact, Facts},
+        finding::Doubt,
+        operator::Candidate,
+    },
+    flink::{
+        EffectiveSpec, FlinkVersion, HighAvailability, Kind, Role, configuration::AUTOSCALER, field,
+        pod::HOST_NETWORK,
+    },
+    json::Lenient,
+    kubernetes::{
+        Name,
+        rbac::{Access, Question, ServiceAccount},
+    },
+    path::FieldPath,
+};
+
+pub struct Need {
+    pub row: &'static Row,
+    pub question: Question,
+    /// What an older release would ask in its place, while the release is unknown.
+    pub instead: Option<Question>,
+    /// Where the account is named.
+    pub path: Arc<FieldPath>,
+    /// Why a refusal might do no harm.
+    pub doubt: Option<Doubt>,
+}
+
+impl Need {
+    pub fn questions(&self) -> impl Iterator<Item = &Question> {
+        [&self.question].into_iter().chain(&self.instead)
+    }
+
+    /// While the release is unknown, either of the two verbs will do.
+    pub fn answer<'a>(&self, facts: &'a Facts) -> &'a Fact {
+        let answer = facts.get(&self.question);
+        match self.instead.as_ref().map(|instead| facts.get(instead)) {
+            Some(other) if other.is_found() || *answer == Fact::Absent => other,
+            _ => answer,
+        }
+    }
+}
+
+/// What a resource needs under every release that its operator may be, and what is worth a warning.
+pub fn needs(spec: &EffectiveSpec, candidate: Candidate, owner_references: bool) -> Vec<Need> {
+    let applies = |row: &Row| row.warn_if_unsure || candidate.releases().all(row.releases);
+    situations(spec, candidate, owner_references)
+        .iter()
+        .flat_map(|situation| situation.needs(&applies))
+        .collect()
+}
+
+/// What a resource needs under any release that its operator may be.
+pub fn possible_needs(spec: &EffectiveSpec, candidate: Candidate, owner_references: bool) -> Vec<Need> {
+    situations(spec, candidate, owner_references)
+        .iter()
+        .flat_map(|situation| situation.needs(&|_| true))
+        .collect()
+}
+
+/// What an operator needs to start, and to run a plain FlinkDeployment, in one namespace or with none in all.
+pub fn operator_needs(candidate: Candidate, namespace: Option<Name>, owner_references: bool) -> Vec<Need> {
+    let mut holds = of_operator(candidate, owner_references);
+    holds.extend([When::Deployment, When::Native, When::Application]);
+    let parties = [None, None, operator_party(candidate, None)];
+    let situation = Situation { holds, parties, namespace, name: None, candidate };
+    situation.needs(&|row| row.warn_if_unsure || candidate.releases().all(row.releases))
+}
+
+/// What `account` and the operator need for any resource of a namespace, whatever its name and its spec.
+pub fn namespace_needs(account: &ServiceAccount, candidate: Candidate, owner_references: bool) -> Vec<Need> {
+    let of_operator = of_operator(candidate, owner_references);
+    let depends_on_operator = |when: &When| {
+        matches!(
+            when,
+            When::OwnerReferences
+                | When::LeaderElection
+                | When::ManagesIngresses
+                | When::StopsOnInformerError
+        )
+    };
+    let conditions = TABLE.iter().flat_map(|row| row.when).copied();
+    let holds = conditions.filter(|when| !depends_on_operator(when) || of_operator.contains(when)).collect();
+    let job = Party { account: account.clone(), path: FieldPath::default().into(), doubt: None };
+    let parties = [Some(job.clone()), Some(job), operator_party(candidate, None)];
+    Situation { holds, parties, namespace: Some(account.namespace.clone()), name: None, candidate }
+        .needs(&|_| true)
+}
+
+/// What an operator that is known to watch every namespace needs across the cluster, in order to start.
+pub fn cluster_needs(candidate: Candidate) -> Vec<Need> {
+    if !candidate.knows_watched() || candidate.watched().is_some() {
+        return Vec::new();
+    }
+    let parties = [None, None, operator_party(candidate, None)];
+    let situation =
+        Situation { holds: of_operator(candidate, false), parties, namespace: None, name: None, candidate };
+    situation.needs(&|row| row.scope == Scope::Resource)
+}
+
+struct Situation<'a> {
+    holds: Vec<When>,
+    /// By `Who`.
+    parties: [Option<Party>; 3],
+    namespace: Option<Name>,
+    name: Option<Name>,
+    candidate: Candidate<'a>,
+}
+
+#[derive(Clone)]
+struct Party {
+    account: ServiceAccount,
+    path: Arc<FieldPath>,
+    doubt: Option<Doubt>,
+}
+
+/// One for the resource, and for a blue-green deployment one more for each deployment that it makes.
+fn situations<'a>(
+    spec: &EffectiveSpec,
+    candidate: Candidate<'a>,
+    owner_references: bool,
+) -> Vec<Situation<'a>> {
+    let Some(namespace) = Name::new(spec.namespace) else { return Vec::new() };
+    let other_config = spec.conf.value(&["kubernetes.config.file", "kubernetes.context"]).is_some();
+    let job_party = |role| {
+        let (name, path) = spec.service_account(role)?;
+        let (common, own) = spec.templates(role);
+        let mounts_token = [own, common]
+            .iter()
+            .find_map(|template| template.at("spec.automountServiceAccountToken").as_bool());
+        let has_no_token = mounts_token == Some(false);
+        let account = ServiceAccount { namespace: namespace.clone(), name: Name::new(name)? };
+        Some(Party {
+            account,
+            path: path.into(),
+            doubt: (other_config || has_no_token).then_some(Doubt::OtherIdentity),
+        })
+    };
+    let operator = operator_party(candidate, other_config.then_some(Doubt::OtherIdentity));
+    let parties = [job_party(Role::JobManager), job_party(Role::TaskManager), operator];
+    let situation = |kind, suffix| {
+        let mut holds = of_operator(candidate, owner_references);
+        holds.extend(of_resource(kind, spec));
+        let name = Name::new(&[spec.name, suffix].concat());
+        Situation { holds, parties: parties.clone(), namespace: Some(namespace.clone()), name, candidate }
+    };
+    let children: &[_] = if spec.kind == Kind::BlueGreen { &["-blue", "-green"] } else { &[] };
+    let children = children.iter().map(|suffix| situation(Kind::Deployment, *suffix));
+    [situation(spec.kind, "")].into_iter().chain(children).collect()
+}
+
+fn operator_party(candidate: Candidate, doubt: Option<Doubt>) -> Option<Party> {
+    let operator = candidate.operator?;
+    let account =
+        ServiceAccount { namespace: operator.namespace.clone(), name: operator.service_account.clone() };
+    Some(Party { account, path: FieldPath::of("metadata.namespace").into(), doubt })
+}
+
+fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
+    those_that_hold([
+        (When::OwnerReferences, owner_references),
+        // Whether the operator finds them is known only from the answers, so `gaps` settles that.
+        (When::SnapshotResources, true),
+        (When::LeaderElection, candidate.elects_leader()),
+        (When::ManagesIngresses, !candidate.is("kubernetes.operator.ingress.manage", "false")),
+        (
+            When::StopsOnInformerError,
+            !candidate.is("kubernetes.operator.startup.stop-on-informer-error", "false"),
+        ),
+    ])
+}
+
+fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
+    let conf = &spec.conf;
+    let autoscaler = (When::Autoscaler, spec.has_job() && conf.is(AUTOSCALER, "true"));
+    let snapshots = (When::TakesSnapshots, takes_snapshots(spec));
+    match kind {
+        Kind::SessionJob => return those_that_hold([(When::SessionJob, true), snapshots, autoscaler]),
+        Kind::Snapshot => return vec![When::Snapshot],
+        Kind::BlueGreen => return vec![When::BlueGreen],
+        Kind::Deployment => {}
+    }
+    let ha = conf.high_availability();
+    // The services before these keep several ConfigMaps, under other names.
+    let has_current_ha = spec.version.is_none_or(|version| version >= FlinkVersion(1, 15))
+        && !conf.is(&["high-availability.use-old-ha-services"], "true");
+    let is_exposed_as = |service| conf.is(&["kubernetes.rest-service.exposed.type"], service);
+    let has_keytab = conf.value(&["security.kerberos.login.keytab", "security.keytab"]).is_some()
+        && conf.value(&["security.kerberos.login.principal", "security.principal"]).is_some()
+        && !conf.is(&["kubernetes.decorator.kerberos-mount.enabled"], "false");
+    those_that_hold([
+        (When::Deployment, true),
+        (When::Native, spec.is_native()),
+        (When::Standalone, !spec.is_native()),
+        (When::Application, spec.has_job()),
+        (When::RandomJobId, spec.has_job() && conf.value(&["$internal.pipeline.job-id"]).is_none()),
+        (When::KubernetesHa, ha == HighAvailability::Kubernetes && has_current_ha),
+        (When::NoHa, ha == HighAvailability::Off),
+        (When::FlinkFrom1_18, spec.version >= Some(FlinkVersion(1, 18))),
+        (When::HostNetwork, conf.is(&[HOST_NETWORK], "true")),
+        (When::NodeAddress, is_exposed_as("NodePort") || is_exposed_as("LoadBalancer")),
+        (When::Ingress, spec.has(field::INGRESS)),
+        (When::Reactive, conf.is(&["scheduler-mode"], "reactive")),
+        (When::Kerberos, has_keytab),
+        snapshots,
+        autoscaler,
+    ])
+}
+
+/// Whether the operator creates FlinkStateSnapshots for this job.
+fn takes_snapshots(spec: &EffectiveSpec) -> bool {
+    let periodic = [
+        "kubernetes.operator.periodic.savepoint.interval",
+        "kubernetes.operator.periodic.checkpoint.interval",
+    ];
+    let takes_any = matches!(spec.string(field::UPGRADE_MODE), Some("savepoint" | "last-state"))
+        || spec.has(field::SAVEPOINT_NONCE)
+        || spec.has(field::CHECKPOINT_NONCE)
+        || periodic.iter().any(|key| spec.conf.get(key).is_some());
+    spec.has_job() && takes_any && !spec.conf.is(&["kubernetes.operator.snapshot.resource.enabled"], "false")
+}
+
+fn those_that_hold<const N: usize>(conditions: [(When, bool); N]) -> Vec<When> {
+    conditions.into_iter().filter_map(|(when, holds)| holds.then_some(when)).collect()
+}
+
+impl Situation<'_> {
+    fn needs(&self, applies: &dyn Fn(&Row) -> bool) -> Vec<Need> {
+        let releases = self.candidate.releases();
+        let holds =
+            |row: &Row| releases.any(row.releases) && row.when.iter().all(|when| self.holds.contains(when));
+        let mut needs = Vec::with_capacity(32);
+        for row in TABLE.iter().filter(|row| holds(row) && applies(row)) {
+            let Some(party) = &self.parties[row.who as usize] else { continue };
+            let question = |access| Question { service_account: party.account.clone(), access };
+            let need = |question, instead, doubt| Need {
+                row,
+                question,
+                instead,
+                path: Arc::clone(&party.path),
+                doubt,
+            };
+            if row.verbs.is_empty() {
+                needs.push(need(question(None), None, None));
+                continue;
+            }
+            let (namespace, name) = self.place(row, party);
+            let doubt = party.doubt.clone().or_else(|| self.doubt(row, name.is_some()));
+            let may = |verb| {
+                let (namespace, name) = (namespace.clone(), name.clone());
+                question(Some(Access { verb, group: row.group, resource: row.resource, namespace, name }))
+            };
+            needs.extend(row.verbs.iter().map(|verb| match row.formerly {
+                Some((change, former)) if !releases.any(change) => need(may(former), None, doubt.clone()),
+                Some((change, former)) if !releases.all(change) => {
+                    need(may(verb), Some(may(former)), doubt.clone())
+                }
+                _ => need(may(verb), None, doubt.clone()),
+            }));
+        }
+        needs
+    }
+
+    /// The namespace and the name of the object that a row is about.
+    fn place(&self, row: &Row, party: &Party) -> (Option<Name>, Option<Name>) {
+        let namespace = match row.scope {
+            Scope::Resource => self.namespace.clone(),
+            Scope::Operator => Some(party.account.namespace.clone()),
+            Scope::Cluster => None,
+        };
+        let name = match row.object {
+            Object::Any => None,
+            Object::Named("NAME") => self.name.clone(),
+            Object::Named(pattern) => {
+                self.name.as_ref().and_then(|name| Name::new(&pattern.replace("NAME", name.as_str())))
+            }
+            Object::Lease => self.candidate.lease_name().and_then(Name::new),
+        };
+        (namespace, name)
+    }
+
+    fn doubt(&self, row: &Row, has_name: bool) -> Option<Doubt> {
+        if row.scope == Scope::Resource && self.namespace.is_none() && !self.candidate.knows_watched() {
+            Some(Doubt::WatchedNamespaces)
+        } else if !self.candidate.releases().all(row.releases) {
+            Some(Doubt::Release)
+        } else if row.object != Object::Any && !has_name {
+            Some(Doubt::ObjectName)
+        } else if row.who == Who::Operator
+            && row.when.contains(&When::ManagesIngresses)
+            && self.candidate.defaults.is_none()
+        {
+            Some(Doubt::Defaults)
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Compares a session job's `deploymentName` with the last reconciled spec.
+
+use crate::{
+    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
+    flink::{Kind, field},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "change/deployment-name",
+        severity: Severity::Deny,
+        basis: Basis::Object,
+        cause: "A submitted session job names another cluster.",
+        fix: "Undo the change, or delete the job and create it anew.",
+    },
+    kinds: &[Kind::SessionJob],
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    if workload
+        .change
+        .last_reconciled
+        .as_ref()
+        .is_some_and(|last| field::DEPLOYMENT_NAME.of(last) != workload.spec.get(field::DEPLOYMENT_NAME))
+    {
+        report.at(
+            workload.spec.path(field::DEPLOYMENT_NAME),
+            "The operator refuses to move a job to another cluster.",
+        );
+    }
+}

@@ -1,0 +1,31 @@
+//! Compares `job.savepointRedeployNonce` with the last reconciled spec.
+
+use crate::{
+    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
+    flink::{Kind, field},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "change/redeploy",
+        severity: Severity::Deny,
+        basis: Basis::Object,
+        cause: "A redeploy from a savepoint is asked for, with no savepoint.",
+        fix: "Set `job.initialSavepointPath`.",
+    },
+    kinds: &[Kind::Deployment],
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    let Some(last) = &workload.change.last_reconciled else { return };
+    let spec = &workload.spec;
+    let nonce = spec.get(field::REDEPLOY_NONCE);
+    if !nonce.is_null()
+        && nonce != field::REDEPLOY_NONCE.of(last)
+        && spec.string(field::INITIAL_SAVEPOINT).is_none_or(|path| path.trim().is_empty())
+    {
+        let message = "A new nonce names no savepoint to redeploy from, so the operator would refuse it.";
+        report.at(spec.path(field::REDEPLOY_NONCE), message);
+    }
+}

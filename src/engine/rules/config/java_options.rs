@@ -1,0 +1,34 @@
+//! Reads `env.java.opts.all` and the Java version in the image's tag.
+
+use crate::{
+    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    flink::{FlinkVersion, Role, image::java_version},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "config/java-options",
+        severity: Severity::Warn,
+        basis: Basis::Pods,
+        cause: "On Flink 1.18 with Java 17 or later, `env.java.opts.all` replaces the operator's default \
+                `--add-opens` list, without which serializers fail.",
+        fix: "Use `env.java.opts.jobmanager` and `env.java.opts.taskmanager`, or repeat the default list.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+const OPTIONS: &str = "env.java.opts.all";
+
+fn run(workload: &Workload, report: &mut Report) {
+    let spec = &workload.spec;
+    // From 1.19 the list has an option of its own, `env.java.default-opts.all`.
+    if spec.version == Some(FlinkVersion(1, 18))
+        && spec.conf.own.get(OPTIONS).is_some_and(|options| !options.contains("--add-opens"))
+        && let Some(java @ 17..) = workload.image(Role::TaskManager).and_then(java_version)
+    {
+        let message =
+            format!("This replaces the default `--add-opens` list, which Flink needs on Java {java}.");
+        report.at(spec.option_path(OPTIONS), message);
+    }
+}

@@ -1,0 +1,30 @@
+//! Reads `jobManager.replicas` and the HA type.
+
+use crate::{
+    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    flink::{HighAvailability, field},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "ha/standby",
+        severity: Severity::Deny,
+        basis: Basis::Object,
+        cause: "There are several JobManagers, and no high availability to elect one.",
+        fix: "Set `high-availability.type: kubernetes` and `high-availability.storageDir`, or run one \
+                JobManager.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    let spec = &workload.spec;
+    if spec.get(field::JOB_MANAGER_REPLICAS).as_i64() > Some(1)
+        && spec.conf.high_availability() == HighAvailability::Off
+    {
+        let message =
+            "Standby JobManagers need high availability and it is off, so the operator would refuse it.";
+        report.at(spec.path(field::JOB_MANAGER_REPLICAS), message).doubt(workload.doubt_about_defaults());
+    }
+}

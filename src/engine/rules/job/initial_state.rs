@@ -1,0 +1,30 @@
+//! Reads `job.state` of a resource that was never deployed.
+
+use crate::{
+    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
+    flink::{field, release},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "job/initial-state",
+        severity: Severity::Deny,
+        basis: Basis::Object,
+        cause: "A new job is `suspended`, which operators up to 1.6 refuse.",
+        fix: "Create it `running`, or upgrade the operator.",
+    },
+    kinds: JOBS,
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    if workload.operator_does(release::REFUSES_SUSPENDED_START)
+        && workload.change.last_reconciled.is_none()
+        && workload.spec.is_suspended()
+    {
+        report.at(
+            workload.spec.path(field::STATE),
+            "This operator release refuses a job that starts out suspended.",
+        );
+    }
+}

@@ -1,0 +1,51 @@
+//! Reads a native application's `job.jarURI`, and its Flink version.
+
+use crate::{
+    engine::{
+        finding::Doubt,
+        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    },
+    flink::{FlinkVersion, Role, field, image::OfficialTag, uri},
+    json::Lenient,
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "job/remote-jar",
+        severity: Severity::Deny,
+        basis: Basis::Pods,
+        cause: "A native application's jar is remote, and Flink fetches one only from 1.19. On an image that \
+                is not an official one this is a warning, since vendors' builds may fetch it.",
+        fix: "Put the jar in the image, or fetch it in an init container, and write `local:///PATH`. Or \
+                move to Flink 1.19.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    let spec = &workload.spec;
+    if !spec.is_native() {
+        return;
+    }
+    let is_remote = spec.string(field::JAR_URI).and_then(uri::scheme).is_some_and(|scheme| scheme != "local");
+    // A Python job's jar is only a placeholder.
+    let is_python = spec.string(field::ENTRY_CLASS).is_some_and(|class| class.contains("Python"))
+        || spec
+            .get(field::ARGS)
+            .items()
+            .iter()
+            .any(|arg| matches!(arg.as_str(), Some("-py" | "--python" | "-pym" | "--pyModule")));
+    let official = workload.image(Role::JobManager).and_then(OfficialTag::of).and_then(OfficialTag::version);
+    if is_remote
+        && !is_python
+        && official.or(spec.version).is_some_and(|version| version < FlinkVersion(1, 19))
+    {
+        report
+            .at(
+                spec.path(field::JAR_URI),
+                "Flink before 1.19 runs only a `local://` jar, so the JobManager would exit.",
+            )
+            .doubt(official.is_none().then_some(Doubt::ImageContent));
+    }
+}

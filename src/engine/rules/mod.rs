@@ -1,0 +1,211 @@
+//! The rules on a resource's spec and pods: one file each, at the path of its id.
+//!
+//! A rule denies only what is known to fail. Where it rests on something unknown, such as the operator's release
+//! or its defaults, its finding carries a doubt and becomes a warning.
+
+mod annotations;
+mod pods;
+mod report;
+pub mod unknown_field;
+
+mod change {
+    pub mod cluster_type;
+    pub mod deployment_name;
+    pub mod flink_version;
+    pub mod redeploy;
+}
+mod config {
+    pub mod autoscaler;
+    pub mod health_check;
+    pub mod java_options;
+    pub mod log_files;
+    pub mod misplaced;
+    pub mod reserved_key;
+    pub mod rollback;
+    pub mod secret;
+}
+mod ha {
+    pub mod standby;
+    pub mod storage_dir;
+}
+mod job {
+    pub mod initial_state;
+    pub mod remote_jar;
+}
+mod memory {
+    pub mod fit;
+    pub mod size;
+}
+mod operator {
+    pub mod unwatched;
+}
+mod pod {
+    pub mod image;
+    pub mod merge;
+    pub mod security;
+    pub mod volume_mount;
+}
+mod session_job {
+    pub mod jar_uri;
+    pub mod no_job;
+    pub mod target;
+}
+mod size {
+    pub mod ephemeral_storage;
+    pub mod replicas;
+}
+mod snapshot {
+    pub mod form;
+    pub mod target;
+}
+mod spec {
+    pub mod flink_version;
+    pub mod image_pull_policy;
+    pub mod image_version;
+    pub mod ingress;
+    pub mod name;
+    pub mod service_account;
+}
+mod state {
+    pub mod checkpoint_dir;
+    pub mod ephemeral;
+    pub mod file_system;
+    pub mod last_state;
+    pub mod savepoint_dir;
+}
+
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use self::report::Report;
+use super::{
+    carry, facts,
+    finding::{Basis, Finding, Rule, Severity},
+    inject::{self, request},
+    nulls, permissions, resource,
+    workload::Workload,
+};
+use crate::{
+    flink::Kind,
+    text::{Quoted, nearest},
+};
+
+struct Check {
+    rule: Rule,
+    kinds: &'static [Kind],
+    run: fn(&Workload, &mut Report),
+}
+
+/// The kinds that start a Flink cluster, and those that may run a job.
+const CLUSTERS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen];
+const JOBS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen, Kind::SessionJob];
+
+static CHECKS: &[&Check] = &[
+    &operator::unwatched::CHECK,
+    &spec::name::CHECK,
+    &spec::service_account::CHECK,
+    &spec::flink_version::CHECK,
+    &spec::image_version::CHECK,
+    &spec::image_pull_policy::CHECK,
+    &spec::ingress::CHECK,
+    &config::reserved_key::CHECK,
+    &config::rollback::CHECK,
+    &config::health_check::CHECK,
+    &config::log_files::CHECK,
+    &config::autoscaler::CHECK,
+    &config::misplaced::CHECK,
+    &config::java_options::CHECK,
+    &config::secret::CHECK,
+    &job::initial_state::CHECK,
+    &job::remote_jar::CHECK,
+    &state::checkpoint_dir::CHECK,
+    &state::savepoint_dir::CHECK,
+    &state::last_state::CHECK,
+    &state::ephemeral::CHECK,
+    &state::file_system::CHECK,
+    &ha::standby::CHECK,
+    &ha::storage_dir::CHECK,
+    &size::replicas::CHECK,
+    &size::ephemeral_storage::CHECK,
+    &memory::size::CHECK,
+    &memory::fit::CHECK,
+    &change::cluster_type::CHECK,
+    &change::flink_version::CHECK,
+    &change::redeploy::CHECK,
+    &change::deployment_name::CHECK,
+    &session_job::no_job::CHECK,
+    &session_job::target::CHECK,
+    &session_job::jar_uri::CHECK,
+    &snapshot::form::CHECK,
+    &snapshot::target::CHECK,
+    &pod::merge::CHECK,
+    &pod::image::CHECK,
+    &pod::volume_mount::CHECK,
+    &pod::security::CHECK,
+];
+
+/// The rules that belong to another step than these checks.
+static OTHERS: &[&Rule] = &[
+    &nulls::NULLS,
+    &nulls::NULL_ARGUMENT,
+    &unknown_field::RULE,
+    &request::INVALID_ANNOTATION,
+    &request::IDLE_ANNOTATION,
+    &carry::TAKEN_OFF,
+    &request::INVALID_PLUGIN,
+    &request::FORBIDDEN_PLUGIN,
+    &inject::READ_ONLY_PLUGINS,
+    &inject::HARDENED_ROOT,
+    &inject::VOLUME_OWNER,
+    &resource::MALFORMED,
+    &resource::TOO_COMPLEX,
+    &facts::UNAVAILABLE,
+];
+
+/// Every rule of this program.
+pub fn all() -> impl Iterator<Item = &'static Rule> {
+    permissions::RULES.into_iter().chain(CHECKS.iter().map(|check| &check.rule)).chain(OTHERS.iter().copied())
+}
+
+pub fn check(workload: &Workload) -> Vec<Finding> {
+    let mut findings = annotations::check(workload);
+    for check in CHECKS.iter().filter(|check| check.kinds.contains(&workload.spec.kind)) {
+        let mut report = Report::new(&check.rule);
+        (check.run)(workload, &mut report);
+        findings.append(&mut report.finish());
+    }
+    findings
+}
+
+/// The id of a rule that exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RuleId(&'static str);
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no rule {}{}", Quoted(id), nearest.map(|id| format!("; the nearest is `{id}`")).unwrap_or_default())]
+pub struct UnknownRule {
+    id: String,
+    nearest: Option<&'static str>,
+}
+
+impl RuleId {
+    pub fn of(rule: &Rule) -> Self {
+        Self(rule.id)
+    }
+}
+
+impl FromStr for RuleId {
+    type Err = UnknownRule;
+
+    fn from_str(id: &str) -> Result<Self, UnknownRule> {
+        let unknown = || UnknownRule { id: id.into(), nearest: nearest(id, all().map(|rule| rule.id)) };
+        all().find(|rule| rule.id == id).map(Self::of).ok_or_else(unknown)
+    }
+}
+
+impl<'de> Deserialize<'de> for RuleId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,76 @@
+//! Reads a session job's `job.jarURI`, which the operator fetches itself. It may hold a token, so it is not repeated.
+
+use url::{Host, Url};
+
+use crate::{
+    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
+    flink::{Kind, field, release, uri},
+    text::Quoted,
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "session-job/jar-uri",
+        severity: Severity::Deny,
+        basis: Basis::Object,
+        cause: "From 1.15 the operator fetches a session job's jar only by the schemes that it allows, and \
+                not from a private address.",
+        fix: "Use an `https` URL, or add the scheme to \
+                `kubernetes.operator.user.artifacts.allowed-schemes` in the operator's configuration.",
+    },
+    kinds: &[Kind::SessionJob],
+    run,
+};
+
+const SCHEMES: &str = "kubernetes.operator.user.artifacts.allowed-schemes";
+const RESTRICTED_HOSTS: &str = "kubernetes.operator.user.artifacts.disallow-restricted-hosts";
+
+fn run(workload: &Workload, report: &mut Report) {
+    let Some(jar) = workload.spec.string(field::JAR_URI) else { return };
+    if !workload.operator_may(release::CHECKS_JAR_URI) {
+        return;
+    }
+    let doubt = workload.doubt_about_release(release::CHECKS_JAR_URI);
+    let path = || workload.spec.path(field::JAR_URI);
+    let Some(scheme) =
+        uri::scheme(jar).filter(|_| !jar.contains(|c: char| c.is_control() || " \"<>\\^`{|}".contains(c)))
+    else {
+        let finding = report.at(path(), "The operator refuses what is not a URI with a scheme.");
+        finding.fix("Write a whole URL, with special characters percent-encoded.").doubt(doubt);
+        return;
+    };
+    let mut allowed =
+        workload.operator.setting(SCHEMES).unwrap_or("https").split(|c| !uri::is_scheme_character(c));
+    if !allowed.any(|allowed| allowed.eq_ignore_ascii_case(&scheme)) {
+        let message =
+            format!("The operator refuses the scheme {}, which is not on its list.", Quoted(&scheme));
+        report.at(path(), message).doubt(doubt).doubt(workload.doubt_about_defaults());
+    } else if matches!(&*scheme, "http" | "https")
+        && !workload.operator.is(RESTRICTED_HOSTS, "false")
+        && is_private(jar)
+    {
+        report
+            .at(path(), "The operator refuses to fetch from a private address.")
+            .fix(format!("Set `{RESTRICTED_HOSTS}: false` in the operator's configuration."))
+            .doubt(doubt)
+            .doubt(workload.doubt_about_defaults());
+    }
+}
+
+/// The operator also resolves names. What they resolve to in its pod is not known here.
+fn is_private(jar: &str) -> bool {
+    Url::parse(jar).is_ok_and(|url| match url.host() {
+        Some(Host::Ipv4(ip)) => {
+            ip.is_private()
+                || ip.is_loopback()
+                || ip.is_link_local()
+                || ip.is_unspecified()
+                || ip.is_multicast()
+        }
+        Some(Host::Ipv6(ip)) => {
+            ip.is_loopback() || ip.is_unicast_link_local() || ip.is_unspecified() || ip.is_multicast()
+        }
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
+    })
+}

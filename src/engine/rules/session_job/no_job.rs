@@ -1,0 +1,24 @@
+//! Reads a session job's `job`.
+
+use crate::{
+    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
+    flink::{Kind, field},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "session-job/no-job",
+        severity: Severity::Deny,
+        basis: Basis::Object,
+        cause: "A FlinkSessionJob has no `job`.",
+        fix: "Add `job`, with its `jarURI` and `parallelism`.",
+    },
+    kinds: &[Kind::SessionJob],
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    if !workload.spec.has_job() {
+        report.at(workload.spec.path(field::JOB), "There is no job, so the operator would refuse it.");
+    }
+}

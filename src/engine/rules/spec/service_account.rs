@@ -1,0 +1,38 @@
+//! Reads `serviceAccount`, and the two options that override it.
+
+use crate::{
+    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    flink::{Role, field},
+    kubernetes::Name,
+    text::Quoted,
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "spec/service-account",
+        severity: Severity::Deny,
+        basis: Basis::Object,
+        cause: "`serviceAccount` is unset, or is not a name that a ServiceAccount can have.",
+        fix: "Name the job's ServiceAccount. The operator's chart makes one called `flink`.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    let spec = &workload.spec;
+    if !spec.has(field::SERVICE_ACCOUNT) {
+        report.at(
+            spec.path(field::SERVICE_ACCOUNT),
+            "No ServiceAccount is named, so the operator would refuse it.",
+        );
+    }
+    for (name, path) in Role::BOTH.into_iter().filter_map(|role| spec.service_account(role)) {
+        if Name::new(name).is_none() {
+            report.at(
+                path,
+                format!("No ServiceAccount can be called {}, so no pod could be created.", Quoted(name)),
+            );
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Compares `file://` state folders with the mounts of Flink's container.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{
+    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    flink::{pod::Pod, uri},
+    json::Lenient,
+    text::listed,
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "state/ephemeral",
+        severity: Severity::Warn,
+        basis: Basis::Pods,
+        cause: "Checkpoints, savepoints or HA data go to a local folder that lies on no lasting volume, and \
+                are lost with the pod.",
+        fix: "Use an object store, or mount one ReadWriteMany volume there in both pods.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    let spec = &workload.spec;
+    for (key, uri) in spec.conf.state_folders() {
+        let Some(folder) = uri::local_path(uri).filter(|_| !spec.uses_template_file()) else { continue };
+        let losing = workload.pods.iter().map(|injected| &injected.pod).filter(|pod| !lasts(pod, folder));
+        let pods = listed(losing.map(|pod| pod.role.name()), "or");
+        if !pods.is_empty() {
+            let message = format!(
+                "This folder lies on no lasting volume of a {pods} pod, so its state would be lost with the pod."
+            );
+            report.at(spec.option_path(key), message);
+        }
+    }
+}
+
+fn lasts(pod: &Pod, folder: &str) -> bool {
+    let mounts = pod.main_container()["volumeMounts"].items();
+    let place = |mount: &Value| Path::new(mount["mountPath"].as_str().unwrap_or_default()).to_owned();
+    let innermost = mounts
+        .iter()
+        .filter(|mount| Path::new(folder).starts_with(place(mount)))
+        .max_by_key(|mount| place(mount));
+    let volume = innermost.and_then(|mount| {
+        pod.object.at("spec.volumes").items().iter().find(|volume| volume.name() == mount.name())
+    });
+    // A volume with no source is an emptyDir.
+    volume.is_some_and(|volume| {
+        volume.entries().any(|(field, _)| !matches!(field, "name" | "emptyDir" | "ephemeral"))
+    })
+}

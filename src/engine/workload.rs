@@ -1,0 +1,198 @@
+//! The one model of what a resource would run: its effective spec and its pods, as one operator would make them.
+//!
+//! The rules, `render` and `rbac` all read this, and nothing else builds or injects a resource's pods.
+
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use super::{
+    carry::{self, Carried},
+    change::{Carrying, Change},
+    facts::Context,
+    finding::{Doubt, Finding},
+    inject::{self, Injection, Injector, request::annotation_path},
+    keys,
+    operator::Candidate,
+    permissions::{self, Need},
+};
+use crate::{
+    flink::{EffectiveSpec, Kind, Releases, Role, pod::Pod},
+    json::Lenient,
+    path::FieldPath,
+};
+
+pub struct Workload<'a> {
+    pub change: &'a Change<'a>,
+    pub context: &'a Context,
+    pub operator: Candidate<'a>,
+    pub injector: Injector<'a>,
+    pub spec: EffectiveSpec<'a>,
+    /// The JobManager's and the TaskManager's, if the resource starts a cluster.
+    pub pods: Vec<InjectedPod>,
+    /// Our keys in the pod template.
+    pub carried: Carried,
+    needs: OnceLock<Vec<Need>>,
+}
+
+/// A role's pod as the API server would store it.
+pub struct InjectedPod {
+    pub pod: Pod,
+    pub coverage: Coverage,
+    /// What injection found. The paths start at the pod's root.
+    pub findings: Vec<Finding>,
+    /// The keys of its metadata that come from us, not from a template.
+    carried: Vec<&'static str>,
+    /// Whether a container cannot write to its image's directories.
+    is_confined: bool,
+}
+
+/// What injection made of a pod.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    Changed,
+    NeedsNothing,
+    /// It is opted out, or has not opted in.
+    LeftOut,
+    /// A field has a type that no API server would store.
+    Unreadable,
+}
+
+impl<'a> Workload<'a> {
+    pub fn prepare(
+        change: &'a Change,
+        context: &'a Context,
+        operator: Candidate<'a>,
+        injector: Injector<'a>,
+    ) -> Self {
+        let (identity, target) = (change.resource.identity(), context.target.found());
+        let spec =
+            EffectiveSpec::new(identity, change.spec(), target, operator.defaults, operator.releases());
+        let mut workload = Self {
+            change,
+            context,
+            operator,
+            injector,
+            spec,
+            pods: Vec::new(),
+            carried: Carried::new(),
+            needs: OnceLock::new(),
+        };
+        if identity.kind.has_pods() {
+            let offered = workload.offered_keys();
+            workload.pods = Role::BOTH.map(|role| workload.build_pod(role, &offered)).into();
+            workload.settle_keys(offered);
+        }
+        workload
+    }
+
+    /// The keys that the template would get if the pods turned out to need them all, less the label that says so.
+    fn offered_keys(&self) -> Carried {
+        match &self.change.carrying {
+            Carrying::Unchanged(running) => running.clone(),
+            Carrying::Anew { .. } if self.spec.uses_template_file() => Carried::new(),
+            Carrying::Anew { requested, format, .. } => {
+                let mut offered = requested.clone();
+                let paths = inject::configured_paths(&self.spec.conf);
+                if !paths.is_empty() {
+                    offered.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
+                }
+                // With the list, injection can tell the format even if nothing is requested.
+                offered.extend(carry::list_and_format(&offered, format.as_deref()));
+                offered
+            }
+        }
+    }
+
+    fn build_pod(&self, role: Role, offered: &Carried) -> InjectedPod {
+        let mut pod = Pod::build(&self.spec, role);
+        let carried = carry::fill(&mut pod.object, offered);
+        let injection = self.injector.inject_into(&mut pod.object, self.context.namespace());
+        let coverage = match &injection {
+            None => Coverage::Unreadable,
+            Some(injection) if injection.is_left_out => Coverage::LeftOut,
+            Some(injection) if injection.changes_pod => Coverage::Changed,
+            Some(_) => Coverage::NeedsNothing,
+        };
+        let Injection { findings, is_confined, .. } = injection.unwrap_or_default();
+        InjectedPod { pod, coverage, findings, carried, is_confined }
+    }
+
+    /// Keeps those of the offered keys that the pods need, and adds the label if they cannot do without injection.
+    fn settle_keys(&mut self, mut wanted: Carried) {
+        let Carrying::Anew { format, shared, .. } = &self.change.carrying else {
+            self.carried = wanted;
+            return;
+        };
+        if self.spec.uses_template_file() {
+            return;
+        }
+        let is_confined = self.pods.iter().any(|pod| pod.is_confined);
+        wanted.retain(|key, _| {
+            carry::CARRIABLE.contains(key) && (*key != keys::CONFIGURED_PATHS || is_confined)
+        });
+        if self.pods.iter().any(|pod| pod.coverage == Coverage::Changed) {
+            wanted.entry(keys::INJECT).or_insert("true".into());
+        }
+        let (template, _) = self.spec.templates(Role::JobManager);
+        wanted.retain(|key, value| carry::get(template, key).is_none() || shared.get(key) == Some(value));
+        self.carried = carry::with_list(wanted, format.as_deref());
+        for pod in &mut self.pods {
+            carry::remove(&mut pod.pod.object, &pod.carried);
+            pod.carried = carry::fill(&mut pod.pod.object, &self.carried);
+        }
+    }
+
+    /// The permissions that it needs under every release that its operator may be, and those worth a warning.
+    pub fn needs(&self) -> &[Need] {
+        self.needs
+            .get_or_init(|| permissions::needs(&self.spec, self.operator, self.context.owner_references))
+    }
+
+    /// Where the user's manifest has a field of a pod.
+    pub fn origin(&self, pod: &InjectedPod, path: &FieldPath) -> FieldPath {
+        let is_carried = pod.carried.iter().any(|key| *path == annotation_path(key));
+        if is_carried { path.clone() } else { pod.pod.origin(&self.spec, path) }
+    }
+
+    pub fn pod(&self, role: Role) -> Option<&Pod> {
+        self.pods.iter().map(|injected| &injected.pod).find(|pod| pod.role == role)
+    }
+
+    /// The image of a role's Flink container, unless Flink's default applies.
+    pub fn image(&self, role: Role) -> Option<&str> {
+        self.pod(role)?.image.as_deref()
+    }
+
+    /// Whether there is a job whose configuration is known. A session job's is not, without its cluster.
+    pub fn has_configured_job(&self) -> bool {
+        self.spec.has_job() && (self.spec.kind != Kind::SessionJob || self.context.target.is_found())
+    }
+
+    /// The doubt about a finding that a key in the operator's defaults would overturn.
+    pub fn doubt_about_defaults(&self) -> Option<Doubt> {
+        self.spec.defaults.is_none().then_some(Doubt::Defaults)
+    }
+
+    /// Whether the operator may have a behaviour that only some releases have.
+    pub fn operator_may(&self, behaviour: Releases) -> bool {
+        self.spec.releases.any(behaviour)
+    }
+
+    /// Whether the operator is known to have it.
+    pub fn operator_does(&self, behaviour: Releases) -> bool {
+        self.spec.possible_releases().all(behaviour)
+    }
+
+    /// The doubt about a finding that rests on such a behaviour.
+    pub fn doubt_about_release(&self, behaviour: Releases) -> Option<Doubt> {
+        (!self.operator_does(behaviour)).then_some(Doubt::Release)
+    }
+}
+
+impl InjectedPod {
+    /// The containers that come from the templates or from Flink, each with its path.
+    pub fn own_containers(&self) -> impl Iterator<Item = (FieldPath, &Value)> {
+        self.pod.containers().filter(|(_, container)| !inject::is_ours(container.name()))
+    }
+}

@@ -1,0 +1,170 @@
+//! A spec as one operator reads it, with its options laid over that operator's defaults.
+
+use serde_json::Value;
+
+use super::{
+    configuration::{Configuration, Names, flatten},
+    defaults::Defaults,
+    field::{self, Field},
+    kind::Kind,
+    merge::{self, merge},
+    release::{self, Releases},
+    role::Role,
+    version::FlinkVersion,
+};
+use crate::path::FieldPath;
+
+/// Which resource a spec belongs to.
+#[derive(Clone, Copy)]
+pub struct Identity<'a> {
+    pub kind: Kind,
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+pub struct EffectiveSpec<'a> {
+    pub kind: Kind,
+    pub namespace: &'a str,
+    pub name: &'a str,
+    /// For a session job, that of its cluster.
+    pub version: Option<FlinkVersion>,
+    pub conf: Configuration<'a>,
+    /// The operator's defaults, if they are known.
+    pub defaults: Option<&'a Defaults>,
+    /// The releases that the operator may be.
+    pub releases: Releases,
+    /// For a blue-green deployment, the spec of the deployments that it makes.
+    fields: &'a Value,
+}
+
+impl<'a> EffectiveSpec<'a> {
+    /// `target` is the spec of the resource's target, if that was found.
+    pub fn new(
+        Identity { kind, namespace, name }: Identity<'a>,
+        spec: &'a Value,
+        target: Option<&'a Value>,
+        defaults: Option<&'a Defaults>,
+        releases: Releases,
+    ) -> Self {
+        let fields = kind.job_spec(spec);
+        let cluster = target.filter(|_| kind == Kind::SessionJob).unwrap_or(&Value::Null);
+        let version = [fields, cluster]
+            .iter()
+            .find_map(|spec| FlinkVersion::parse(field::FLINK_VERSION.of(spec).as_str()?));
+        let conf = Configuration {
+            own: flatten(field::FLINK_CONFIGURATION.of(fields)),
+            cluster: flatten(field::FLINK_CONFIGURATION.of(cluster)),
+            defaults: defaults
+                .map(|defaults| defaults.layers(namespace, version, releases))
+                .unwrap_or_default(),
+        };
+        Self { kind, namespace, name, version, conf, defaults, releases, fields }
+    }
+
+    pub fn get(&self, field: Field) -> &'a Value {
+        field.of(self.fields)
+    }
+
+    pub fn string(&self, field: Field) -> Option<&'a str> {
+        self.get(field).as_str()
+    }
+
+    pub fn has(&self, field: Field) -> bool {
+        !self.get(field).is_null()
+    }
+
+    /// The path of the spec itself in the user's manifest.
+    pub fn root(&self) -> FieldPath {
+        let spec = FieldPath::of("spec");
+        if self.kind == Kind::BlueGreen { spec.field(field::CHILD_SPEC.as_str()) } else { spec }
+    }
+
+    pub fn path(&self, field: Field) -> FieldPath {
+        self.root().field(field.as_str())
+    }
+
+    /// Where the manifest sets an option. For one that comes from elsewhere, that is the spec as a whole.
+    pub fn option_path(&self, key: &str) -> FieldPath {
+        if self.conf.own.contains_key(key) {
+            self.path(field::FLINK_CONFIGURATION).key(key)
+        } else {
+            self.root()
+        }
+    }
+
+    pub fn has_job(&self) -> bool {
+        self.get(field::JOB).is_object()
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.get(field::MODE) != "standalone"
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.get(field::STATE) == "suspended"
+    }
+
+    /// The releases that the operator may be, given that its CRDs have taken this resource.
+    pub fn possible_releases(&self) -> Releases {
+        let by_kind = if self.kind == Kind::BlueGreen { release::HAS_BLUE_GREEN } else { release::ALL };
+        let by_version = self.version.map_or(release::ALL, |version| release::knowing(version.0, version.1));
+        self.releases.narrowed(by_kind).narrowed(by_version)
+    }
+
+    /// Whether the operator's validator finds the checkpoint or savepoint directory that has these names.
+    pub fn validator_sees(&self, directory: Names) -> bool {
+        let known =
+            if self.releases.any(release::KNOWS_NEW_DIRECTORY_OPTIONS) { directory } else { &directory[1..] };
+        self.conf.value(known).is_some()
+    }
+
+    /// The ServiceAccount of a role's pods, and where it is named. A template's never counts.
+    pub fn service_account(&self, role: Role) -> Option<(&str, FieldPath)> {
+        let key =
+            role.choose("kubernetes.jobmanager.service-account", "kubernetes.taskmanager.service-account");
+        let (name, path) = match self.conf.get(key) {
+            Some(name) => (name, self.option_path(key)),
+            None => (self.string(field::SERVICE_ACCOUNT)?, self.path(field::SERVICE_ACCOUNT)),
+        };
+        Some((if name.is_empty() { "default" } else { name }, path))
+    }
+
+    /// The common template and the role's own.
+    pub fn templates(&self, role: Role) -> (&'a Value, &'a Value) {
+        (self.get(field::POD_TEMPLATE), self.get(field::pod_template(role)))
+    }
+
+    /// A role's template merged over the common one; null if there is neither.
+    pub(super) fn merged_template(&self, role: Role, by_name: bool) -> Value {
+        let (common, own) = self.templates(role);
+        let mut merged = common.clone();
+        if !own.is_null() {
+            merge(&mut merged, own, by_name);
+        }
+        merged
+    }
+
+    pub fn merges_by_name(&self) -> bool {
+        self.releases.any(release::MERGES_LISTS_BY_NAME) && self.conf.is(&[merge::BY_NAME], "true")
+    }
+
+    /// Whether defaults that are not known could give the role another template.
+    pub fn merge_is_in_doubt(&self, role: Role) -> bool {
+        let (common, own) = self.templates(role);
+        let is_unknown = self.defaults.is_none() && self.conf.get(merge::BY_NAME).is_none();
+        let merges = !common.is_null() && !own.is_null();
+        is_unknown && merges && self.merged_template(role, true) != self.merged_template(role, false)
+    }
+
+    /// Whether pods come from a template file in the operator's image, which `spec.podTemplate` would displace.
+    pub fn uses_template_file(&self) -> bool {
+        const FILES: &[&str] = &[
+            "kubernetes.pod-template-file",
+            "kubernetes.pod-template-file.default",
+            "kubernetes.pod-template-file.jobmanager",
+            "kubernetes.pod-template-file.taskmanager",
+        ];
+        let has_no_template = |role| !self.has(field::POD_TEMPLATE) && !self.has(field::pod_template(role));
+        self.conf.value(FILES).is_some() && Role::BOTH.into_iter().any(has_no_template)
+    }
+}

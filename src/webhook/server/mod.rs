@@ -1,0 +1,119 @@
+//! The HTTPS server and its health port.
+//!
+//! [`connections`] accepts callers, [`body`] reads their requests within a memory budget, [`routes`] answers them,
+//! and [`health`] serves the probes and [`metrics`].
+
+mod body;
+mod connections;
+mod health;
+pub mod metrics;
+mod routes;
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use arc_swap::ArcSwap;
+use humantime::parse_duration;
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use self::{body::Budget, connections::Port, metrics::Metrics};
+use crate::{cluster::Cluster, engine::Config, webhook::tls::Tls};
+
+/// Together they fit in the chart's memory limit. An API server keeps a few dozen open.
+const MAX_CONNECTIONS: usize = 2560;
+const MAX_HEALTH_CONNECTIONS: usize = 64;
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// The HTTPS address, for /mutate and /validate
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8443")]
+    listen: SocketAddr,
+
+    /// The plain HTTP address, for /healthz, /readyz and /metrics
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
+    health_listen: SocketAddr,
+
+    /// The time that a caller has for the TLS handshake, and for a request's body
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration)]
+    read_timeout: Duration,
+
+    /// How long a connection may stay open with no request. The API server closes its own after 90s
+    #[arg(long, value_name = "DURATION", default_value = "120s", value_parser = parse_duration)]
+    idle_timeout: Duration,
+
+    /// How long to go on serving after SIGTERM, until the Service no longer sends callers here
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = parse_duration)]
+    drain_delay: Duration,
+}
+
+/// What every request shares.
+pub struct App {
+    args: Args,
+    config: Arc<ArcSwap<Config>>,
+    cluster: Cluster,
+    tls: Tls,
+    metrics: Metrics,
+    budget: Budget,
+    /// Cancelled by SIGTERM.
+    draining: CancellationToken,
+}
+
+impl App {
+    pub fn new(
+        args: Args,
+        config: Arc<ArcSwap<Config>>,
+        cluster: Cluster,
+        tls: Tls,
+        metrics: Metrics,
+    ) -> Self {
+        Self {
+            args,
+            config,
+            cluster,
+            tls,
+            metrics,
+            budget: Budget::default(),
+            draining: CancellationToken::new(),
+        }
+    }
+
+    /// Serves until SIGTERM or SIGINT, and then until the requests in flight are answered.
+    pub async fn serve(self) -> io::Result<()> {
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let (args, app) = (self.args, Arc::new(self));
+        let tls = Some(Arc::clone(&app.tls.config).into());
+        let webhook = Port::open(args.listen, tls, routes::router(Arc::clone(&app)), MAX_CONNECTIONS, args)?;
+        let health = Port::open(
+            args.health_listen,
+            None,
+            health::router(Arc::clone(&app)),
+            MAX_HEALTH_CONNECTIONS,
+            args,
+        )?;
+        tracing::info!(https = %webhook.address, health = %health.address, version = env!("CARGO_PKG_VERSION"), "listening");
+
+        let watcher = Arc::clone(&app);
+        tokio::spawn(async move {
+            if let Some(live) = &watcher.cluster.live {
+                live.watch().await;
+            }
+        });
+
+        let delay = tokio::select! {
+            _ = terminate.recv() => args.drain_delay,
+            _ = interrupt.recv() => Duration::ZERO,
+        };
+        tracing::info!("draining");
+        app.draining.cancel();
+        sleep(delay).await;
+        if timeout(args.read_timeout, webhook.close()).await.is_err() {
+            tracing::warn!("some connections did not close in time");
+        }
+        Ok(())
+    }
+}
