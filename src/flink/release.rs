@@ -55,6 +55,7 @@ pub const LISTS_EVENTS: Releases = since(12);
 pub const PATCHES_FINALIZERS: Releases = since(13);
 pub const WATCHES_INGRESSES: Releases = since(13);
 pub const ALWAYS_WATCHES_BLUE_GREEN: Releases = since(14);
+pub const SWITCHES_INGRESSES: Releases = since(15);
 
 /// The releases whose CRDs have a `flinkVersion`.
 pub fn knowing(major: u32, minor: u32) -> Releases {

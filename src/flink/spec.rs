@@ -33,6 +33,8 @@ pub struct EffectiveSpec<'a> {
     pub defaults: Option<&'a Defaults>,
     /// The releases that the operator may be.
     pub releases: Releases,
+    /// Whether a blue-green deployment has an Ingress of its own, besides its children's.
+    pub has_parent_ingress: bool,
     /// For a blue-green deployment, the spec of the deployments that it makes.
     fields: &'a Value,
 }
@@ -58,7 +60,8 @@ impl<'a> EffectiveSpec<'a> {
                 .map(|defaults| defaults.layers(namespace, version, releases))
                 .unwrap_or_default(),
         };
-        Self { kind, namespace, name, version, conf, defaults, releases, fields }
+        let has_parent_ingress = kind == Kind::BlueGreen && field::INGRESS.of(spec).is_object();
+        Self { kind, namespace, name, version, conf, defaults, releases, has_parent_ingress, fields }
     }
 
     pub fn get(&self, field: Field) -> &'a Value {

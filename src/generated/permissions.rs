@@ -79,6 +79,8 @@ fn condition(when: When) -> &'static str {
         When::LeaderElection => "leader election",
         When::ManagesIngresses => "`ingress.manage` (default)",
         When::SnapshotResources => "it may list snapshots in its own namespace",
+        When::CleansUpSnapshots => "savepoint upgrades or periodic snapshots, with clean-up (default)",
+        When::BlueGreenIngress => "FlinkBlueGreenDeployment with its own `ingress`",
         When::TakesSnapshots => "stateful upgrades, or periodic or triggered snapshots",
         When::StopsOnInformerError => "`stop-on-informer-error` (default)",
     }

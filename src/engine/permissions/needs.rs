@@ -14,7 +14,7 @@ use crate::{
     },
     flink::{
         EffectiveSpec, FlinkVersion, HighAvailability, Kind, Role, configuration::AUTOSCALER, field,
-        pod::HOST_NETWORK,
+        pod::HOST_NETWORK, release,
     },
     json::Lenient,
     kubernetes::{
@@ -23,6 +23,8 @@ use crate::{
     },
     path::FieldPath,
 };
+
+const MANAGE_INGRESSES: &str = "kubernetes.operator.ingress.manage";
 
 pub struct Need {
     pub row: &'static Row,
@@ -171,7 +173,7 @@ fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
         // Whether the operator finds them is known only from the answers, so `gaps` settles that.
         (When::SnapshotResources, true),
         (When::LeaderElection, candidate.elects_leader()),
-        (When::ManagesIngresses, !candidate.is("kubernetes.operator.ingress.manage", "false")),
+        (When::ManagesIngresses, !candidate.is(MANAGE_INGRESSES, "false")),
         (
             When::StopsOnInformerError,
             !candidate.is("kubernetes.operator.startup.stop-on-informer-error", "false"),
@@ -182,17 +184,29 @@ fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
 fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
     let conf = &spec.conf;
     let autoscaler = (When::Autoscaler, spec.has_job() && conf.is(AUTOSCALER, "true"));
-    let snapshots = (When::TakesSnapshots, takes_snapshots(spec));
+    let [snapshots, clean_up] = of_snapshots(spec);
     match kind {
-        Kind::SessionJob => return those_that_hold([(When::SessionJob, true), snapshots, autoscaler]),
+        Kind::SessionJob => {
+            return those_that_hold([(When::SessionJob, true), snapshots, clean_up, autoscaler]);
+        }
         Kind::Snapshot => return vec![When::Snapshot],
-        Kind::BlueGreen => return vec![When::BlueGreen],
+        Kind::BlueGreen => {
+            return those_that_hold([
+                (When::BlueGreen, true),
+                (When::BlueGreenIngress, spec.has_parent_ingress),
+            ]);
+        }
         Kind::Deployment => {}
     }
     let ha = conf.high_availability();
     // The services before these keep several ConfigMaps, under other names.
     let has_current_ha = spec.version.is_none_or(|version| version >= FlinkVersion(1, 15))
         && !conf.is(&["high-availability.use-old-ha-services"], "true");
+    let leaves_ingresses_alone = spec.releases.all(release::WATCHES_INGRESSES)
+        && spec
+            .defaults
+            .and_then(|defaults| defaults.setting(MANAGE_INGRESSES))
+            .is_some_and(|value| value.eq_ignore_ascii_case("false"));
     let is_exposed_as = |service| conf.is(&["kubernetes.rest-service.exposed.type"], service);
     let has_keytab = conf.value(&["security.kerberos.login.keytab", "security.keytab"]).is_some()
         && conf.value(&["security.kerberos.login.principal", "security.principal"]).is_some()
@@ -208,25 +222,32 @@ fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
         (When::FlinkFrom1_18, spec.version >= Some(FlinkVersion(1, 18))),
         (When::HostNetwork, conf.is(&[HOST_NETWORK], "true")),
         (When::NodeAddress, is_exposed_as("NodePort") || is_exposed_as("LoadBalancer")),
-        (When::Ingress, spec.has(field::INGRESS)),
+        (When::Ingress, spec.has(field::INGRESS) && !leaves_ingresses_alone),
         (When::Reactive, conf.is(&["scheduler-mode"], "reactive")),
         (When::Kerberos, has_keytab),
         snapshots,
+        clean_up,
         autoscaler,
     ])
 }
 
-/// Whether the operator creates FlinkStateSnapshots for this job.
-fn takes_snapshots(spec: &EffectiveSpec) -> bool {
-    let periodic = [
+/// Whether the operator creates FlinkStateSnapshots for this job, and whether it deletes old ones.
+fn of_snapshots(spec: &EffectiveSpec) -> [(When, bool); 2] {
+    const PERIODIC: [&str; 2] = [
         "kubernetes.operator.periodic.savepoint.interval",
         "kubernetes.operator.periodic.checkpoint.interval",
     ];
-    let takes_any = matches!(spec.string(field::UPGRADE_MODE), Some("savepoint" | "last-state"))
+    let is_on = spec.has_job() && !spec.conf.is(&["kubernetes.operator.snapshot.resource.enabled"], "false");
+    let upgrade_mode = spec.string(field::UPGRADE_MODE);
+    let recurs = upgrade_mode == Some("savepoint") || PERIODIC.iter().any(|key| spec.conf.get(key).is_some());
+    let is_occasional = upgrade_mode == Some("last-state")
         || spec.has(field::SAVEPOINT_NONCE)
-        || spec.has(field::CHECKPOINT_NONCE)
-        || periodic.iter().any(|key| spec.conf.get(key).is_some());
-    spec.has_job() && takes_any && !spec.conf.is(&["kubernetes.operator.snapshot.resource.enabled"], "false")
+        || spec.has(field::CHECKPOINT_NONCE);
+    let cleans_up = !spec.conf.is(&["kubernetes.operator.savepoint.cleanup.enabled"], "false");
+    [
+        (When::TakesSnapshots, is_on && (recurs || is_occasional)),
+        (When::CleansUpSnapshots, is_on && recurs && cleans_up),
+    ]
 }
 
 fn those_that_hold<const N: usize>(conditions: [(When, bool); N]) -> Vec<When> {

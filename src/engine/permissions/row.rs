@@ -60,6 +60,8 @@ pub enum When {
     StopsOnInformerError,
     SnapshotResources,
     TakesSnapshots,
+    CleansUpSnapshots,
+    BlueGreenIngress,
 }
 
 /// The object that the real request names, so that a Role with `resourceNames` is judged rightly.

@@ -4,10 +4,10 @@ use super::{
     row::{
         Object, Row, Scope,
         When::{
-            Application, Autoscaler, BlueGreen, Deployment, FlinkFrom1_18, HostNetwork, Ingress, Kerberos,
-            KubernetesHa, LeaderElection, ManagesIngresses, Native, NoHa, NodeAddress, OwnerReferences,
-            RandomJobId, Reactive, SessionJob, Snapshot, SnapshotResources, Standalone, StopsOnInformerError,
-            TakesSnapshots,
+            Application, Autoscaler, BlueGreen, BlueGreenIngress, CleansUpSnapshots, Deployment,
+            FlinkFrom1_18, HostNetwork, Ingress, Kerberos, KubernetesHa, LeaderElection, ManagesIngresses,
+            Native, NoHa, NodeAddress, OwnerReferences, RandomJobId, Reactive, SessionJob, Snapshot,
+            SnapshotResources, Standalone, StopsOnInformerError, TakesSnapshots,
         },
         Who::{JobManager, Operator, TaskManager},
     },
@@ -35,6 +35,7 @@ const NO_TASK_MANAGER: &str = "no TaskManager would start";
 const NO_LEADER: &str = "no JobManager would become leader";
 const NO_ADDRESS: &str = "the JobManager could not publish its ports";
 const NO_OPERATOR: &str = "the operator would not start";
+const SLOW_START: &str = "the operator would take minutes to start";
 const NO_ELECTION: &str = "the operator would never become leader";
 const NOT_DEPLOYED: &str = "nothing would be deployed";
 const NOT_RECONCILED: &str = "it would never be reconciled";
@@ -81,6 +82,13 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["list", "watch"], BLUE_GREENS).when(&[StopsOnInformerError]).if_it(release::ALWAYS_WATCHES_BLUE_GREEN).fatal(NO_OPERATOR),
     Operator.may(&["list"], SNAPSHOTS).on(Object::Any, Scope::Operator).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded("snapshot resources would be off"),
     Operator.may(&["list", "watch"], SNAPSHOTS).when(&[StopsOnInformerError, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).fatal(NO_OPERATOR),
+    // Told not to stop for a failing informer, it still starts each one, and waits minutes for it.
+    Operator.may(&["list", "watch"], FLINK_DEPLOYMENTS).degraded(SLOW_START),
+    Operator.may(&["list", "watch"], SESSION_JOBS).degraded(SLOW_START),
+    Operator.may(&["list", "watch"], DEPLOYMENTS).degraded(SLOW_START),
+    Operator.may(&["list", "watch"], INGRESSES).when(&[ManagesIngresses]).if_it(release::WATCHES_INGRESSES).degraded(SLOW_START),
+    Operator.may(&["list", "watch"], BLUE_GREENS).if_it(release::ALWAYS_WATCHES_BLUE_GREEN).degraded(SLOW_START),
+    Operator.may(&["list", "watch"], SNAPSHOTS).when(&[SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded(SLOW_START),
     Operator.may(&["create"], LEASE).on(Object::Any, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
     Operator.may(&["get"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
     Operator.may(&["update"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).if_it(release::ONLY_UPDATES_LEASES)
@@ -96,6 +104,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["update"], (FLINK, "flinkdeployments/status")).before(release::UPDATES_STATUS, "patch").named("NAME").when(&[Deployment])
         .fatal(NOT_RECONCILED),
     Operator.may(&["get"], FLINK_DEPLOYMENTS).named("NAME").when(&[Deployment]).degraded(NO_RETRY),
+    Operator.may(&["list"], DEPLOYMENTS).when(&[Deployment]).fatal("it would never be seen to run"),
     Operator.may(&["create"], DEPLOYMENTS).when(&[Deployment]).fatal(NOT_DEPLOYED),
     Operator.may(&["create"], SERVICES).when(&[Deployment]).fatal(NOT_DEPLOYED),
     Operator.may(&["create"], CONFIG_MAPS).when(&[Deployment]).fatal(NOT_DEPLOYED),
@@ -114,7 +123,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["create"], EVENTS).when(&[Deployment]).if_it(release::FAILS_WITHOUT_EVENTS).stuck(NOT_UPGRADED),
     Operator.may(&["update"], EVENTS).when(&[Application]).if_it(release::FAILS_WITHOUT_EVENTS).stuck(NOT_UPGRADED),
     Operator.may(&["create", "update"], EVENTS).when(&[Deployment]).degraded("it would get no events"),
-    Operator.may(&["list"], EVENTS).when(&[Application]).if_it(release::LISTS_EVENTS).degraded("its status would show an error at each start"),
+    Operator.may(&["list"], EVENTS).when(&[Deployment]).if_it(release::LISTS_EVENTS).degraded("its status would show an error at each start"),
     Operator.may(&["delete"], DEPLOYMENTS).named("NAME").when(&[Deployment]).stuck(NOT_UPGRADED),
     Operator.may(&["delete"], DEPLOYMENTS).named("NAME-taskmanager").when(&[Standalone]).stuck(NOT_UPGRADED),
     Operator.may(&["list"], PODS).when(&[Deployment]).if_it(release::POLLS_FOR_SHUTDOWN).stuck(NOT_UPGRADED),
@@ -133,6 +142,8 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["patch"], DEPLOYMENTS).named("NAME-taskmanager").when(&[Standalone, Reactive]).if_it(release::SCALES_BY_PATCH).stuck(NO_RESCALE),
     Operator.may(&["get", "update"], ("apps", "deployments/scale")).named("NAME-taskmanager").when(&[Standalone, Reactive])
         .if_it(release::SCALES_BY_SUBRESOURCE).warn_if_unsure().stuck(NO_RESCALE),
+    Operator.may(&["delete"], SNAPSHOTS).when(&[CleansUpSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES)
+        .stuck("it could not be upgraded once an old snapshot is due to be deleted"),
     Operator.may(&["create", "delete"], SNAPSHOTS).when(&[TakesSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded(NOT_RECORDED),
     Operator.may(&["patch"], SNAPSHOTS).before(release::PATCHES_FINALIZERS, "update").when(&[TakesSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded(NOT_RECORDED),
     Operator.may(&["patch"], (FLINK, "flinkstatesnapshots/status")).when(&[TakesSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded(NOT_RECORDED),
@@ -152,6 +163,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["update"], EVENTS).when(&[SessionJob]).if_it(release::FAILS_WITHOUT_EVENTS).stuck("it could not be upgraded"),
     Operator.may(&["create", "update"], EVENTS).when(&[SessionJob]).degraded("it would get no events"),
     Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[SessionJob]).if_it(release::AUTOSCALES_SESSION_JOBS).degraded("it would get repeated AutoscalerError events"),
+    Operator.may(&["list"], SNAPSHOTS).on(Object::Any, Scope::Operator).when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["list", "watch"], SNAPSHOTS).when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["patch"], SNAPSHOTS).before(release::PATCHES_FINALIZERS, "update").named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["patch"], (FLINK, "flinkstatesnapshots/status")).named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),
@@ -161,6 +173,10 @@ pub static TABLE: &[Row] = &[
         .degraded("its errors might go unreported"),
     Operator.may(&["update"], (FLINK, "flinkbluegreendeployments/finalizers")).named("NAME").when(&[BlueGreen, OwnerReferences])
         .rule(&OWNER_REFERENCES).fatal(NOT_DEPLOYED),
+    Operator.may(&["get"], BLUE_GREENS).named("NAME").when(&[BlueGreen]).degraded(NO_RETRY),
+    Operator.may(&["create"], INGRESSES).when(&[BlueGreenIngress, ManagesIngresses]).if_it(release::SWITCHES_INGRESSES).stuck(NO_SWITCH),
+    Operator.may(&["get", "update"], INGRESSES).named("NAME").when(&[BlueGreenIngress, ManagesIngresses]).if_it(release::SWITCHES_INGRESSES)
+        .stuck(NO_SWITCH),
     Operator.may(&["create"], FLINK_DEPLOYMENTS).when(&[BlueGreen]).fatal(NOT_DEPLOYED),
     Operator.may(&["delete", "get", "update"], FLINK_DEPLOYMENTS).named("NAME-blue").when(&[BlueGreen]).stuck(NO_SWITCH),
     Operator.may(&["delete", "get", "update"], FLINK_DEPLOYMENTS).named("NAME-green").when(&[BlueGreen]).stuck(NO_SWITCH),
