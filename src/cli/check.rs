@@ -20,7 +20,7 @@ use crate::{
 /// Exits with 0 if nothing is denied, with 1 if something is, and with 2 if not everything could be checked.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Files, folders, or - for standard input
+    /// Files, directories, or - for standard input
     #[arg(value_name = "PATH", required_unless_present = "live")]
     paths: Vec<PathBuf>,
 
@@ -80,7 +80,7 @@ pub async fn run(Args { paths, live, output, inputs }: Args) -> Result<ExitCode,
     })?;
     if let Some(account) = cluster.skipped.get() {
         say(format_args!(
-            "note: RBAC rules were skipped for accounts that the inputs do not define, such as {account}; \
+            "note: RBAC rules were skipped for ServiceAccounts that the inputs do not define, such as {account}; \
              give --cluster-state or --live to check them"
         ));
     }

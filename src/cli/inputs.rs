@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::output::say;
 use crate::{
     cluster::{Manifests, WrongShape},
     config,
@@ -17,7 +18,7 @@ pub struct Inputs {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// A file or folder with the cluster's Namespaces, ServiceAccounts, roles and bindings
+    /// A file or directory with the cluster's Namespaces, ServiceAccounts, roles and bindings
     #[arg(long, value_name = "PATH")]
     pub cluster_state: Vec<PathBuf>,
 
@@ -30,6 +31,9 @@ impl Inputs {
     /// The mode is always `enforce`, since the point is to learn what that would deny.
     pub fn config(&self) -> Result<Config, config::Error> {
         let mut config = config::load(self.config.as_deref())?.config;
+        for warning in config.warnings() {
+            say(format_args!("warning: {warning}"));
+        }
         config.mode = Mode::Enforce;
         config.operators.assumes_stock_chart = true;
         Ok(config)

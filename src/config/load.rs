@@ -8,7 +8,7 @@ use std::{
 use crate::{
     engine::{
         Config,
-        operator::{ConfigFile, Operator},
+        operator::{ConfigFile, Directories, Operator},
     },
     flink::Defaults,
     yaml,
@@ -49,11 +49,32 @@ fn operator_files(
     base: &Path,
     texts: &mut Vec<Option<String>>,
 ) -> Result<Vec<Defaults>, Error> {
-    let Some(dir) = operator.config_dir.as_ref().map(|dir| base.join(dir)) else { return Ok(Vec::new()) };
+    let directories = operator.config_dir.as_ref().map_or(&[][..], Directories::as_slice);
+    let Some((first, overrides)) = directories.split_first() else { return Ok(Vec::new()) };
+    let mut files = files_in(&base.join(first), operator.config_file, texts)?;
+    for directory in overrides {
+        let mut over = files_in(&base.join(directory), operator.config_file, texts)?;
+        // `configFile` chooses between two files, and an overriding directory may have only the other.
+        if over.is_empty() {
+            over = files_in(&base.join(directory), None, texts)?;
+        }
+        let combined =
+            files.iter().flat_map(|file| over.iter().map(|over| file.clone().overridden_by(over.clone())));
+        files = combined.collect();
+    }
+    Ok(files)
+}
+
+/// The files of one directory that the operator may read.
+fn files_in(
+    dir: &Path,
+    chosen: Option<ConfigFile>,
+    texts: &mut Vec<Option<String>>,
+) -> Result<Vec<Defaults>, Error> {
     let mut read = |format, name| {
         let file = dir.join(name);
         let text = match fs::read(&file).and_then(yaml::decode) {
-            _ if operator.config_file.is_some_and(|chosen| chosen != format) => None,
+            _ if chosen.is_some_and(|chosen| chosen != format) => None,
             Ok(text) => Some(text),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             Err(cause) => return Err(Error::Read { file, cause }),

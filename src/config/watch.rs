@@ -14,6 +14,7 @@ pub fn watch(
     on_poll: impl Fn(bool) + Send + 'static,
 ) -> Arc<ArcSwap<Config>> {
     let Loaded { config, mut texts } = first;
+    log_warnings(&config);
     let current = Arc::new(ArcSwap::from_pointee(config));
     let Some(file) = file else { return current };
     let shared = Arc::clone(&current);
@@ -27,6 +28,7 @@ pub fn watch(
             match outcome {
                 Ok(loaded) if last_error.take().is_some() || loaded.texts != texts => {
                     texts = loaded.texts;
+                    log_warnings(&loaded.config);
                     shared.store(Arc::new(loaded.config));
                     tracing::info!("configuration reloaded");
                 }
@@ -39,4 +41,10 @@ pub fn watch(
         }
     });
     current
+}
+
+fn log_warnings(config: &Config) {
+    for warning in config.warnings() {
+        tracing::warn!("{warning}");
+    }
 }

@@ -9,8 +9,9 @@ use super::{
     change::{Carrying, Change, Effect, Intent},
     config::Config,
     facts::{self, Context, Fact, Facts},
-    finding::{Doubt, Finding},
+    finding::{Basis, Doubt, Finding},
     inject::{Pod, PodSpec},
+    keys,
     nulls::{null_arguments, without_nulls},
     permissions::{self, Need},
     policy::{Caller, Occasion, Verdict},
@@ -118,9 +119,10 @@ impl<'a> Admission<'a> {
 
     fn occasion(&self, caller: Caller) -> Occasion<'a> {
         let metadata = &self.change.resource.metadata;
-        let changes_finalizers = matches!(self.change.intent, Intent::Update { stored } if stored.metadata.finalizers != metadata.finalizers);
+        let is_create = matches!(self.change.intent, Intent::Create);
         Occasion {
-            is_harmless: !self.change.is_judged() || changes_finalizers,
+            is_harmless: !self.change.is_judged(),
+            is_restore: is_create && metadata.labels.get(keys::RESTORED_BY_VELERO).is_some(),
             is_suspended: self.workloads.iter().any(|workload| workload.spec.is_suspended()),
             ..Occasion::new(caller, &metadata.annotations)
         }
@@ -129,6 +131,11 @@ impl<'a> Admission<'a> {
 
 fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
     let mut findings = rules::check(workload);
+    if workload.spec.releases.are_newer_than_known() {
+        for finding in findings.iter_mut().filter(|finding| finding.rule.basis == Basis::Operator) {
+            finding.doubt(Doubt::NewerRelease);
+        }
+    }
     findings.extend(permissions::findings(workload.needs(), facts));
     findings.extend(null_arguments(&workload.change.resource.spec));
     findings

@@ -11,11 +11,14 @@ use super::{
     policy::{Level, Mode, OnClusterError, Policy, RulePattern},
     rules::RuleId,
 };
+use crate::flink::release;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     pub mode: Mode,
+    /// Whether a user's dry run is denied for findings about other objects.
+    pub dry_run: Mode,
     pub reload_interval: Interval,
     pub namespaces: Namespaces,
     pub operators: Operators,
@@ -32,6 +35,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             mode: Mode::Enforce,
+            dry_run: Mode::Warn,
             reload_interval: Interval(Duration::from_secs(2)),
             namespaces: Namespaces::default(),
             operators: Operators::default(),
@@ -50,9 +54,23 @@ impl Config {
         Injector { settings: &self.injection, plugins: &self.plugins }
     }
 
+    /// What works, but should be known to whoever runs this. It is said once, when the file is loaded.
+    pub fn warnings(&self) -> Vec<String> {
+        let versions = self.operators.list.iter().filter_map(|operator| operator.version);
+        let newer = versions.filter(|version| version.are_newer_than_known()).map(|version| {
+            format!(
+                "operator {version} is newer than {}, the last that this release knows, so only what does not depend \
+                 on the operator is denied",
+                release::NEWEST
+            )
+        });
+        newer.chain(self.plugins.warnings()).collect()
+    }
+
     pub fn policy(&self) -> Policy<'_> {
         Policy {
             mode: self.mode,
+            dry_run: self.dry_run,
             rules: &self.rules,
             unignorable: &self.unignorable,
             on_cluster_error: self.on_cluster_error,

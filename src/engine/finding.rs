@@ -29,8 +29,10 @@ pub enum Severity {
 /// What a rule's verdict rests on, which decides when it softens to a warning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
-    /// The object is refused as it stands.
+    /// The API server or this webhook cannot act on the object as it stands.
     Object,
+    /// The operator refuses it. A release that is newer than we know may not.
+    Operator,
     /// Its pods would fail. A suspended job has none.
     Pods,
     /// Other objects are missing. A suspended job can wait for them, and a dry run's apply may bring them.
@@ -45,6 +47,8 @@ pub struct Finding {
     pub message: String,
     pub fix: Cow<'static, str>,
     pub certainty: Certainty,
+    /// Whether the job would start, and only later be unable to fail over, to be upgraded or to be deleted.
+    pub strikes_later: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +65,7 @@ pub enum Doubt {
     Defaults,
     MergeOrder,
     Release,
+    NewerRelease,
     WatchedNamespaces,
     WhichOperator,
     ObjectName,
@@ -69,7 +74,7 @@ pub enum Doubt {
     Role(String),
     OtherWebhook,
     ImageContent,
-    /// A doubt that only one rule has, as a clause.
+    /// A doubt that only one rule has, as a lower-case clause.
     Particular(&'static str),
 }
 
@@ -81,6 +86,7 @@ impl Rule {
             message: message.into(),
             fix: self.fix.into(),
             certainty: Certainty::Certain,
+            strikes_later: false,
         }
     }
 }
@@ -118,28 +124,30 @@ impl Severity {
     }
 }
 
+/// A clause that follows "because", and names the key that would settle the doubt if there is one.
 impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Defaults => "The operator's defaults, which are not known here, may put that right.",
-            Self::MergeOrder => "The operator's defaults, which are not known here, may merge lists by name.",
-            Self::Release => "Only some operator releases do so; set the operator's `version` to be sure.",
+            Self::Defaults => "the operator's defaults are unknown; set `operators[].configDir`",
+            Self::MergeOrder => {
+                "the operator's defaults are unknown, and may merge lists by name; set `operators[].configDir`"
+            }
+            Self::Release => "only some operator releases behave this way; set `operators[].version`",
+            Self::NewerRelease => "the operator is newer than this webhook knows, and may behave differently",
             Self::WatchedNamespaces => {
-                "It may watch only some namespaces; set its `watchNamespaces` or `configDir`."
+                "the operator may watch only some namespaces; set `operators[].watchNamespaces` or `configDir`"
             }
             Self::WhichOperator => {
-                "That depends on which operator, or which of its files, applies; see `configFile`."
+                "it depends on which operator applies, or on which of its files it reads; set \
+                 `operators[].watchNamespaces` or `configFile`"
             }
-            Self::ObjectName => "A Role that names the very object would do, and its name is not known here.",
-            Self::OtherIdentity => "The spec may have it act as another identity.",
+            Self::ObjectName => "a Role with `resourceNames` would also do, and the object's name is unknown",
+            Self::OtherIdentity => "the spec may make it act as another identity",
             Self::Role(role) => {
-                return write!(
-                    f,
-                    "It is bound to {role}, which is not among the manifests and may grant that."
-                );
+                return write!(f, "the ServiceAccount is bound to {role}, which is not among the manifests; add it to `--cluster-state`");
             }
-            Self::OtherWebhook => "Another webhook may supply it.",
-            Self::ImageContent => "A vendor's build may differ.",
+            Self::OtherWebhook => "another webhook may add what is missing",
+            Self::ImageContent => "the image is not an official one, and may behave differently",
             Self::Particular(clause) => clause,
         })
     }

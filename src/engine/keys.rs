@@ -15,7 +15,7 @@ pub const PLUGINS: &str = "flink-admission/plugins";
 pub const HARDEN: &str = "flink-admission/harden";
 pub const WRITABLE_PATHS: &str = "flink-admission/writable-paths";
 pub const IGNORE: &str = "flink-admission/ignore";
-/// Written by us: the folders that a deployment's configuration moves, as a JSON list.
+/// Written by us: the directories that a deployment's configuration moves, as a JSON list.
 pub const CONFIGURED_PATHS: &str = "flink-admission/configured-paths";
 /// Written by us: which keys of a pod template are ours to take off again, separated by commas.
 pub const CARRIED: &str = "flink-admission/carried";
@@ -34,7 +34,9 @@ pub const CANARY: &str = "flink.apache.org/canary";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The emptyDirs that do not keep the cluster autoscaler from evicting a pod, separated by commas.
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
-const OTHERS: [&str; 6] = [TYPE_LABEL, APP_NAME, TARGET_SESSION, CANARY, LAST_APPLIED, SAFE_TO_EVICT];
+pub const RESTORED_BY_VELERO: &str = "velero.io/restore-name";
+const OTHERS: [&str; 7] =
+    [RESTORED_BY_VELERO, TYPE_LABEL, APP_NAME, TARGET_SESSION, CANARY, LAST_APPLIED, SAFE_TO_EVICT];
 
 /// An object's labels or annotations. Those of no concern here, which can be large, are skipped unread.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

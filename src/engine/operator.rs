@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use crate::{
-    flink::{Defaults, Releases, release},
+    flink::{Defaults, EffectiveSpec, Releases, field, release},
     kubernetes::{Name, rbac::user_name},
 };
 
@@ -24,7 +24,8 @@ pub struct Operator {
     pub namespace: Name,
     pub service_account: Name,
     pub version: Option<Releases>,
-    pub config_dir: Option<PathBuf>,
+    pub vendor: Option<Vendor>,
+    pub config_dir: Option<Directories>,
     pub config_file: Option<ConfigFile>,
     /// `none` says that the operator's configuration sets nothing that a rule reads.
     pub defaults: Option<NoDefaults>,
@@ -42,6 +43,7 @@ impl Default for Operator {
             namespace: Name::fixed("flink-operator"),
             service_account: Name::fixed("flink-operator"),
             version: None,
+            vendor: None,
             config_dir: None,
             config_file: None,
             defaults: None,
@@ -49,6 +51,45 @@ impl Default for Operator {
             leader_election: None,
             lease_name: None,
             files: Vec::new(),
+        }
+    }
+}
+
+/// Who builds the operator. Amazon's and IBM's fill in `flinkVersion`, `serviceAccount` and HA themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Vendor {
+    Apache,
+    Amazon,
+    Ibm,
+}
+
+impl Vendor {
+    /// The vendor that a spec was written for, by the fields and options that only its operator reads.
+    pub fn of(spec: &EffectiveSpec) -> Self {
+        if field::OF_AMAZON.into_iter().any(|field| spec.has(field)) {
+            Self::Amazon
+        } else if ["license.use", "license.accept"].iter().all(|key| spec.conf.get(key).is_some()) {
+            Self::Ibm
+        } else {
+            Self::Apache
+        }
+    }
+}
+
+/// One directory, or several, of which the later ones override the earlier.
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "a directory, or a list of them")]
+pub enum Directories {
+    One(PathBuf),
+    Several(Vec<PathBuf>),
+}
+
+impl Directories {
+    pub fn as_slice(&self) -> &[PathBuf] {
+        match self {
+            Self::One(directory) => std::slice::from_ref(directory),
+            Self::Several(directories) => directories,
         }
     }
 }

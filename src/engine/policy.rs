@@ -18,6 +18,7 @@ const MAX_IGNORED: usize = 1000;
 #[derive(Clone, Copy)]
 pub struct Policy<'a> {
     pub mode: Mode,
+    pub dry_run: Mode,
     pub rules: &'a BTreeMap<RuleId, Level>,
     pub unignorable: &'a [RulePattern],
     pub on_cluster_error: OnClusterError,
@@ -68,7 +69,7 @@ impl TryFrom<String> for RulePattern {
 pub struct Caller {
     /// Anyone can write an owner reference, so only the authenticated user shows that.
     pub is_operator: bool,
-    /// A dry run by a ServiceAccount, as Flux makes before it applies anything.
+    pub is_service_account: bool,
     pub is_dry_run: bool,
 }
 
@@ -80,6 +81,8 @@ pub struct Occasion<'a> {
     /// Whether it is a deletion, or an update that leaves the job as it is.
     pub is_harmless: bool,
     pub is_suspended: bool,
+    /// Whether it is a create with the label that Velero gives what it restores.
+    pub is_restore: bool,
     /// For an update that does not redeploy, the findings of the stored resource.
     pub known_faults: &'a [Finding],
 }
@@ -87,7 +90,14 @@ pub struct Occasion<'a> {
 impl<'a> Occasion<'a> {
     /// The create of an object with these annotations.
     pub fn new(caller: Caller, annotations: &'a Keys) -> Self {
-        Self { caller, annotations, is_harmless: false, is_suspended: false, known_faults: &[] }
+        Self {
+            caller,
+            annotations,
+            is_harmless: false,
+            is_suspended: false,
+            is_restore: false,
+            known_faults: &[],
+        }
     }
 }
 
@@ -112,7 +122,7 @@ impl Verdict {
             };
             let Some((severity, reason)) = severity(finding, standing, occasion, policy) else { continue };
             let mut finding = finding.clone();
-            finding.message.extend(reason.map(|reason| format!(" {reason}")));
+            finding.message.extend(reason.map(|reason| format!(" This is a warning because {reason}.")));
             judged.push((severity, finding));
         }
         judged.sort_by_key(|(severity, _)| *severity);
@@ -129,6 +139,25 @@ impl Verdict {
 
     pub fn of(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(move |(own, _)| *own == severity).map(|(_, finding)| finding)
+    }
+
+    /// What the denials come to, as the end of a sentence that starts with the object.
+    pub fn summary(&self) -> &'static str {
+        let harm = |finding: &Finding| match finding.rule.basis {
+            _ if finding.rule.id == UNAVAILABLE.id => (5, "could not be checked"),
+            _ if finding.rule.severity == Severity::Warn => (4, "breaks a rule that this cluster enforces"),
+            _ if finding.strikes_later => (3, "would get stuck later"),
+            Basis::Object => (2, "is not valid"),
+            Basis::Operator => (1, "would be refused by the operator"),
+            Basis::Pods | Basis::Cluster => (0, "would not start"),
+        };
+        self.of(Severity::Deny).map(harm).min().map_or("is admitted", |(_, words)| words)
+    }
+
+    /// Whether a denial is for another object, which the same apply might have brought a moment later.
+    pub fn may_be_too_early(&self) -> bool {
+        self.of(Severity::Deny)
+            .any(|finding| finding.rule.basis == Basis::Cluster && finding.rule.id != UNAVAILABLE.id)
     }
 
     /// The ids of the rules that found something of this severity, separated by commas.
@@ -162,27 +191,44 @@ fn severity(
     let is_allowed_outage = rule.id == UNAVAILABLE.id && policy.on_cluster_error == OnClusterError::Allow;
     let is_waived = standing.is_ignored && !policy.is_unignorable(rule);
     let reason = match &finding.certainty {
-        Certainty::Doubtful(doubt) => return Some((Severity::Warn, Some(doubt.to_string()))),
+        Certainty::Doubtful(doubt) => Some(doubt.to_string()),
         Certainty::Tolerable => None,
         Certainty::Certain if configured == Severity::Warn || is_allowed_outage || is_waived => None,
-        Certainty::Certain if occasion.caller.is_operator => {
-            Some("The operator's own requests are never denied.")
-        }
-        Certainty::Certain if occasion.is_harmless => {
-            Some("A deletion or a change of finalizers is never denied.")
-        }
-        Certainty::Certain if standing.is_known => {
-            Some("This update does not bring it, and does not redeploy the job.")
-        }
-        Certainty::Certain if occasion.is_suspended && rule.basis != Basis::Object => {
-            Some("It matters once the job is resumed.")
-        }
-        Certainty::Certain if occasion.caller.is_dry_run && rule.basis == Basis::Cluster => {
-            Some("This is a dry run, so the rest of the same apply may put it right.")
-        }
-        Certainty::Certain => return Some((Severity::Deny, None)),
+        Certainty::Certain => match excuse(rule, standing, occasion, policy) {
+            Some(excuse) => Some(excuse.into()),
+            None => return Some((Severity::Deny, None)),
+        },
     };
-    Some((Severity::Warn, reason.map(Into::into)))
+    Some((Severity::Warn, reason))
+}
+
+/// Why this request is not denied for a fault that is certain, as a clause.
+fn excuse(
+    rule: &'static Rule,
+    standing: Standing,
+    occasion: Occasion,
+    policy: Policy,
+) -> Option<&'static str> {
+    let Caller { is_operator, is_service_account, is_dry_run } = occasion.caller;
+    let is_about_other_objects = rule.basis == Basis::Cluster;
+    // Flux dry-runs a whole Kustomization before it applies any of it, so a denial would block it for good.
+    let softens_dry_run = is_dry_run && (policy.dry_run == Mode::Warn || is_service_account);
+    if is_operator {
+        Some("the operator's own requests are never denied")
+    } else if occasion.is_harmless {
+        Some("this request leaves the job as it is, or deletes it")
+    } else if standing.is_known {
+        Some("the job had this fault before, and this update does not redeploy it")
+    } else if occasion.is_suspended && (rule.basis == Basis::Pods || is_about_other_objects) {
+        Some("it matters only once the job is resumed")
+    } else if is_about_other_objects && softens_dry_run {
+        Some("this is a dry run, and the same apply may bring what is missing")
+    } else if is_about_other_objects && occasion.is_restore && !policy.is_unignorable(rule) {
+        // Anyone can write Velero's label, so it counts for no more than `flink-admission/ignore`.
+        Some("Velero is restoring the resource, and may not yet have restored what is missing")
+    } else {
+        None
+    }
 }
 
 impl Policy<'_> {

@@ -48,7 +48,6 @@ pub struct Metadata {
     generate_name: Option<String>,
     pub labels: Keys,
     pub annotations: Keys,
-    pub finalizers: Option<Vec<String>>,
     /// It is large, and seldom needed, so it stays text.
     pub managed_fields: Option<Box<RawValue>>,
     deletion_timestamp: Option<IgnoredAny>,
@@ -158,9 +157,10 @@ impl Unreadable {
                 let message = format!("The object was not checked, since it has the wrong shape: {problem}.");
                 MALFORMED.at(FieldPath::default().key(field), message)
             }
-            Self::TooComplex { field, excess } => {
-                TOO_COMPLEX.at(FieldPath::of(field), format!("It {excess}."))
-            }
+            Self::TooComplex { field, excess } => TOO_COMPLEX.at(
+                FieldPath::of(field),
+                format!("The {field} {excess}, which is more than this webhook will read."),
+            ),
         }
     }
 }

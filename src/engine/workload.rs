@@ -13,11 +13,11 @@ use super::{
     finding::{Doubt, Finding},
     inject::{self, Injection, Injector, request::annotation_path},
     keys,
-    operator::Candidate,
+    operator::{Candidate, Vendor},
     permissions::{self, Need},
 };
 use crate::{
-    flink::{EffectiveSpec, Kind, Releases, Role, pod::Pod},
+    flink::{EffectiveSpec, HighAvailability, Kind, Releases, Role, pod::Pod},
     json::Lenient,
     path::FieldPath,
 };
@@ -167,6 +167,15 @@ impl<'a> Workload<'a> {
     /// Whether there is a job whose configuration is known. A session job's is not, without its cluster.
     pub fn has_configured_job(&self) -> bool {
         self.spec.has_job() && (self.spec.kind != Kind::SessionJob || self.context.target.is_found())
+    }
+
+    pub fn vendor(&self) -> Vendor {
+        self.operator.operator.and_then(|operator| operator.vendor).unwrap_or_else(|| Vendor::of(&self.spec))
+    }
+
+    /// Whether high availability is off. A vendor's operator turns it on by itself.
+    pub fn lacks_high_availability(&self) -> bool {
+        self.spec.conf.high_availability() == HighAvailability::Off && self.vendor() == Vendor::Apache
     }
 
     /// The doubt about a finding that a key in the operator's defaults would overturn.

@@ -23,6 +23,12 @@ pub const HA_STORAGE_DIR: Names = &[
     "recovery.zookeeper.storageDir",
 ];
 pub const AUTOSCALER: Names = &["job.autoscaler.enabled", "kubernetes.operator.job.autoscaler.enabled"];
+pub const ROLLBACK: Names = &["kubernetes.operator.deployment.rollback.enabled"];
+pub const HEALTH_CHECK: Names = &["kubernetes.operator.cluster.health-check.enabled"];
+pub const RECOVERY: Names = &[
+    "kubernetes.operator.jm-deployment-recovery.enabled",
+    "kubernetes.operator.reconciler.jm-deployment-recovery.enabled",
+];
 
 const KUBERNETES_HA_FACTORY: &str =
     "org.apache.flink.kubernetes.highavailability.KubernetesHaServicesFactory";
@@ -35,7 +41,7 @@ pub type Layer = BTreeMap<String, String>;
 
 pub type Flat<'a> = BTreeMap<Cow<'a, str>, Cow<'a, str>>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Configuration<'a> {
     /// The resource's `flinkConfiguration`.
     pub own: Flat<'a>,
@@ -73,8 +79,8 @@ impl Configuration<'_> {
         self.value(names).is_some_and(|value| value.eq_ignore_ascii_case(expected))
     }
 
-    /// The folders that are set for checkpoints, savepoints and HA data, each with its option.
-    pub fn state_folders(&self) -> impl Iterator<Item = (&'static str, &str)> {
+    /// The directories that are set for checkpoints, savepoints and HA data, each with its option.
+    pub fn state_directories(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let ha = (self.high_availability() != HighAvailability::Off).then_some(HA_STORAGE_DIR);
         [CHECKPOINT_DIR, SAVEPOINT_DIR].into_iter().chain(ha).filter_map(|names| self.find(names))
     }

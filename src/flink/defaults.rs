@@ -14,7 +14,7 @@ use crate::yaml;
 const NAMESPACE_PREFIX: &str = "kubernetes.operator.default-configuration.namespace.";
 const VERSION_PREFIX: &str = "kubernetes.operator.default-configuration.flink-version.";
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Defaults {
     base: Layer,
     by_namespace: BTreeMap<String, Layer>,
@@ -68,6 +68,20 @@ impl Defaults {
             layer.insert(key.into(), value.into());
         }
         defaults
+    }
+
+    /// These defaults with those of the operator's `CONF_OVERRIDE_DIR` laid over them.
+    pub fn overridden_by(mut self, over: Self) -> Self {
+        fn extend<K: Ord>(layers: &mut BTreeMap<K, Layer>, over: BTreeMap<K, Layer>) {
+            for (scope, layer) in over {
+                layers.entry(scope).or_default().extend(layer);
+            }
+        }
+        self.base.extend(over.base);
+        extend(&mut self.by_namespace, over.by_namespace);
+        extend(&mut self.from_version, over.from_version);
+        extend(&mut self.at_version, over.at_version);
+        self
     }
 
     /// One of the operator's own settings, which no namespace or resource overrides.

@@ -52,6 +52,7 @@ pub fn redeploys(old: &Value, new: &Value, releases: Releases) -> bool {
     };
     let changed_role = |role| {
         [field::cpu(role), field::memory(role), field::ephemeral_storage(role)].into_iter().any(changed)
+            || (releases.all(release::READS_RESOURCES) && changed(field::resources(role)))
             || changed_template(field::pod_template(role))
     };
     let has_new_nonce = |field: Field| !field.of(new).is_null() && changed(field);

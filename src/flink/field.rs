@@ -48,11 +48,13 @@ fields! {
     JOB_MANAGER_CPU = "jobManager.resource.cpu";
     JOB_MANAGER_MEMORY = "jobManager.resource.memory";
     JOB_MANAGER_REPLICAS = "jobManager.replicas";
+    JOB_MANAGER_RESOURCES = "jobManager.resources";
     JOB_MANAGER_STORAGE = "jobManager.resource.ephemeralStorage";
     JOB_MANAGER_TEMPLATE = "jobManager.podTemplate";
     TASK_MANAGER_CPU = "taskManager.resource.cpu";
     TASK_MANAGER_MEMORY = "taskManager.resource.memory";
     TASK_MANAGER_REPLICAS = "taskManager.replicas";
+    TASK_MANAGER_RESOURCES = "taskManager.resources";
     TASK_MANAGER_STORAGE = "taskManager.resource.ephemeralStorage";
     TASK_MANAGER_TEMPLATE = "taskManager.podTemplate";
 
@@ -71,12 +73,19 @@ fields! {
     CHILD_SPEC = "template.spec";
 }
 
+/// Only the CRD of Amazon's operator has these.
+pub const OF_AMAZON: [Field; 2] = [Field("emrReleaseLabel"), Field("executionRoleArn")];
+
 pub fn cpu(role: Role) -> Field {
     role.choose(JOB_MANAGER_CPU, TASK_MANAGER_CPU)
 }
 
 pub fn memory(role: Role) -> Field {
     role.choose(JOB_MANAGER_MEMORY, TASK_MANAGER_MEMORY)
+}
+
+pub fn resources(role: Role) -> Field {
+    role.choose(JOB_MANAGER_RESOURCES, TASK_MANAGER_RESOURCES)
 }
 
 pub fn replicas(role: Role) -> Field {

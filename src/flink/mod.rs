@@ -8,12 +8,14 @@ pub mod image;
 mod kind;
 pub mod memory;
 pub mod merge;
+pub mod period;
 pub mod pod;
 pub mod release;
 mod role;
 pub mod size;
 mod spec;
 pub mod uri;
+pub mod value;
 mod version;
 
 pub use self::{

@@ -1,5 +1,7 @@
 //! The pods that Flink makes from a spec's templates, as far as admission cares about them.
 
+use std::ptr;
+
 use serde_json::{Value, json};
 
 use super::{field, role::Role, size, spec::EffectiveSpec};
@@ -24,12 +26,15 @@ pub struct Pod {
     pub replicas: Option<u64>,
     /// The image of Flink's container, unless Flink's default applies.
     pub image: Option<String>,
+    /// For each container of the merged template that is in the pod, its position in that template.
+    positions: Vec<usize>,
 }
 
 impl Pod {
     pub fn build(spec: &EffectiveSpec, role: Role) -> Self {
         let mut object = spec.merged_template(role, spec.merges_by_name());
-        let image = image(spec, &object);
+        let positions = keep_last_main_container(&mut object);
+        let image = image(spec, role, &object);
         *object.make("apiVersion") = "v1".into();
         *object.make("kind") = "Pod".into();
         complete_metadata(spec, role, object.make("metadata"));
@@ -38,8 +43,11 @@ impl Pod {
         if let Some((service_account, _)) = spec.service_account(role) {
             *pod.make("serviceAccountName") = service_account.into();
         }
-        if spec.conf.is(&[HOST_NETWORK], "true") {
-            *pod.make("hostNetwork") = true.into();
+        if !is_standalone_task_manager(spec, role) {
+            pod.make_map().remove("hostNetwork");
+            if spec.conf.is(&[HOST_NETWORK], "true") {
+                *pod.make("hostNetwork") = true.into();
+            }
         }
         let config_map = format!("flink-config-{}", spec.name);
         pod.make("volumes").append(json!({"name": CONFIG_VOLUME, "configMap": {"name": config_map}}));
@@ -51,7 +59,7 @@ impl Pod {
             *main.make("image") = image.as_deref().unwrap_or("apache/flink").into();
             complete_main_container(spec, role, main);
         }
-        Self { role, object, replicas: replicas(spec, role), image }
+        Self { role, object, replicas: replicas(spec, role), image, positions }
     }
 
     pub fn main_container(&self) -> &Value {
@@ -71,7 +79,7 @@ impl Pod {
     /// A field that is missing from something that the user wrote is placed within that. For anything else that no
     /// template has, the answer is the nearest field that one does have.
     pub fn origin(&self, spec: &EffectiveSpec, path: &FieldPath) -> FieldPath {
-        if *path == FieldPath::of("spec.hostNetwork") && spec.conf.is(&[HOST_NETWORK], "true") {
+        if *path == FieldPath::of("spec.hostNetwork") && !is_standalone_task_manager(spec, self.role) {
             return spec.option_path(HOST_NETWORK);
         }
         let (common, own) = spec.templates(self.role);
@@ -95,8 +103,10 @@ impl Pod {
                 Step::Index(index) => {
                     let item = &built[*index];
                     if spec.merges_by_name() && !item.name().is_empty() {
-                        let position = written.items().iter().position(|own| own.name() == item.name());
+                        let position = written.items().iter().rposition(|own| own.name() == item.name());
                         *index = position.unwrap_or(usize::MAX);
+                    } else if ptr::eq(built, self.object.at("spec.containers")) {
+                        *index = self.positions.get(*index).copied().unwrap_or(usize::MAX);
                     }
                     (item, &written[*index])
                 }
@@ -119,11 +129,35 @@ struct Trail {
     steps: Vec<Step>,
 }
 
-fn image(spec: &EffectiveSpec, template: &Value) -> Option<String> {
+/// Standalone TaskManagers are built by the operator's own code, which keeps the template's `hostNetwork`, and
+/// ignores the option for it and the template's image.
+fn is_standalone_task_manager(spec: &EffectiveSpec, role: Role) -> bool {
+    !spec.is_native() && role == Role::TaskManager
+}
+
+/// Merging by position can give two main containers, and Flink keeps the last. Returns the positions of those kept.
+fn keep_last_main_container(template: &mut Value) -> Vec<usize> {
+    let Some(containers) = template.pointer_mut("/spec/containers").and_then(Value::as_array_mut) else {
+        return Vec::new();
+    };
+    let last = containers.iter().rposition(|container| container.name() == MAIN_CONTAINER);
+    let all = std::mem::take(containers).into_iter().enumerate();
+    let kept =
+        all.filter(|(position, container)| container.name() != MAIN_CONTAINER || Some(*position) == last);
+    let positions;
+    (positions, *containers) = kept.unzip();
+    positions
+}
+
+fn image(spec: &EffectiveSpec, role: Role, template: &Value) -> Option<String> {
     let own = spec.string(field::IMAGE).filter(|image| !image.trim().is_empty());
-    let configured = || spec.conf.value(&["kubernetes.container.image.ref", "kubernetes.container.image"]);
-    let in_template = || main_container(template)["image"].as_str();
-    own.or_else(configured).or_else(in_template).map(Into::into)
+    let configured = spec.conf.value(&["kubernetes.container.image.ref", "kubernetes.container.image"]);
+    let in_template = if is_standalone_task_manager(spec, role) {
+        None
+    } else {
+        main_container(template)["image"].as_str()
+    };
+    own.or(configured).or(in_template).map(Into::into)
 }
 
 fn replicas(spec: &EffectiveSpec, role: Role) -> Option<u64> {
@@ -154,6 +188,16 @@ fn complete_metadata(spec: &EffectiveSpec, role: Role, metadata: &mut Value) {
 fn complete_main_container(spec: &EffectiveSpec, role: Role, main: &mut Value) {
     let conf_dir = spec.conf.value(&["kubernetes.flink.conf.dir"]).unwrap_or("/opt/flink/conf");
     main.make("volumeMounts").append(json!({"name": CONFIG_VOLUME, "mountPath": conf_dir}));
+    if let Some(resources) = spec.resources(role) {
+        // Each of the two falls back to the other, and then takes its own values.
+        for (bound, other) in [("requests", "limits"), ("limits", "requests")] {
+            let fallbacks = resources[other].entries().filter(|(name, _)| matches!(*name, "cpu" | "memory"));
+            for (name, amount) in fallbacks.chain(resources[bound].entries()) {
+                main.make("resources").make(bound).make_map().insert(name.into(), amount.clone());
+            }
+        }
+        return;
+    }
     let memory = spec.get(field::memory(role)).text().and_then(|text| size::resource_memory(&text));
     let amounts = [
         ("cpu", spec.get(field::cpu(role)).text()),

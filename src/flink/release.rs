@@ -2,9 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
+use serde::{Deserialize, Deserializer, de::Error as _};
+use serde_json::Value;
+
 /// A span of operator releases, by their minor versions: 1.6.1 is 6.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Releases {
     first: u32,
     last: u32,
@@ -13,6 +15,10 @@ pub struct Releases {
 pub const ALL: Releases = since(0);
 /// What an operator of unstated version may be. Nothing is known of the releases before these.
 pub const UNKNOWN: Releases = since(4);
+/// The last release that this table knows.
+pub const NEWEST: Releases = Releases { first: 16, last: 16 };
+/// Where the releases of 2.x would start, after all of 1.x.
+const NEXT_MAJOR: u32 = 1000;
 
 // How it reads a spec.
 pub const MERGES_LISTS_BY_NAME: Releases = since(5);
@@ -22,6 +28,7 @@ pub const REDEPLOYS_FROM_SAVEPOINT: Releases = since(8);
 pub const HAS_DEFAULTS_FOR_VERSION_RANGES: Releases = since(11);
 pub const KNOWS_NEW_DIRECTORY_OPTIONS: Releases = since(11);
 pub const HAS_BLUE_GREEN: Releases = since(13);
+pub const READS_RESOURCES: Releases = since(16);
 
 // What its validator refuses.
 pub const REFUSES_SUSPENDED_START: Releases = until(6);
@@ -29,10 +36,14 @@ pub const REFUSES_LAST_STATE_WITHOUT_HA: Releases = until(9);
 pub const CHECKS_MAX_CHECKPOINT_AGE: Releases = since(5);
 pub const REFUSES_FLINK_BEFORE_1_15: Releases = since(7);
 pub const CHECKS_AUTOSCALER: Releases = since(7);
+pub const IGNORES_SESSION_JOB_OPTIONS: Releases = until(7);
+pub const CHECKS_SESSION_JOB_OPTIONS: Releases = since(8);
 pub const CHECKS_EXCLUDED_PERIODS: Releases = since(8);
 pub const CHECKS_UTILIZATION_RANGE: Releases = since(11);
-pub const CHECKS_SCALABILITY_COEFFICIENT: Releases = since(12);
+pub const ALWAYS_CHECKS_SCALABILITY: Releases = Releases { first: 12, last: 15 };
+pub const CHECKS_SCALABILITY: Releases = since(12);
 pub const CHECKS_JAR_URI: Releases = since(15);
+pub const CHECKS_AUTOSCALER_THRESHOLDS: Releases = since(16);
 
 // Which API calls it makes.
 pub const UPDATES_STATUS: Releases = since(3);
@@ -97,6 +108,10 @@ impl Releases {
         Self { first: self.first.max(behaviour.first), last: self.last.min(behaviour.last) }
     }
 
+    pub fn are_newer_than_known(self) -> bool {
+        self.first > NEWEST.last
+    }
+
     /// The shortest span that holds both.
     pub fn or(self, other: Self) -> Self {
         Self { first: self.first.min(other.first), last: self.last.max(other.last) }
@@ -104,34 +119,55 @@ impl Releases {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("not an operator version such as 1.15.0")]
-pub struct InvalidVersion;
+pub enum InvalidVersion {
+    #[error("not an operator version such as 1.15.0")]
+    Malformed,
+    #[error(
+        "YAML reads this unquoted version as the number {0}, which drops a trailing 0; write it as 1.10.0, or in quotes"
+    )]
+    Unquoted(String),
+}
 
 impl FromStr for Releases {
     type Err = InvalidVersion;
 
     fn from_str(text: &str) -> Result<Self, InvalidVersion> {
-        let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
-        let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
-        minor.map(|minor| Self { first: minor, last: minor }).ok_or(InvalidVersion)
+        let mut numbers =
+            text.strip_prefix('v').unwrap_or(text).split(['.', '-', '+']).map(str::parse::<u32>);
+        let (Some(Ok(major @ 1..100)), Some(Ok(minor @ ..NEXT_MAJOR))) = (numbers.next(), numbers.next())
+        else {
+            return Err(InvalidVersion::Malformed);
+        };
+        let release = (major - 1) * NEXT_MAJOR + minor;
+        Ok(Self { first: release, last: release })
     }
 }
 
-impl TryFrom<String> for Releases {
-    type Error = InvalidVersion;
-
-    fn try_from(text: String) -> Result<Self, InvalidVersion> {
-        text.parse()
+impl<'de> Deserialize<'de> for Releases {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let parsed = match Value::deserialize(deserializer)? {
+            Value::String(text) => text.parse(),
+            Value::Number(number) => number.to_string().parse().and_then(|release: Self| {
+                if release.any(UNKNOWN) {
+                    Ok(release)
+                } else {
+                    Err(InvalidVersion::Unquoted(number.to_string()))
+                }
+            }),
+            _ => Err(InvalidVersion::Malformed),
+        };
+        parsed.map_err(D::Error::custom)
     }
 }
 
 impl fmt::Display for Releases {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |release: u32| format!("{}.{}", release / NEXT_MAJOR + 1, release % NEXT_MAJOR);
         match (self.first, self.last) {
-            (first, last) if first == last => write!(f, "1.{first}"),
-            (first, u32::MAX) => write!(f, "1.{first} and later"),
-            (0, last) => write!(f, "1.{last} and earlier"),
-            (first, last) => write!(f, "1.{first} to 1.{last}"),
+            (first, last) if first == last => f.write_str(&name(first)),
+            (first, u32::MAX) => write!(f, "{} and later", name(first)),
+            (0, last) => write!(f, "{} and earlier", name(last)),
+            (first, last) => write!(f, "{} to {}", name(first), name(last)),
         }
     }
 }

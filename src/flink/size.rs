@@ -33,11 +33,16 @@ pub fn quantity(text: &str) -> Option<u64> {
     Quantity::parse(text).map(|quantity| quantity.bytes())
 }
 
+/// A quantity in billionths, which tells small amounts of CPU apart.
+pub fn quantity_in_nanos(text: &str) -> Option<u128> {
+    Quantity::parse(text).map(|quantity| quantity.scaled(9))
+}
+
 /// Whether two texts are one quantity or number, as `1Gi` and `1024Mi` are, or `-1` and `-1.0`.
 pub fn are_equal_quantities(one: &str, other: &str) -> bool {
     let nanos = |text: &str| {
         let unsigned = text.strip_prefix('-').unwrap_or(text);
-        Quantity::parse(unsigned).map(|quantity| (text.starts_with('-'), quantity.scaled(9)))
+        Some((text.starts_with('-'), quantity_in_nanos(unsigned)?))
     };
     nanos(one).is_some_and(|amount| Some(amount) == nanos(other))
 }

@@ -1,9 +1,11 @@
 //! A spec as one operator reads it, with its options laid over that operator's defaults.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::{
-    configuration::{Configuration, Names, flatten},
+    configuration::{Configuration, Flat, Names, flatten},
     defaults::Defaults,
     field::{self, Field},
     kind::Kind,
@@ -12,7 +14,7 @@ use super::{
     role::Role,
     version::FlinkVersion,
 };
-use crate::path::FieldPath;
+use crate::{json::Lenient, path::FieldPath};
 
 /// Which resource a spec belongs to.
 #[derive(Clone, Copy)]
@@ -111,14 +113,46 @@ impl<'a> EffectiveSpec<'a> {
     pub fn possible_releases(&self) -> Releases {
         let by_kind = if self.kind == Kind::BlueGreen { release::HAS_BLUE_GREEN } else { release::ALL };
         let by_version = self.version.map_or(release::ALL, |version| release::knowing(version.0, version.1));
-        self.releases.narrowed(by_kind).narrowed(by_version)
+        let has_resources = Role::BOTH.into_iter().any(|role| self.resources(role).is_some());
+        let by_fields = if has_resources { release::READS_RESOURCES } else { release::ALL };
+        self.releases.narrowed(by_kind).narrowed(by_version).narrowed(by_fields)
     }
 
-    /// Whether the operator's validator finds the checkpoint or savepoint directory that has these names.
+    /// The options as the operator's validator sees them. Early releases leave out a session job's own.
+    pub fn validated_options(&self) -> Cow<'_, Configuration<'a>> {
+        if self.kind == Kind::SessionJob && self.releases.all(release::IGNORES_SESSION_JOB_OPTIONS) {
+            Cow::Owned(Configuration { own: Flat::new(), ..self.conf.clone() })
+        } else {
+            Cow::Borrowed(&self.conf)
+        }
+    }
+
+    /// Whether that validator finds the checkpoint or savepoint directory that has these names.
     pub fn validator_sees(&self, directory: Names) -> bool {
-        let known =
-            if self.releases.any(release::KNOWS_NEW_DIRECTORY_OPTIONS) { directory } else { &directory[1..] };
-        self.conf.value(known).is_some()
+        let knows_first_name = self.releases.any(release::KNOWS_NEW_DIRECTORY_OPTIONS);
+        self.validated_options().value(if knows_first_name { directory } else { &directory[1..] }).is_some()
+    }
+
+    /// A role's `resources`, if it has any entry. It then takes the place of all of `resource`.
+    pub fn resources(&self, role: Role) -> Option<&'a Value> {
+        let resources = self.get(field::resources(role));
+        let has_entry =
+            ["requests", "limits"].iter().any(|bound| resources[bound].entries().next().is_some());
+        (has_entry && self.releases.any(release::READS_RESOURCES)).then_some(resources)
+    }
+
+    /// The size of a role's process as the spec's fields state it, and where.
+    pub fn memory(&self, role: Role) -> Option<(Cow<'a, str>, FieldPath)> {
+        let Some(resources) = self.resources(role) else {
+            return Some((self.get(field::memory(role)).text()?, self.path(field::memory(role))));
+        };
+        // A request falls back to its limit.
+        ["requests", "limits"].into_iter().find_map(|bound| {
+            Some((
+                resources[bound]["memory"].text()?,
+                self.path(field::resources(role)).field(bound).field("memory"),
+            ))
+        })
     }
 
     /// The ServiceAccount of a role's pods, and where it is named. A template's never counts.

@@ -80,6 +80,7 @@ fn condition(when: When) -> &'static str {
         When::ManagesIngresses => "`ingress.manage` (default)",
         When::SnapshotResources => "it may list snapshots in its own namespace",
         When::CleansUpSnapshots => "savepoint upgrades or periodic snapshots, with clean-up (default)",
+        When::UpgradesBySavepoint => "savepoint upgrades",
         When::BlueGreenIngress => "FlinkBlueGreenDeployment with its own `ingress`",
         When::TakesSnapshots => "stateful upgrades, or periodic or triggered snapshots",
         When::StopsOnInformerError => "`stop-on-informer-error` (default)",

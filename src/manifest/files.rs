@@ -75,7 +75,7 @@ impl Files {
     }
 }
 
-/// A folder's manifests at any depth, in order. Hidden entries, such as `.git` and the kubelet's `..data`, are left out.
+/// A directory's manifests at any depth, in order. Hidden entries, such as `.git` and the kubelet's `..data`, are left out.
 fn walk<'a>(root: &Path) -> impl Iterator<Item = File<'a>> {
     let is_wanted = |entry: &DirEntry| {
         let extension =
@@ -92,7 +92,7 @@ fn walk<'a>(root: &Path) -> impl Iterator<Item = File<'a>> {
             name: entry.path().display().to_string(),
             text: decode(fs::read(entry.path())).map(Cow::from),
         }),
-        // A link back to a folder above holds nothing new.
+        // A link back to a directory above holds nothing new.
         Err(error) => {
             let name = error.path().unwrap_or(root).display().to_string();
             error.into_io_error().map(|cause| File { name, text: Err(cause.into()) })

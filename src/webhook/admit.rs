@@ -124,7 +124,8 @@ impl Webhook<'_> {
     fn caller(self, review: &Review) -> Caller {
         Caller {
             is_operator: self.config.operators.has_user(review.user()),
-            is_dry_run: review.is_dry_run() && review.user().starts_with("system:serviceaccount:"),
+            is_dry_run: review.is_dry_run(),
+            is_service_account: review.user().starts_with("system:serviceaccount:"),
         }
     }
 }

@@ -21,6 +21,7 @@ const MAX_WARNING: usize = 256;
 const MAX_WARNINGS: usize = 4096;
 /// Room for the line that counts what was left out.
 const RESERVE: usize = 100;
+const ORDER: &str = "\nIf the same apply creates what is missing, its order may be the cause: put this resource last, or apply again.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -116,11 +117,12 @@ fn json(value: &impl Serialize) -> Vec<u8> {
 
 fn denial(review: &Review, verdict: &Verdict) -> String {
     let object = one_line(&format!("{}/{}", review.namespace(), review.name()), 320);
-    let mut message = format!("{} {object} would not start:", review.subject().map_or("", Subject::kind));
+    let kind = review.subject().map_or("", Subject::kind);
+    let mut message = format!("{kind} {object} {}:", verdict.summary());
     let mut left_out = 0;
     for finding in verdict.of(Severity::Deny) {
         let entry = format!("\n{}\n  Fix: {}", headline(finding), finding.fix.replace('\n', "\n       "));
-        if message.len() + entry.len() + RESERVE <= MAX_MESSAGE {
+        if message.len() + entry.len() + RESERVE + ORDER.len() <= MAX_MESSAGE {
             message.push_str(&entry);
         } else {
             left_out += 1;
@@ -128,6 +130,9 @@ fn denial(review: &Review, verdict: &Verdict) -> String {
     }
     if left_out > 0 {
         let _ = write!(message, "\n{}", omission(left_out));
+    }
+    if verdict.may_be_too_early() {
+        message.push_str(ORDER);
     }
     message
 }

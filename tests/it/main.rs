@@ -6,6 +6,7 @@
     reason = "a test's helpers fail by panicking"
 )]
 
+mod architecture;
 mod chart;
 mod check;
 mod install_plugins;

@@ -5,6 +5,7 @@
 
 mod restarts;
 pub mod specs;
+mod validator;
 
 use std::{env, fs};
 

@@ -101,6 +101,9 @@ impl<'a> Change<'a> {
         let (effect, running) = match intent {
             Intent::Create => (Effect::Redeploy, ours.clone()),
             Intent::Observe => (Effect::InPlace, ours.clone()),
+            Intent::Update { stored } if ends_canary(stored, resource) && last_reconciled.is_none() => {
+                (Effect::Redeploy, carry::listed(template(stored)))
+            }
             Intent::Update { stored } => {
                 Update { resource, stored, ours: &ours, last_reconciled: last_reconciled.as_ref(), releases }
                     .classify()
@@ -133,7 +136,11 @@ impl<'a> Change<'a> {
             users_part,
             replaced,
         };
-        if let Some(stored) = stored.filter(|_| effect != Effect::Redeploy && change.is_judged()) {
+        if let Some(stored) = stored
+            && effect != Effect::Redeploy
+            && change.is_judged()
+            && !ends_canary(stored, resource)
+        {
             change.before = Some(Box::new(Self::new(stored, Intent::Observe, releases)));
         }
         change
@@ -149,6 +156,7 @@ impl<'a> Change<'a> {
         match self.intent {
             _ if self.resource.is_canary() => false,
             Intent::Update { .. } if self.resource.metadata.is_being_deleted() => false,
+            Intent::Update { stored } if ends_canary(stored, self.resource) => true,
             Intent::Update { stored } => {
                 self.effect > Effect::Control || !self.resource.metadata.has_our_keys_of(&stored.metadata)
             }
@@ -181,22 +189,28 @@ impl<'a> Change<'a> {
         {
             patch.set_key("annotations", metadata.annotations.exists, keys::REPLACED, &history);
         }
-        if let Some(cluster) = self.missing_session_label() {
+        if let Some(cluster) = self.new_session_label() {
             patch.set_key("labels", metadata.labels.exists, keys::TARGET_SESSION, cluster);
         }
         patch
     }
 
     /// Upstream's webhook labels a session job with its cluster, and users select a cluster's jobs by that.
-    fn missing_session_label(&self) -> Option<&str> {
+    fn new_session_label(&self) -> Option<&str> {
         let Resource { kind, metadata, spec, .. } = self.resource;
         let cluster = field::DEPLOYMENT_NAME.of(spec).as_str()?;
         let is_label_value = cluster.len() <= 63 && Name::new(cluster).is_some();
+        let label = metadata.labels.get(keys::TARGET_SESSION);
         let had_it = matches!(self.intent, Intent::Update { stored } if stored.metadata.labels.get(keys::TARGET_SESSION).is_some());
-        let is_due = *kind == Kind::SessionJob && (self.effect == Effect::Redeploy || had_it);
-        let lacks_it = metadata.labels.get(keys::TARGET_SESSION).is_none() && !metadata.name().is_empty();
-        (is_due && is_label_value && lacks_it).then_some(cluster)
+        let is_due = self.effect == Effect::Redeploy || had_it || label.is_some();
+        let is_wrong = label != Some(cluster) && !metadata.name().is_empty();
+        (*kind == Kind::SessionJob && is_due && is_label_value && is_wrong).then_some(cluster)
     }
+}
+
+/// A canary was never judged, so the update that makes it a real job is judged as a create.
+fn ends_canary(stored: &Resource, resource: &Resource) -> bool {
+    stored.is_canary() && !resource.is_canary() && !resource.metadata.is_being_deleted()
 }
 
 /// The template that we carry keys to. Only a FlinkDeployment has one.

@@ -30,6 +30,15 @@ pub static FORBIDDEN_PLUGIN: Rule = Rule {
     fix: "Use an allowed mirror, or have the plugin added to `plugins.catalog`.",
 };
 
+pub static PLAIN_HTTP: Rule = Rule {
+    id: "plugins/plain-http",
+    severity: Severity::Warn,
+    basis: Basis::Object,
+    cause: "A plugin comes from a Maven repository over plain HTTP. Its checksum comes the same way, so nothing \
+            vouches for the jar, and any credentials are sent unencrypted.",
+    fix: "Give `plugins.mavenRepository` an https URL, or name the jar by URL with `#sha256=`.",
+};
+
 pub static INVALID_ANNOTATION: Rule = Rule {
     id: "annotations/invalid",
     severity: Severity::Deny,
@@ -126,9 +135,17 @@ fn plugins<'a>(
         match Plugin::resolve(item, settings) {
             Ok(plugin) if plugins.contains(&plugin) => {}
             Ok(plugin) if plugins.iter().any(|other| other.name() == plugin.name()) => {
-                refuse(&INVALID_PLUGIN, &"an earlier item has the same name, and so the same folder");
+                refuse(&INVALID_PLUGIN, &"an earlier item has the same name, and so the same directory");
             }
-            Ok(plugin) => plugins.push(plugin),
+            Ok(plugin) => {
+                if let Some(risk) = plugin.risk() {
+                    report(
+                        &PLAIN_HTTP,
+                        format!("Plugin {} is downloaded over plain HTTP, {risk}.", Quoted(&redacted(item))),
+                    );
+                }
+                plugins.push(plugin);
+            }
             Err(reason @ Refused::NotAllowed) => refuse(&FORBIDDEN_PLUGIN, &reason),
             Err(reason) => refuse(&INVALID_PLUGIN, &reason),
         }

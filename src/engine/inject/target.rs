@@ -1,4 +1,4 @@
-//! The containers that run Flink or its operator, and the folders that they write to.
+//! The containers that run Flink or its operator, and the directories that they write to.
 
 use super::{
     pod::{Container, Pod, PodSpec},
@@ -62,29 +62,30 @@ impl<'a> Target<'a> {
         confines: impl Fn(&Container) -> bool,
     ) -> Self {
         let container = &spec.containers[index];
-        let home = folder_in(container, "FLINK_HOME", HOME).unwrap_or_else(|| HOME.into());
+        let home = directory_in(container, "FLINK_HOME", HOME).unwrap_or_else(|| HOME.into());
         let plugins =
-            folder_in(container, "FLINK_PLUGINS_DIR", &home).unwrap_or_else(|| format!("{home}/plugins"));
+            directory_in(container, "FLINK_PLUGINS_DIR", &home).unwrap_or_else(|| format!("{home}/plugins"));
         Self { index, container, program, confined: confines(container), home, plugins }
     }
 
-    /// The folders that the program writes to, by default or as its environment says.
-    pub fn written_folders(&self) -> Vec<String> {
-        let moved = |name| folder_in(self.container, name, &self.home);
-        let mut folders = vec!["/tmp".into(), self.plugins.clone(), ARTIFACTS.into()];
+    /// The directories that the program writes to, by default or as its environment says.
+    pub fn written_directories(&self) -> Vec<String> {
+        let moved = |name| directory_in(self.container, name, &self.home);
+        let mut directories = vec!["/tmp".into(), self.plugins.clone(), ARTIFACTS.into()];
         // The operator logs to the console, and keeps its logging jars in `log`.
         if self.program == Program::Flink {
-            folders.push(moved("FLINK_LOG_DIR").unwrap_or_else(|| format!("{}/log", self.home)));
+            directories.push(moved("FLINK_LOG_DIR").unwrap_or_else(|| format!("{}/log", self.home)));
         }
-        folders.extend(["FLINK_PID_DIR", "TMPDIR"].into_iter().filter_map(moved));
+        directories.extend(["FLINK_PID_DIR", "TMPDIR"].into_iter().filter_map(moved));
         let options = ["JVM_ARGS", "JAVA_TOOL_OPTIONS", "FLINK_ENV_JAVA_OPTS"];
-        folders.extend(options.into_iter().filter_map(|name| java_tmpdir(self.container.variable(name)?)));
-        folders
+        directories
+            .extend(options.into_iter().filter_map(|name| java_tmpdir(self.container.variable(name)?)));
+        directories
     }
 }
 
-/// The folder that a variable names. Of the kubelet's `$(NAME)` references only the home is followed.
-fn folder_in(container: &Container, variable: &str, home: &str) -> Option<String> {
+/// The directory that a variable names. Of the kubelet's `$(NAME)` references only the home is followed.
+fn directory_in(container: &Container, variable: &str, home: &str) -> Option<String> {
     let value = container.variable(variable)?.replacen("$(FLINK_HOME)", home, 1);
     mountable(&value).filter(|path| !path.contains('$'))
 }
@@ -95,9 +96,9 @@ fn java_tmpdir(options: &str) -> Option<String> {
     mountable(value?).filter(|path| !path.contains(['$', '"', '\'']))
 }
 
-/// The folders to which a deployment's configuration moves what Flink writes.
+/// The directories to which a deployment's configuration moves what Flink writes.
 pub fn configured_paths(conf: &Configuration) -> Vec<String> {
-    const FOLDERS: [Names; 11] = [
+    const DIRECTORIES: [Names; 11] = [
         &["io.tmp.dirs", "taskmanager.tmp.dirs"],
         &["env.log.dir"],
         &["env.pid.dir"],
@@ -116,11 +117,11 @@ pub fn configured_paths(conf: &Configuration) -> Vec<String> {
         &["env.java.opts.taskmanager"],
     ];
 
-    let lists = FOLDERS.into_iter().filter_map(|names| conf.value(names));
-    let folders =
+    let lists = DIRECTORIES.into_iter().filter_map(|names| conf.value(names));
+    let directories =
         lists.flat_map(|list| list.split([',', '|', ':'])).filter_map(|path| mountable(path.trim()));
     let temporary = JAVA_OPTIONS.into_iter().filter_map(|names| java_tmpdir(conf.value(names)?));
-    let mut paths: Vec<_> = folders.chain(temporary).take(MAX_ITEMS).collect();
+    let mut paths: Vec<_> = directories.chain(temporary).take(MAX_ITEMS).collect();
     paths.sort();
     paths.dedup();
     paths

@@ -178,7 +178,7 @@ impl<'a> Volumes<'a> {
 fn wanted_paths(target: &Target, request: &Request) -> Vec<String> {
     let mut paths = Vec::new();
     if target.confined {
-        paths = target.written_folders();
+        paths = target.written_directories();
         paths.extend_from_slice(&request.configured_paths);
     } else if !request.plugins.is_empty() {
         paths.push(target.plugins.clone());

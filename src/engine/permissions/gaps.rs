@@ -130,6 +130,7 @@ fn finding(group: &[&Gap]) -> Finding {
     if !commands.is_empty() {
         finding.fix(commands.join("\n"));
     }
+    finding.strikes_later = group.iter().all(|gap| gap.need.row.impact == Impact::Stuck);
     if !group[0].blocks {
         let doubt = group.iter().find_map(|gap| gap.doubt.clone());
         finding.certainty = doubt.map_or(Certainty::Tolerable, Certainty::Doubtful);
@@ -137,7 +138,7 @@ fn finding(group: &[&Gap]) -> Finding {
     finding
 }
 
-/// `create or watch pods`, and where if that is not beside the account.
+/// `create or watch pods`, and where if that is not beside the ServiceAccount.
 fn clause(account: &ServiceAccount, need: &Need, accesses: &[&Access]) -> String {
     let place = match namespace(need) {
         None => " across the cluster".into(),

@@ -37,7 +37,7 @@ pub fn commands(account: &ServiceAccount, row: &Row, accesses: &[&Access]) -> St
         Some(namespace) => (format!("kubectl -n {namespace} create"), ""),
         None => ("kubectl create".into(), "cluster"),
     };
-    // Operators in two namespaces often have accounts of one name.
+    // Operators in two namespaces often have ServiceAccounts of one name.
     let is_plain = namespace == Some(&account.namespace) || account.namespace == account.name;
     let home = if is_plain { String::new() } else { format!("{}-", account.namespace) };
     let role = format!("{home}{}-{}-{}", account.name, row.resource.replace('/', "-"), verbs.join("-"));

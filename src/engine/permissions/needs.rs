@@ -1,4 +1,4 @@
-//! Which rows of the table apply to a resource, as questions about its accounts.
+//! Which rows of the table apply to a resource, as questions about its ServiceAccounts.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub struct Need {
     pub question: Question,
     /// What an older release would ask in its place, while the release is unknown.
     pub instead: Option<Question>,
-    /// Where the account is named.
+    /// Where the ServiceAccount is named.
     pub path: Arc<FieldPath>,
     /// Why a refusal might do no harm.
     pub doubt: Option<Doubt>,
@@ -81,17 +81,16 @@ pub fn operator_needs(candidate: Candidate, namespace: Option<Name>, owner_refer
 /// What `account` and the operator need for any resource of a namespace, whatever its name and its spec.
 pub fn namespace_needs(account: &ServiceAccount, candidate: Candidate, owner_references: bool) -> Vec<Need> {
     let of_operator = of_operator(candidate, owner_references);
-    let depends_on_operator = |when: &When| {
-        matches!(
-            when,
-            When::OwnerReferences
-                | When::LeaderElection
-                | When::ManagesIngresses
-                | When::StopsOnInformerError
-        )
+    let can_hold = |when: &When| match when {
+        When::OwnerReferences
+        | When::LeaderElection
+        | When::ManagesIngresses
+        | When::StopsOnInformerError => of_operator.contains(when),
+        When::Snapshot => candidate.releases().any(release::HAS_SNAPSHOT_RESOURCES),
+        When::BlueGreen => candidate.releases().any(release::HAS_BLUE_GREEN),
+        _ => true,
     };
-    let conditions = TABLE.iter().flat_map(|row| row.when).copied();
-    let holds = conditions.filter(|when| !depends_on_operator(when) || of_operator.contains(when)).collect();
+    let holds = TABLE.iter().flat_map(|row| row.when).copied().filter(can_hold).collect();
     let job = Party { account: account.clone(), path: FieldPath::default().into(), doubt: None };
     let parties = [Some(job.clone()), Some(job), operator_party(candidate, None)];
     Situation { holds, parties, namespace: Some(account.namespace.clone()), name: None, candidate }
@@ -162,6 +161,7 @@ fn situations<'a>(
 
 fn operator_party(candidate: Candidate, doubt: Option<Doubt>) -> Option<Party> {
     let operator = candidate.operator?;
+    let doubt = doubt.or(candidate.releases().are_newer_than_known().then_some(Doubt::NewerRelease));
     let account =
         ServiceAccount { namespace: operator.namespace.clone(), name: operator.service_account.clone() };
     Some(Party { account, path: FieldPath::of("metadata.namespace").into(), doubt })
@@ -184,7 +184,7 @@ fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
 fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
     let conf = &spec.conf;
     let autoscaler = (When::Autoscaler, spec.has_job() && conf.is(AUTOSCALER, "true"));
-    let [snapshots, clean_up] = of_snapshots(spec);
+    let [snapshots, clean_up, upgrades] = of_snapshots(spec);
     match kind {
         Kind::SessionJob => {
             return those_that_hold([(When::SessionJob, true), snapshots, clean_up, autoscaler]);
@@ -227,12 +227,14 @@ fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
         (When::Kerberos, has_keytab),
         snapshots,
         clean_up,
+        upgrades,
         autoscaler,
     ])
 }
 
-/// Whether the operator creates FlinkStateSnapshots for this job, and whether it deletes old ones.
-fn of_snapshots(spec: &EffectiveSpec) -> [(When, bool); 2] {
+/// Whether the operator creates FlinkStateSnapshots for this job, whether it deletes old ones, and
+/// whether an upgrade depends on one.
+fn of_snapshots(spec: &EffectiveSpec) -> [(When, bool); 3] {
     const PERIODIC: [&str; 2] = [
         "kubernetes.operator.periodic.savepoint.interval",
         "kubernetes.operator.periodic.checkpoint.interval",
@@ -247,6 +249,7 @@ fn of_snapshots(spec: &EffectiveSpec) -> [(When, bool); 2] {
     [
         (When::TakesSnapshots, is_on && (recurs || is_occasional)),
         (When::CleansUpSnapshots, is_on && recurs && cleans_up),
+        (When::UpgradesBySavepoint, is_on && upgrade_mode == Some("savepoint")),
     ]
 }
 

@@ -17,7 +17,7 @@ pub struct Row {
     pub warn_if_unsure: bool,
     pub group: &'static str,
     pub resource: &'static str,
-    /// With none, the row asks that the account exists.
+    /// With none, the row asks that the ServiceAccount exists.
     pub verbs: &'static [&'static str],
     /// The releases that use these verbs, and the verb that earlier ones use instead.
     pub formerly: Option<(Releases, &'static str)>,
@@ -61,6 +61,7 @@ pub enum When {
     SnapshotResources,
     TakesSnapshots,
     CleansUpSnapshots,
+    UpgradesBySavepoint,
     BlueGreenIngress,
 }
 

@@ -2,9 +2,9 @@
 
 use crate::engine::finding::{Basis, Rule, Severity};
 
-const GRANT: &str = "Grant it. `flink-admission rbac FILE` prints the least Roles for a manifest.";
+const GRANT: &str = "Grant it. `flink-admission rbac FILE` prints minimal Roles for a manifest.";
 const GRANT_OPERATOR: &str =
-    "Grant it. `flink-admission rbac --operator FILE` prints the least Roles for a manifest.";
+    "Grant it. `flink-admission rbac --operator FILE` prints minimal Roles for a manifest.";
 
 const fn rule(id: &'static str, severity: Severity, cause: &'static str, fix: &'static str) -> Rule {
     Rule { id, severity, basis: Basis::Cluster, cause, fix }
@@ -17,15 +17,19 @@ pub static SERVICE_ACCOUNT: Rule = rule(
     "Create it, or name one that exists.",
 );
 pub static JOBMANAGER: Rule =
-    rule("rbac/jobmanager", Severity::Deny, "The JobManager's account lacks a permission.", GRANT);
+    rule("rbac/jobmanager", Severity::Deny, "The JobManager's ServiceAccount lacks a permission.", GRANT);
 pub static TASKMANAGER: Rule =
-    rule("rbac/taskmanager", Severity::Deny, "The TaskManagers' account lacks a permission.", GRANT);
-pub static OPERATOR: Rule =
-    rule("rbac/operator", Severity::Deny, "The operator's account lacks a permission.", GRANT_OPERATOR);
+    rule("rbac/taskmanager", Severity::Deny, "The TaskManagers' ServiceAccount lacks a permission.", GRANT);
+pub static OPERATOR: Rule = rule(
+    "rbac/operator",
+    Severity::Deny,
+    "The operator's ServiceAccount lacks a permission.",
+    GRANT_OPERATOR,
+);
 pub static OWNER_REFERENCES: Rule = rule(
     "rbac/owner-references",
     Severity::Deny,
-    "The API server enforces owner references, as OpenShift's does, and an account may not update the `finalizers` of \
+    "The API server enforces owner references, as OpenShift's does, and a ServiceAccount may not update the `finalizers` of \
      an owner that it names (FLINK-32103).",
     GRANT_OPERATOR,
 );

@@ -7,7 +7,7 @@ use super::{
             Application, Autoscaler, BlueGreen, BlueGreenIngress, CleansUpSnapshots, Deployment,
             FlinkFrom1_18, HostNetwork, Ingress, Kerberos, KubernetesHa, LeaderElection, ManagesIngresses,
             Native, NoHa, NodeAddress, OwnerReferences, RandomJobId, Reactive, SessionJob, Snapshot,
-            SnapshotResources, Standalone, StopsOnInformerError, TakesSnapshots,
+            SnapshotResources, Standalone, StopsOnInformerError, TakesSnapshots, UpgradesBySavepoint,
         },
         Who::{JobManager, Operator, TaskManager},
     },
@@ -50,7 +50,7 @@ const NO_SWITCH: &str = "it could not switch between blue and green";
 
 #[rustfmt::skip]
 pub static TABLE: &[Row] = &[
-    // The job's accounts.
+    // The job's ServiceAccounts.
     JobManager.exists().when(&[Deployment]).rule(&SERVICE_ACCOUNT).fatal("no pod could be created"),
     TaskManager.exists().when(&[Deployment]).rule(&SERVICE_ACCOUNT).fatal("no pod could be created"),
     JobManager.may(&["create", "list", "watch"], PODS).when(&[Native]).fatal(NO_TASK_MANAGER),
@@ -99,7 +99,7 @@ pub static TABLE: &[Row] = &[
         .rule(&LEASES).fatal(NO_ELECTION),
 
     // The operator, for a FlinkDeployment.
-    Operator.may(&["list", "watch"], FLINK_DEPLOYMENTS).when(&[Deployment]).fatal(NOT_RECONCILED),
+    Operator.may(&["list"], FLINK_DEPLOYMENTS).when(&[Deployment]).fatal(NOT_RECONCILED),
     Operator.may(&["patch"], FLINK_DEPLOYMENTS).before(release::PATCHES_FINALIZERS, "update").named("NAME").when(&[Deployment]).fatal(NOT_RECONCILED),
     Operator.may(&["update"], (FLINK, "flinkdeployments/status")).before(release::UPDATES_STATUS, "patch").named("NAME").when(&[Deployment])
         .fatal(NOT_RECONCILED),
@@ -142,6 +142,8 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["patch"], DEPLOYMENTS).named("NAME-taskmanager").when(&[Standalone, Reactive]).if_it(release::SCALES_BY_PATCH).stuck(NO_RESCALE),
     Operator.may(&["get", "update"], ("apps", "deployments/scale")).named("NAME-taskmanager").when(&[Standalone, Reactive])
         .if_it(release::SCALES_BY_SUBRESOURCE).warn_if_unsure().stuck(NO_RESCALE),
+    Operator.may(&["create"], SNAPSHOTS).when(&[Standalone, UpgradesBySavepoint, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES)
+        .stuck("an upgrade would stop the job, and lose the path of its savepoint"),
     Operator.may(&["delete"], SNAPSHOTS).when(&[CleansUpSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES)
         .stuck("it could not be upgraded once an old snapshot is due to be deleted"),
     Operator.may(&["create", "delete"], SNAPSHOTS).when(&[TakesSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded(NOT_RECORDED),
@@ -153,7 +155,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[Application]).if_it(release::READS_AUTOSCALER_STATE).degraded("it would get repeated AutoscalerError events"),
 
     // The operator, for the other kinds.
-    Operator.may(&["list", "watch"], SESSION_JOBS).when(&[SessionJob]).fatal(NOT_RECONCILED),
+    Operator.may(&["list"], SESSION_JOBS).when(&[SessionJob]).fatal(NOT_RECONCILED),
     Operator.may(&["patch"], SESSION_JOBS).before(release::PATCHES_FINALIZERS, "update").named("NAME").when(&[SessionJob]).fatal(NOT_RECONCILED),
     Operator.may(&["update"], (FLINK, "flinksessionjobs/status")).before(release::UPDATES_STATUS, "patch").named("NAME").when(&[SessionJob])
         .fatal(NOT_RECONCILED),
@@ -164,10 +166,12 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["create", "update"], EVENTS).when(&[SessionJob]).degraded("it would get no events"),
     Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[SessionJob]).if_it(release::AUTOSCALES_SESSION_JOBS).degraded("it would get repeated AutoscalerError events"),
     Operator.may(&["list"], SNAPSHOTS).on(Object::Any, Scope::Operator).when(&[Snapshot]).fatal(NO_SNAPSHOT),
-    Operator.may(&["list", "watch"], SNAPSHOTS).when(&[Snapshot]).fatal(NO_SNAPSHOT),
+    Operator.may(&["list"], SNAPSHOTS).when(&[Snapshot]).fatal(NO_SNAPSHOT),
+    Operator.may(&["watch"], SNAPSHOTS).when(&[Snapshot, StopsOnInformerError]).fatal(NO_OPERATOR),
     Operator.may(&["patch"], SNAPSHOTS).before(release::PATCHES_FINALIZERS, "update").named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["patch"], (FLINK, "flinkstatesnapshots/status")).named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),
-    Operator.may(&["list", "watch"], BLUE_GREENS).when(&[BlueGreen]).fatal(NOT_RECONCILED),
+    Operator.may(&["list"], BLUE_GREENS).when(&[BlueGreen]).fatal(NOT_RECONCILED),
+    Operator.may(&["watch"], BLUE_GREENS).when(&[BlueGreen, StopsOnInformerError]).fatal(NO_OPERATOR),
     Operator.may(&["update"], (FLINK, "flinkbluegreendeployments/status")).named("NAME").when(&[BlueGreen]).fatal(NOT_RECONCILED),
     Operator.may(&["patch"], (FLINK, "flinkbluegreendeployments/status")).named("NAME").when(&[BlueGreen])
         .degraded("its errors might go unreported"),

@@ -99,6 +99,21 @@ impl<'a> Plugin<'a> {
         Ok(Self::Fetched { download, auth_secret: settings.maven_auth_secret.as_ref() })
     }
 
+    /// What is at stake if it is downloaded over plain HTTP with no SHA-256 to check it by, as a clause.
+    pub fn risk(&self) -> Option<&'static str> {
+        match self {
+            Self::Fetched { download, auth_secret }
+                if download.url.scheme() == "http" && download.checksum == Checksum::Maven =>
+            {
+                Some(match auth_secret {
+                    Some(_) => "so the jar could be replaced on the way, and the credentials could be read",
+                    None => "so the jar could be replaced on the way",
+                })
+            }
+            _ => None,
+        }
+    }
+
     pub fn name(&self) -> &PluginName {
         match self {
             Self::Bundled(name) | Self::Fetched { download: Download { name, .. }, .. } => name,
@@ -152,9 +167,9 @@ mod tests {
     #[test]
     fn a_bad_item_is_refused_with_its_reason() {
         for (item, reason) in [
-            ("../conf", "plain folder name"),
-            ("$(id)", "plain folder name"),
-            ("../x=https://m.test/jars/a.jar", "plain folder name"),
+            ("../conf", "plain directory name"),
+            ("$(id)", "plain directory name"),
+            ("../x=https://m.test/jars/a.jar", "plain directory name"),
             ("s3@../../x", "its version"),
             ("s3@", "its version"),
             ("https://m.test/jars/", "NAME=URL"),

@@ -28,6 +28,31 @@ pub struct Settings {
     pub stall_timeout: Option<Interval>,
 }
 
+impl Settings {
+    /// The downloads that anyone on the network's path could read or replace.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.maven_repository.as_ref().is_some_and(|repository| repository.0.scheme() == "http") {
+            let credentials = if self.maven_auth_secret.is_some() {
+                ", and its credentials are sent unencrypted"
+            } else {
+                ""
+            };
+            warnings.push(format!(
+                "`plugins.mavenRepository` is plain HTTP, so nothing vouches for its jars{credentials}"
+            ));
+        }
+        for (name, entry) in &self.catalog {
+            if entry.url.scheme() == "http" && entry.auth_secret.is_some() {
+                warnings.push(format!(
+                    "`plugins.catalog.{name}` is plain HTTP, so its credentials are sent unencrypted"
+                ));
+            }
+        }
+        warnings
+    }
+}
+
 /// An http or https URL that holds no credentials.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -45,7 +70,7 @@ impl WebUrl {
     /// Whether `url` is on this scheme, host and port, at or below these whole path segments.
     pub fn contains(&self, url: &Url) -> bool {
         let Some(below) = url.path().strip_prefix(self.0.path().trim_end_matches('/')) else { return false };
-        // A server may decode these, and so leave the folder.
+        // A server may decode these, and so leave the directory.
         let escapes =
             ["%2f", "%5c", "/..", "/%2e", "/.%2e"].iter().any(|odd| below.to_lowercase().contains(odd));
         url.origin() == self.0.origin()

@@ -4,12 +4,13 @@ use super::RuleId;
 use crate::{
     engine::{
         carry,
+        change::Carrying,
         finding::Finding,
         inject::request::{IDLE_ANNOTATION, MAX_ITEMS, Request, annotation_path},
         keys,
         workload::{InjectedPod, Workload},
     },
-    flink::Kind,
+    flink::{Kind, field},
     path::FieldPath,
 };
 
@@ -36,7 +37,7 @@ fn unknown_rules(list: Option<&str>, path: &FieldPath) -> Vec<Finding> {
     let ids = keys::items(list.unwrap_or_default()).take(2 * MAX_ITEMS);
     let unknown = ids.filter_map(|id| id.parse::<RuleId>().err());
     unknown
-        .map(|problem| IDLE_ANNOTATION.at(path.clone(), format!("Nothing is ignored for it: {problem}.")))
+        .map(|problem| IDLE_ANNOTATION.at(path.clone(), format!("This item has no effect, since {problem}.")))
         .collect()
 }
 
@@ -51,6 +52,9 @@ fn obstacle(workload: &Workload, key: &str, value: &str) -> Option<&'static str>
         Kind::Deployment if workload.spec.uses_template_file() => {
             Some("Carrying it to the pods would displace the pod template file. Put it in that file.")
         }
+        Kind::Deployment if waits_for_a_redeploy(workload, key, value) => Some(
+            "The running pods do not have this value. The change waits for the next redeploy, since it restarts the job.",
+        ),
         Kind::Deployment if all_pods(&|pod| carry::get(&pod.pod.object, keys::INJECT) == Some("false")) => {
             Some("The pods are labelled `flink-admission/inject: \"false\"`.")
         }
@@ -64,4 +68,12 @@ fn obstacle(workload: &Workload, key: &str, value: &str) -> Option<&'static str>
         }
         Kind::Deployment => None,
     }
+}
+
+/// Whether the annotation changed without our seeing it, as it does while the webhook is not installed.
+fn waits_for_a_redeploy(workload: &Workload, key: &str, value: &str) -> bool {
+    let Carrying::Unchanged(running) = &workload.change.carrying else { return false };
+    let is_the_users = carry::get(workload.spec.get(field::POD_TEMPLATE), key).is_some();
+    let running = running.get(key).map(|running| carry::meaning(key, running)).unwrap_or_default();
+    !is_the_users && running != carry::meaning(key, value)
 }

@@ -4,6 +4,7 @@
 //! or its defaults, its finding carries a doubt and becomes a warning.
 
 mod annotations;
+mod directories;
 mod pods;
 mod report;
 pub mod unknown_field;
@@ -20,6 +21,7 @@ mod config {
     pub mod java_options;
     pub mod log_files;
     pub mod misplaced;
+    pub mod operator_switch;
     pub mod reserved_key;
     pub mod rollback;
     pub mod secret;
@@ -53,6 +55,7 @@ mod session_job {
 mod size {
     pub mod ephemeral_storage;
     pub mod replicas;
+    pub mod resources;
 }
 mod snapshot {
     pub mod form;
@@ -110,6 +113,7 @@ static CHECKS: &[&Check] = &[
     &spec::image_pull_policy::CHECK,
     &spec::ingress::CHECK,
     &config::reserved_key::CHECK,
+    &config::operator_switch::CHECK,
     &config::rollback::CHECK,
     &config::health_check::CHECK,
     &config::log_files::CHECK,
@@ -127,6 +131,7 @@ static CHECKS: &[&Check] = &[
     &ha::standby::CHECK,
     &ha::storage_dir::CHECK,
     &size::replicas::CHECK,
+    &size::resources::CHECK,
     &size::ephemeral_storage::CHECK,
     &memory::size::CHECK,
     &memory::fit::CHECK,
@@ -155,6 +160,7 @@ static OTHERS: &[&Rule] = &[
     &carry::TAKEN_OFF,
     &request::INVALID_PLUGIN,
     &request::FORBIDDEN_PLUGIN,
+    &request::PLAIN_HTTP,
     &inject::READ_ONLY_PLUGINS,
     &inject::HARDENED_ROOT,
     &inject::VOLUME_OWNER,

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::Value;
+
 use super::report::{MAX_FINDINGS, Report};
 use crate::{
     engine::{
@@ -69,5 +71,10 @@ pub fn doubt_about_other_injectors(pod: &InjectedPod) -> Option<Doubt> {
     let metadata = &pod.pod.object["metadata"];
     let mut keys = metadata["annotations"].entries().chain(metadata["labels"].entries());
     let is_foreign = |key: &str| key.contains("inject") && !key.starts_with(keys::PREFIX);
-    keys.any(|(key, value)| is_foreign(key) && value != "false").then_some(Doubt::OtherWebhook)
+    let is_off = |value: &Value| {
+        ["false", "disabled", "no", "off", "0"]
+            .iter()
+            .any(|off| value.text().is_some_and(|value| value.eq_ignore_ascii_case(off)))
+    };
+    keys.any(|(key, value)| is_foreign(key) && !is_off(value)).then_some(Doubt::OtherWebhook)
 }

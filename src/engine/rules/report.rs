@@ -37,7 +37,7 @@ impl Report {
     pub fn finish(mut self) -> Vec<Finding> {
         self.trim();
         if self.left_out > 0 {
-            let message = format!("Findings of this rule that are not listed anywhere: {}.", self.left_out);
+            let message = format!("This rule has {} more findings, which are not listed.", self.left_out);
             let count = self.rule.at(FieldPath::of("spec"), message);
             let certainty = if self.left_out_certain { Certainty::Certain } else { Certainty::Tolerable };
             self.findings.insert(0, Finding { certainty, ..count });

@@ -90,11 +90,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::flink::field;
+    use crate::flink::{Role, field};
 
     #[test]
     fn every_field_that_the_code_reads_is_in_a_crd() {
-        for field in field::ALL {
+        // The CRDs of 1.16 are not released yet.
+        let unreleased = Role::BOTH.map(field::resources);
+        for field in field::ALL.iter().filter(|field| !unreleased.contains(field)) {
             let mut object = json!({});
             *object.make("spec").make(field.as_str()) = true.into();
             assert!(Kind::ALL.into_iter().any(|kind| check(kind, &object).is_empty()), "{field:?}");

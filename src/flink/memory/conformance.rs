@@ -146,7 +146,7 @@ fn agrees_with(release: &str, major: u32) {
         accepted += usize::from(verdict.is_ok());
         cases.push((case.clone(), verdict.is_ok()));
         match verdict {
-            Err(Fault::Misfit { least_process_size: Some(least), .. }) => {
+            Err(Fault::Misfit { minimum_process_size: Some(least), .. }) => {
                 suggestions += 1;
                 cases.push((case.sized(least), true));
                 cases.extend(least.checked_sub(MIB).map(|less| (case.sized(less), false)));

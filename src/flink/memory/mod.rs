@@ -32,7 +32,7 @@ pub enum Fault {
         explanation: String,
         /// In bytes, the least whole MiB of process size that works with the other settings unchanged.
         /// Flink also refuses memory that no part may take, so this can be less than the present size.
-        least_process_size: Option<u64>,
+        minimum_process_size: Option<u64>,
     },
 }
 
@@ -54,14 +54,14 @@ pub fn check(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>)
         Err(Stop::Unset) => Err(Fault::Unset),
         Err(Stop::Unparsable(key)) => Err(Fault::Unparsable { key }),
         Err(Stop::Invalid(key, explanation)) => {
-            Err(Fault::Misfit { key: Some(key), explanation, least_process_size: None })
+            Err(Fault::Misfit { key: Some(key), explanation, minimum_process_size: None })
         }
         Err(Stop::Misfit(misfit)) => {
-            let least = Settings::read(role, flink_major, get).ok().and_then(least_process_size);
+            let least = Settings::read(role, flink_major, get).ok().and_then(minimum_process_size);
             // When no process size helps, the process size is not to blame.
             let key = culprit(role, flink_major, get)
                 .or_else(|| suspects(role, flink_major, get).next().filter(|_| least.is_none()));
-            Err(Fault::Misfit { key, explanation: misfit.to_string(), least_process_size: least })
+            Err(Fault::Misfit { key, explanation: misfit.to_string(), minimum_process_size: least })
         }
     }
 }
@@ -87,7 +87,7 @@ fn culprit(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>) -
 }
 
 /// Sizes are first too small, then fit, then are too large, so bisection finds the first that is not too small.
-fn least_process_size(settings: Settings) -> Option<u64> {
+fn minimum_process_size(settings: Settings) -> Option<u64> {
     let fit = |mib| layout::fit(&Settings { process: Some(mib * MIB), ..settings });
     let (mut low, mut high) = (0, LARGEST_SUGGESTION_MIB);
     while low < high {

@@ -12,7 +12,11 @@ fn verdict(role: Role, settings: &str) -> Result<(), Fault> {
 }
 
 fn misfit(key: Option<&'static str>, least_mib: Option<u64>, explanation: &str) -> Fault {
-    Fault::Misfit { key, explanation: explanation.into(), least_process_size: least_mib.map(|mib| mib * MIB) }
+    Fault::Misfit {
+        key,
+        explanation: explanation.into(),
+        minimum_process_size: least_mib.map(|mib| mib * MIB),
+    }
 }
 
 #[test]

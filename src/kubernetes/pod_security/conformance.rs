@@ -37,11 +37,11 @@ const REASONS: &[(&[&str], &[&str])] = &[
 fn upstreams_pods_pass_and_fail_as_they_are_filed() {
     let Some(root) = harness::upstream("pod-security") else { return };
     let mut judged = 0;
-    for folder in harness::files_in(root) {
-        let (level, version) = folder.file_name().unwrap().to_str().unwrap().split_once('-').unwrap();
+    for directory in harness::files_in(root) {
+        let (level, version) = directory.file_name().unwrap().to_str().unwrap().split_once('-').unwrap();
         let policy = Policy::from_labels(Some(level), Some(version));
         for (verdict, passes) in [("pass", true), ("fail", false)] {
-            for file in harness::files_in(folder.join(verdict)) {
+            for file in harness::files_in(directory.join(verdict)) {
                 let found = violations(policy, &harness::read(&file)[0]);
                 assert_eq!(found.is_empty(), passes, "{}: {found:?}", file.display());
                 judged += 1;

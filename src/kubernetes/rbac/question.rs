@@ -48,7 +48,7 @@ pub struct Access {
     pub name: Option<Name>,
 }
 
-/// Whether an account may make a request, or with none, whether it exists.
+/// Whether a ServiceAccount may make a request, or with none, whether it exists.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Question {
     pub service_account: ServiceAccount,

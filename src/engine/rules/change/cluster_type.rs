@@ -9,10 +9,10 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "change/cluster-type",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "A deployed cluster changes between session and application, or between native and \
                 standalone.",
-        fix: "Undo the change, or delete the resource and create it anew.",
+        fix: "Undo the change, or delete the resource and create it again.",
     },
     kinds: &[Kind::Deployment],
     run,

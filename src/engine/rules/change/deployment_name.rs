@@ -9,9 +9,9 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "change/deployment-name",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "A submitted session job names another cluster.",
-        fix: "Undo the change, or delete the job and create it anew.",
+        fix: "Undo the change, or delete the job and create it again.",
     },
     kinds: &[Kind::SessionJob],
     run,

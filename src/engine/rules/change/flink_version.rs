@@ -9,7 +9,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "change/flink-version",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "The Flink version changes while the job is suspended with `last-state`, whose HA data \
                 another version may not read.",
         fix: "Resume the job on its present version, and upgrade it then.",

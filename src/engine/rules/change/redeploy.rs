@@ -9,7 +9,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "change/redeploy",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "A redeploy from a savepoint is asked for, with no savepoint.",
         fix: "Set `job.initialSavepointPath`.",
     },
@@ -25,7 +25,8 @@ fn run(workload: &Workload, report: &mut Report) {
         && nonce != field::REDEPLOY_NONCE.of(last)
         && spec.string(field::INITIAL_SAVEPOINT).is_none_or(|path| path.trim().is_empty())
     {
-        let message = "A new nonce names no savepoint to redeploy from, so the operator would refuse it.";
+        let message =
+            "The nonce is new, but there is no savepoint to redeploy from, so the operator would refuse it.";
         report.at(spec.path(field::REDEPLOY_NONCE), message);
     }
 }

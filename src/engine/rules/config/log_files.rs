@@ -11,7 +11,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "config/log-files",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "`logConfiguration` names a file that Flink's pods do not read.",
         fix: "Name it `log4j-console.properties` or `logback-console.xml`.",
     },

@@ -6,7 +6,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "config/reserved-key",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "`kubernetes.namespace`, `kubernetes.cluster-id` or `high-availability.cluster-id` is set.",
         fix: "Remove it. The operator takes it from the resource's name and namespace.",
     },

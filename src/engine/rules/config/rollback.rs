@@ -2,14 +2,14 @@
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::HighAvailability,
+    flink::configuration::ROLLBACK,
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "config/rollback",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "Rollback is on without high availability, from whose data the operator would restore.",
         fix: "Set `high-availability.type: kubernetes` and `high-availability.storageDir`, or turn \
                 rollback off.",
@@ -18,12 +18,11 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     run,
 };
 
-const ROLLBACK: &str = "kubernetes.operator.deployment.rollback.enabled";
-
 fn run(workload: &Workload, report: &mut Report) {
     let conf = &workload.spec.conf;
-    if conf.is(&[ROLLBACK], "true") && conf.high_availability() == HighAvailability::Off {
-        let message = "Rollback is on and high availability is off, so the operator would refuse it.";
-        report.at(workload.spec.option_path(ROLLBACK), message).doubt(workload.doubt_about_defaults());
+    if conf.is(ROLLBACK, "true") && workload.lacks_high_availability() {
+        let message =
+            "The operator refuses rollback while high availability is off, and the spec does not turn it on.";
+        report.at(workload.spec.option_path(ROLLBACK[0]), message).doubt(workload.doubt_about_defaults());
     }
 }

@@ -1,7 +1,10 @@
-//! Reads the HA type and its storage folder.
+//! Reads the HA type and its storage directory.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    engine::{
+        operator::Vendor,
+        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    },
     flink::{
         HighAvailability,
         configuration::{HA_STORAGE_DIR, HA_TYPE},
@@ -14,7 +17,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         severity: Severity::Deny,
         basis: Basis::Pods,
         cause: "High availability is on, and `high-availability.storageDir` is not set.",
-        fix: "Set `high-availability.storageDir` to a folder that all pods reach, such as \
+        fix: "Set `high-availability.storageDir` to a directory that all pods reach, such as \
                 `s3://BUCKET/ha`.",
     },
     kinds: CLUSTERS,
@@ -25,9 +28,11 @@ fn run(workload: &Workload, report: &mut Report) {
     let conf = &workload.spec.conf;
     if matches!(conf.high_availability(), HighAvailability::Kubernetes | HighAvailability::ZooKeeper)
         && conf.value(HA_STORAGE_DIR).is_none()
+        && workload.vendor() == Vendor::Apache
         && let Some((key, _)) = conf.find(HA_TYPE)
     {
-        let message = "High availability has no storage folder, so the JobManager would exit.";
+        let message =
+            "A JobManager exits if high availability has no storage directory, and the spec sets none.";
         report.at(workload.spec.option_path(key), message).doubt(workload.doubt_about_defaults());
     }
 }

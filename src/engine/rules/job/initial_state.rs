@@ -9,7 +9,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "job/initial-state",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "A new job is `suspended`, which operators up to 1.6 refuse.",
         fix: "Create it `running`, or upgrade the operator.",
     },

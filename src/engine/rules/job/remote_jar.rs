@@ -44,7 +44,7 @@ fn run(workload: &Workload, report: &mut Report) {
         report
             .at(
                 spec.path(field::JAR_URI),
-                "Flink before 1.19 runs only a `local://` jar, so the JobManager would exit.",
+                "Apache's builds of Flink before 1.19 run only a `local://` jar, and their JobManager exits on any other.",
             )
             .doubt(official.is_none().then_some(Doubt::ImageContent));
     }

@@ -3,11 +3,10 @@
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
     flink::{
-        FlinkVersion, Role, field,
+        FlinkVersion, Role,
         memory::{self, Fault},
         size::{self, Size},
     },
-    json::Lenient,
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -29,13 +28,13 @@ fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     for role in Role::BOTH {
         let process_key = role.choose("jobmanager.memory.process.size", "taskmanager.memory.process.size");
-        let stated = match spec.get(field::memory(role)).text().map(|text| size::resource_memory(&text)) {
-            Some(None) => continue,
-            stated => stated.flatten(),
-        };
-        let process_path = || match stated {
-            Some(_) => spec.path(field::memory(role)),
-            None => spec.option_path(process_key),
+        let (stated, process_path) = match spec.memory(role) {
+            Some((text, path)) => match size::resource_memory(&text) {
+                Some(bytes) => (Some(bytes), path),
+                // Another rule reports a size that cannot be read.
+                None => continue,
+            },
+            None => (None, spec.option_path(process_key)),
         };
         let get = |key: &str| match stated {
             Some(bytes) if key == process_key => Some(bytes.to_string()),
@@ -50,13 +49,21 @@ fn run(workload: &Workload, report: &mut Report) {
                     "Write a size as a whole number with a unit, such as `512m`, and a fraction as `0.4`.",
                 );
             }
-            Some(Fault::Misfit { key, explanation, least_process_size }) => {
-                let path = key.map_or_else(process_path, |key| spec.option_path(key));
-                let finding = report.at(path, format!("The {} would not start: {explanation}.", role.name()));
-                finding.fix(match (least_process_size.map(Size), key) {
-                    (Some(least), None) => format!("The least size that works is {least}."),
+            Some(Fault::Misfit { key, explanation, minimum_process_size }) => {
+                let path = key.map_or(process_path, |key| spec.option_path(key));
+                let settings = if spec.defaults.is_some() {
+                    "With these settings"
+                } else {
+                    "With Flink's default settings"
+                };
+                let finding = report.at(
+                    path,
+                    format!("{settings}, the memory of a {} does not add up: {explanation}.", role.name()),
+                );
+                finding.fix(match (minimum_process_size.map(Size), key) {
+                    (Some(least), None) => format!("The minimum size that works is {least}."),
                     (Some(least), Some(_)) => format!(
-                        "Change this option, or the process's size. The least that works with it is {least}."
+                        "Change this option, or the process's size. The minimum that works with it is {least}."
                     ),
                     (None, _) => "Change this option. No size of the process works with it.".into(),
                 });

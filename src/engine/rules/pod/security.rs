@@ -35,7 +35,7 @@ fn run(workload: &Workload, report: &mut Report) {
                 _ if path.get(object).is_some() => None,
                 Coverage::LeftOut => Some(Doubt::OtherWebhook),
                 Coverage::Unreadable => Some(Doubt::Particular(
-                    "A field of the template has the wrong type, so what injection would add is unknown.",
+                    "a field of the template has the wrong type, so what injection would add is unknown",
                 )),
                 Coverage::Changed | Coverage::NeedsNothing => None,
             };

@@ -56,7 +56,8 @@ fn run(workload: &Workload, report: &mut Report) {
                 {
                     continue;
                 }
-                let ours = inject::is_ours(name).then_some(Doubt::Particular("Injection may add it."));
+                let ours = inject::is_ours(name)
+                    .then_some(Doubt::Particular("injection may add a volume of that name"));
                 faults.push(Fault {
                     path: path.field("volumeMounts").index(index),
                     clause: format!(

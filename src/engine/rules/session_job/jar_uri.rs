@@ -12,7 +12,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "session-job/jar-uri",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "From 1.15 the operator fetches a session job's jar only by the schemes that it allows, and \
                 not from a private address.",
         fix: "Use an `https` URL, or add the scheme to \
@@ -32,9 +32,7 @@ fn run(workload: &Workload, report: &mut Report) {
     }
     let doubt = workload.doubt_about_release(release::CHECKS_JAR_URI);
     let path = || workload.spec.path(field::JAR_URI);
-    let Some(scheme) =
-        uri::scheme(jar).filter(|_| !jar.contains(|c: char| c.is_control() || " \"<>\\^`{|}".contains(c)))
-    else {
+    let Some(scheme) = uri::scheme(jar).filter(|_| uri::is_java_uri(jar)) else {
         let finding = report.at(path(), "The operator refuses what is not a URI with a scheme.");
         finding.fix("Write a whole URL, with special characters percent-encoded.").doubt(doubt);
         return;
@@ -45,16 +43,21 @@ fn run(workload: &Workload, report: &mut Report) {
         let message =
             format!("The operator refuses the scheme {}, which is not on its list.", Quoted(&scheme));
         report.at(path(), message).doubt(doubt).doubt(workload.doubt_about_defaults());
-    } else if matches!(&*scheme, "http" | "https")
-        && !workload.operator.is(RESTRICTED_HOSTS, "false")
-        && is_private(jar)
-    {
-        report
-            .at(path(), "The operator refuses to fetch from a private address.")
-            .fix(format!("Set `{RESTRICTED_HOSTS}: false` in the operator's configuration."))
-            .doubt(doubt)
-            .doubt(workload.doubt_about_defaults());
+        return;
     }
+    if !matches!(&*scheme, "http" | "https") || workload.operator.is(RESTRICTED_HOSTS, "false") {
+        return;
+    }
+    let finding = if uri::java_host(jar).is_none() {
+        let message = "The operator refuses a URL in which Java finds no host. A host name may hold no `_`.";
+        report.at(path(), message).fix("Write a DNS name or an address after the `//`.")
+    } else if is_private(jar) {
+        let fix = format!("Set `{RESTRICTED_HOSTS}: false` in the operator's configuration.");
+        report.at(path(), "The operator refuses to fetch from a private address.").fix(fix)
+    } else {
+        return;
+    };
+    finding.doubt(doubt).doubt(workload.doubt_about_defaults());
 }
 
 /// The operator also resolves names. What they resolve to in its pod is not known here.

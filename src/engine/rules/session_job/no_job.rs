@@ -9,7 +9,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "session-job/no-job",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "A FlinkSessionJob has no `job`.",
         fix: "Add `job`, with its `jarURI` and `parallelism`.",
     },

@@ -11,7 +11,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "size/ephemeral-storage",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "`ephemeralStorage` is not a Kubernetes quantity.",
         fix: "Write a quantity such as `2Gi`.",
     },
@@ -25,7 +25,7 @@ fn run(workload: &Workload, report: &mut Report) {
             && size::quantity(&text).is_none()
         {
             let path = workload.spec.path(field::ephemeral_storage(role));
-            report.at(path, format!("{} is no quantity, so the operator would refuse it.", Quoted(&text)));
+            report.at(path, format!("{} is not a quantity, so the operator would refuse it.", Quoted(&text)));
         }
     }
 }

@@ -9,7 +9,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "size/replicas",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "Replicas or the parallelism are below 1. An unset parallelism counts as 0, unless \
                 `taskManager.replicas` is set.",
         fix: "Set it to 1 or more. To stop a job, use `job.state: suspended`.",

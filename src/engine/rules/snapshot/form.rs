@@ -9,7 +9,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "snapshot/form",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "A snapshot is neither or both of a savepoint and a checkpoint, or names no job.",
         fix: "Set one of `savepoint: {}` and `checkpoint: {}`, and a `jobReference` with its `kind` and \
                 `name`.",

@@ -1,15 +1,20 @@
 //! Reads `flinkVersion`.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{FlinkVersion, field, release},
+    engine::{
+        operator::Vendor,
+        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    },
+    flink::{FlinkVersion, Releases, field, release},
+    json::Lenient,
+    text::Quoted,
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "spec/flink-version",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "`flinkVersion` is unset, malformed, or below 1.15, which operators from 1.7 do not run.",
         fix: "Write the image's Flink version, 1.15 or later, in the form `v1_20`.",
     },
@@ -17,18 +22,25 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     run,
 };
 
+const REFUSED_BY: Releases = release::REFUSES_FLINK_BEFORE_1_15;
+
 fn run(workload: &Workload, report: &mut Report) {
-    let path = || workload.spec.path(field::FLINK_VERSION);
-    match workload.spec.version {
-        None => {
-            report.at(path(), "No Flink version such as `v1_20` is given, so the operator would refuse it.");
+    let spec = &workload.spec;
+    let path = || spec.path(field::FLINK_VERSION);
+    match (spec.version, spec.get(field::FLINK_VERSION).text()) {
+        (None, None) if workload.vendor() == Vendor::Apache => {
+            report.at(path(), "`flinkVersion` is not set, so the operator would refuse it.");
         }
-        Some(version)
-            if version < FlinkVersion(1, 15) && workload.operator_may(release::REFUSES_FLINK_BEFORE_1_15) =>
-        {
-            let doubt = workload.doubt_about_release(release::REFUSES_FLINK_BEFORE_1_15);
-            report.at(path(), format!("The operator no longer runs {version}.")).doubt(doubt);
+        (None, Some(text)) => {
+            let finding = report.at(path(), format!("{} is not a valid flinkVersion.", Quoted(&text)));
+            if let Some(meant) = FlinkVersion::guess(&text) {
+                finding.fix(format!("Write `{meant}`."));
+            }
         }
-        Some(_) => {}
+        (Some(version), _) if version < FlinkVersion(1, 15) && workload.operator_may(REFUSED_BY) => {
+            let message = format!("Operator {REFUSED_BY} refuse Flink {}.{}.", version.0, version.1);
+            report.at(path(), message).doubt(workload.doubt_about_release(REFUSED_BY));
+        }
+        _ => {}
     }
 }

@@ -24,7 +24,7 @@ fn run(workload: &Workload, report: &mut Report) {
         && stated != actual
     {
         let message = format!(
-            "It says {stated} and the image holds {actual}, so Flink would be configured for the wrong release."
+            "`flinkVersion` is {stated} and the image holds {actual}, so Flink would be configured for the wrong release."
         );
         report.at(workload.spec.path(field::FLINK_VERSION), message);
     }

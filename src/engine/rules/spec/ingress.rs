@@ -1,15 +1,17 @@
 //! Reads `ingress.template`, which the operator parses with `java.net.URL`.
 
+use std::net::Ipv6Addr;
+
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::field,
+    flink::{EffectiveSpec, field},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "spec/ingress",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "`ingress` has no `template`, or one that gives no URL.",
         fix: "Write a host, a path or both, such as `{{name}}.{{namespace}}.example.org`.",
     },
@@ -23,7 +25,7 @@ fn run(workload: &Workload, report: &mut Report) {
     }
     let problem = match workload.spec.string(field::INGRESS_TEMPLATE) {
         None => "The ingress has no template",
-        Some(template) if !gives_url(template) => "The template gives no URL",
+        Some(template) if !gives_url(&filled(template, &workload.spec)) => "The template gives no URL",
         Some(_) => return,
     };
     report.at(
@@ -32,17 +34,26 @@ fn run(workload: &Workload, report: &mut Report) {
     );
 }
 
-/// Java takes nearly anything for a host. It refuses a port that is no number, and an open bracket.
-fn gives_url(template: &str) -> bool {
-    let address =
-        ["http://", "https://"].iter().find_map(|scheme| template.strip_prefix(scheme)).unwrap_or(template);
-    let authority = address.trim_end().split(['/', '?', '#']).next().unwrap_or_default();
-    let host = authority.rsplit('@').next().unwrap_or_default();
-    let after_host =
-        if host.starts_with('[') { host.split_once(']').map(|(_, rest)| rest) } else { Some(host) };
-    after_host.is_some_and(|rest| {
-        // A name or a namespace, which replaces `{{…}}`, can be all digits.
-        rest.split_once(':')
-            .is_none_or(|(_, port)| port.is_empty() || port.contains("{{") || port.parse::<i32>().is_ok())
-    })
+/// The operator fills in both placeholders, in any letter case. Nothing below depends on the case of the rest.
+fn filled(template: &str, spec: &EffectiveSpec) -> String {
+    template.to_ascii_lowercase().replace("{{name}}", spec.name).replace("{{namespace}}", spec.namespace)
+}
+
+/// Java takes nearly anything for a host. It refuses a port that is no number, and brackets around no IPv6 address.
+fn gives_url(text: &str) -> bool {
+    let address = ["http://", "https://"].iter().find_map(|scheme| text.strip_prefix(scheme)).unwrap_or(text);
+    let authority = address.trim_end_matches(|c| c <= ' ').split(['/', '?', '#']).next().unwrap_or_default();
+    let host_and_port = match authority.split('@').collect::<Vec<_>>()[..] {
+        [only] | [_, only] => only,
+        _ => return true,
+    };
+    let (is_host, port) = if let Some(rest) = host_and_port.strip_prefix('[') {
+        let Some((address, port)) = rest.split_once(']') else { return false };
+        (address.split('%').next().is_some_and(|address| address.parse::<Ipv6Addr>().is_ok()), port)
+    } else {
+        let (host, port) = host_and_port.split_at(host_and_port.find(':').unwrap_or(host_and_port.len()));
+        (!host.contains(|c: char| c.is_ascii_control() || matches!(c, '[' | ']' | '\\')), port)
+    };
+    let is_port = |digits: &str| digits.is_empty() || digits.parse::<i32>().is_ok_and(|port| port >= -1);
+    is_host && (port.is_empty() || port.strip_prefix(':').is_some_and(is_port))
 }

@@ -12,7 +12,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "spec/name",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "A deployment's name is longer than 45 characters, or is not a DNS label that starts with a \
                 letter.",
         fix: "Use lower-case letters, digits and `-`, starting with a letter.",

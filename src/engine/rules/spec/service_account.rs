@@ -1,7 +1,10 @@
 //! Reads `serviceAccount`, and the two options that override it.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    engine::{
+        operator::Vendor,
+        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    },
     flink::{Role, field},
     kubernetes::Name,
     text::Quoted,
@@ -11,7 +14,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "spec/service-account",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "`serviceAccount` is unset, or is not a name that a ServiceAccount can have.",
         fix: "Name the job's ServiceAccount. The operator's chart makes one called `flink`.",
     },
@@ -21,7 +24,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    if !spec.has(field::SERVICE_ACCOUNT) {
+    if !spec.has(field::SERVICE_ACCOUNT) && workload.vendor() == Vendor::Apache {
         report.at(
             spec.path(field::SERVICE_ACCOUNT),
             "No ServiceAccount is named, so the operator would refuse it.",
@@ -31,7 +34,10 @@ fn run(workload: &Workload, report: &mut Report) {
         if Name::new(name).is_none() {
             report.at(
                 path,
-                format!("No ServiceAccount can be called {}, so no pod could be created.", Quoted(name)),
+                format!(
+                    "{} is not a valid name for a ServiceAccount, so no pod could be created.",
+                    Quoted(name)
+                ),
             );
         }
     }

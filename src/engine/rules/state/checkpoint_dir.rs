@@ -1,7 +1,7 @@
-//! Reads `job.upgradeMode` and the checkpoint folder.
+//! Reads `job.upgradeMode` and the checkpoint directory.
 
 use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
+    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload, directories},
     flink::{configuration::CHECKPOINT_DIR, field},
 };
 
@@ -9,8 +9,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "state/checkpoint-dir",
         severity: Severity::Deny,
-        basis: Basis::Object,
-        cause: "The upgrade mode is `savepoint` or `last-state`, and no checkpoint folder is set.",
+        basis: Basis::Operator,
+        cause: "The upgrade mode is `savepoint` or `last-state`, and no checkpoint directory is set.",
         fix: "Set `state.checkpoints.dir`, or use `upgradeMode: stateless`.",
     },
     kinds: JOBS,
@@ -21,7 +21,8 @@ fn run(workload: &Workload, report: &mut Report) {
     let Some(mode @ ("savepoint" | "last-state")) = workload.spec.string(field::UPGRADE_MODE) else { return };
     if workload.has_configured_job() && !workload.spec.validator_sees(CHECKPOINT_DIR) {
         let message = format!(
-            "A `{mode}` upgrade needs a checkpoint folder and none is set, so the operator would refuse it."
+            "The operator refuses a `{mode}` upgrade without a checkpoint directory, and {}.",
+            directories::why_unseen(&workload.spec, CHECKPOINT_DIR)
         );
         report.at(workload.spec.path(field::UPGRADE_MODE), message).doubt(workload.doubt_about_defaults());
     }

@@ -1,4 +1,4 @@
-//! Compares `file://` state folders with the mounts of Flink's container.
+//! Compares `file://` state directories with the mounts of Flink's container.
 
 use std::path::Path;
 
@@ -16,7 +16,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         id: "state/ephemeral",
         severity: Severity::Warn,
         basis: Basis::Pods,
-        cause: "Checkpoints, savepoints or HA data go to a local folder that lies on no lasting volume, and \
+        cause: "Checkpoints, savepoints or HA data go to a local directory that is not on a persistent volume, and \
                 are lost with the pod.",
         fix: "Use an object store, or mount one ReadWriteMany volume there in both pods.",
     },
@@ -26,25 +26,26 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    for (key, uri) in spec.conf.state_folders() {
-        let Some(folder) = uri::local_path(uri).filter(|_| !spec.uses_template_file()) else { continue };
-        let losing = workload.pods.iter().map(|injected| &injected.pod).filter(|pod| !lasts(pod, folder));
+    for (key, uri) in spec.conf.state_directories() {
+        let Some(directory) = uri::local_path(uri).filter(|_| !spec.uses_template_file()) else { continue };
+        let losing =
+            workload.pods.iter().map(|injected| &injected.pod).filter(|pod| !persists(pod, directory));
         let pods = listed(losing.map(|pod| pod.role.name()), "or");
         if !pods.is_empty() {
             let message = format!(
-                "This folder lies on no lasting volume of a {pods} pod, so its state would be lost with the pod."
+                "This directory is not on a persistent volume of a {pods} pod, so its state would be lost with the pod."
             );
             report.at(spec.option_path(key), message);
         }
     }
 }
 
-fn lasts(pod: &Pod, folder: &str) -> bool {
+fn persists(pod: &Pod, directory: &str) -> bool {
     let mounts = pod.main_container()["volumeMounts"].items();
     let place = |mount: &Value| Path::new(mount["mountPath"].as_str().unwrap_or_default()).to_owned();
     let innermost = mounts
         .iter()
-        .filter(|mount| Path::new(folder).starts_with(place(mount)))
+        .filter(|mount| Path::new(directory).starts_with(place(mount)))
         .max_by_key(|mount| place(mount));
     let volume = innermost.and_then(|mount| {
         pod.object.at("spec.volumes").items().iter().find(|volume| volume.name() == mount.name())

@@ -1,4 +1,4 @@
-//! Compares the state folders' schemes with the plugins that an official image loads, which are none of these.
+//! Compares the state directories' schemes with the plugins that an official image loads, which are none of these.
 
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ const ENABLE: &str = "ENABLE_BUILT_IN_PLUGINS";
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     let mut wanted =
-        spec.conf.state_folders().filter_map(|(key, uri)| Some((key, plugin_for(&uri::scheme(uri)?)?)));
+        spec.conf.state_directories().filter_map(|(key, uri)| Some((key, plugin_for(&uri::scheme(uri)?)?)));
     let lacks =
         |pod: &Pod| pod.image.as_deref().and_then(OfficialTag::of).is_some() && !may_get_plugins(spec, pod);
     if let Some((key, plugin)) = wanted.next()

@@ -2,14 +2,14 @@
 
 use crate::{
     engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{HighAvailability, Kind, field, release},
+    flink::{Kind, field, release},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "state/last-state",
         severity: Severity::Deny,
-        basis: Basis::Object,
+        basis: Basis::Operator,
         cause: "Operators up to 1.9 refuse `last-state` upgrades without high availability, and for any \
                 session job.",
         fix: "Turn on high availability, use `upgradeMode: savepoint`, or upgrade the operator.",
@@ -30,7 +30,7 @@ fn run(workload: &Workload, report: &mut Report) {
         report
             .at(path, "This operator release refuses `last-state` for a session job.")
             .fix("Use `upgradeMode: savepoint`, or upgrade the operator.");
-    } else if spec.conf.high_availability() == HighAvailability::Off {
+    } else if workload.lacks_high_availability() {
         report
             .at(path, "This operator release refuses `last-state` without high availability.")
             .doubt(workload.doubt_about_defaults());

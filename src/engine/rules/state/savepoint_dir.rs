@@ -1,7 +1,7 @@
-//! Reads the savepoint folder, and the four things that need one.
+//! Reads the savepoint directory, and the four things that need one.
 
 use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
+    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload, directories},
     flink::{configuration::SAVEPOINT_DIR, field, release},
 };
 
@@ -9,8 +9,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     rule: Rule {
         id: "state/savepoint-dir",
         severity: Severity::Deny,
-        basis: Basis::Object,
-        cause: "No savepoint folder is set for savepoint upgrades, a savepoint nonce, periodic savepoints or \
+        basis: Basis::Operator,
+        cause: "No savepoint directory is set for savepoint upgrades, a savepoint nonce, periodic savepoints or \
                 a maximum checkpoint age.",
         fix: "Set `state.savepoints.dir`.",
     },
@@ -26,19 +26,22 @@ fn run(workload: &Workload, report: &mut Report) {
     if !workload.has_configured_job() || spec.validator_sees(SAVEPOINT_DIR) {
         return;
     }
+    let options = spec.validated_options();
     let (path, what, doubt) = if spec.get(field::UPGRADE_MODE) == "savepoint" {
-        (spec.path(field::UPGRADE_MODE), "A `savepoint` upgrade", None)
+        (spec.path(field::UPGRADE_MODE), "a `savepoint` upgrade", None)
     } else if spec.has(field::SAVEPOINT_NONCE) {
-        (spec.path(field::SAVEPOINT_NONCE), "A savepoint trigger", None)
-    } else if spec.conf.get(PERIODIC).is_some() {
-        (spec.option_path(PERIODIC), "A periodic savepoint", None)
-    } else if spec.conf.get(MAX_AGE).is_some() && workload.operator_may(release::CHECKS_MAX_CHECKPOINT_AGE) {
+        (spec.path(field::SAVEPOINT_NONCE), "a savepoint trigger", None)
+    } else if options.get(PERIODIC).is_some() {
+        (spec.option_path(PERIODIC), "periodic savepoints", None)
+    } else if options.get(MAX_AGE).is_some() && workload.operator_may(release::CHECKS_MAX_CHECKPOINT_AGE) {
         let doubt = workload.doubt_about_release(release::CHECKS_MAX_CHECKPOINT_AGE);
-        (spec.option_path(MAX_AGE), "A maximum checkpoint age", doubt)
+        (spec.option_path(MAX_AGE), "a maximum checkpoint age", doubt)
     } else {
         return;
     };
-    let message =
-        format!("{what} needs a savepoint folder and none is set, so the operator would refuse it.");
+    let message = format!(
+        "The operator refuses {what} without a savepoint directory, and {}.",
+        directories::why_unseen(spec, SAVEPOINT_DIR)
+    );
     report.at(path, message).doubt(workload.doubt_about_defaults()).doubt(doubt);
 }

@@ -1,0 +1,168 @@
+//! One case for each rule, with the finding that it must give.
+
+use super::{assert_finds, judge};
+use crate::engine::rules;
+
+#[rustfmt::skip]
+const CASES: &[(&str, &str)] = &[
+    ("annotations: {flink-admission/harden: 'yes'}", "deny annotations/invalid metadata.annotations[flink-admission/harden] | neither"),
+    ("annotations: {flink-admission/plugin: a}", "warn annotations/no-effect metadata.annotations[flink-admission/plugin] | `flink-admission/plugins`"),
+    (
+        "stored: {annotations: {flink-admission/harden: 'true'}, spec: &carried {podTemplate: {metadata: {annotations: {\
+         flink-admission/harden: 'true', flink-admission/carried: flink-admission/harden}}}}}, spec: *carried",
+        "warn annotations/taken-off spec.podTemplate.metadata.annotations | no longer get flink-admission/harden",
+    ),
+    ("stored: {}, spec: {mode: standalone}", "deny change/cluster-type spec.mode | between native and standalone"),
+    (
+        "kind: FlinkSessionJob, spec: {deploymentName: b}, stored: {kind: FlinkSessionJob, spec: {deploymentName: a}}",
+        "deny change/deployment-name spec.deploymentName | another cluster",
+    ),
+    (
+        "stored: {spec: {flinkVersion: v1_19, job: {state: suspended, upgradeMode: last-state}}}, spec: {job: {upgradeMode: last-state}}",
+        "deny change/flink-version spec.flinkVersion | `last-state` suspend",
+    ),
+    ("stored: {}, spec: {job: {savepointRedeployNonce: 1}}", "deny change/redeploy spec.job.savepointRedeployNonce | no savepoint"),
+    ("outage: true", "warn cluster/unavailable metadata.namespace | it is down"),
+    (
+        "options: {job.autoscaler.enabled: true, job.autoscaler.utilization.target: 7}",
+        "deny config/autoscaler spec.flinkConfiguration[job.autoscaler.utilization.target] | from 0 to 1",
+    ),
+    (
+        "options: {kubernetes.operator: {cluster.health-check.enabled: true, jm-deployment-recovery.enabled: false}}",
+        "deny config/health-check spec.flinkConfiguration[kubernetes.operator.cluster.health-check.enabled] | recovery is off",
+    ),
+    (
+        "spec: {image: 'flink:1.18-java17', flinkVersion: v1_18}, options: {env.java.opts.all: -Dx=y}",
+        "warn config/java-options spec.flinkConfiguration[env.java.opts.all] | --add-opens",
+    ),
+    ("spec: {logConfiguration: {log4j.xml: a}}", "deny config/log-files spec.logConfiguration[log4j.xml] | console files"),
+    ("options: {podTemplate: {a: b}}", "warn config/misplaced spec.flinkConfiguration.podTemplate | a field of the spec"),
+    ("options: {job.autoscaler.enabled: 'yes'}", "deny config/operator-switch spec.flinkConfiguration[job.autoscaler.enabled] | neither true nor false"),
+    ("options: {kubernetes.namespace: a}", "deny config/reserved-key spec.flinkConfiguration[kubernetes.namespace] | sets this option itself"),
+    (
+        "options: {kubernetes.operator.deployment.rollback.enabled: true}",
+        "deny config/rollback spec.flinkConfiguration[kubernetes.operator.deployment.rollback.enabled] | high availability is off",
+    ),
+    ("options: {s3.secret-key: a}", "warn config/secret spec.flinkConfiguration[s3.secret-key] | written out"),
+    ("spec: {jobManager: {replicas: 2}}", "deny ha/standby spec.jobManager.replicas | high availability is off"),
+    ("options: {high-availability.type: kubernetes}", "deny ha/storage-dir spec.flinkConfiguration[high-availability.type] | no storage directory"),
+    ("operator: {version: 1.6.0}, spec: {job: {state: suspended}}", "deny job/initial-state spec.job.state | starts out suspended"),
+    (
+        "spec: {image: 'flink:1.18', flinkVersion: v1_18, job: {jarURI: 'https://a.test/j.jar'}}",
+        "deny job/remote-jar spec.job.jarURI | `local://`",
+    ),
+    ("spec: {taskManager: {resource: {memory: 768m}}}", "deny memory/fit spec.taskManager.resource.memory | 768m less metaspace"),
+    ("spec: {taskManager: {resource: {memory: 1.5Gi}}}", "deny memory/size spec.taskManager.resource.memory | `1536m`"),
+    ("lacks: [flink-operator]", "warn operator/no-account metadata.namespace | does not exist"),
+    ("operator: {watchNamespaces: [other]}", "warn operator/unwatched metadata.namespace | nothing will reconcile"),
+    ("annotations: {flink-admission/plugins: ../conf}", "deny plugins/invalid metadata.annotations[flink-admission/plugins] | `../conf`"),
+    (
+        "config: {plugins: {allowedUrls: []}}, annotations: {flink-admission/plugins: 'https://a.test/a.jar'}",
+        "deny plugins/not-allowed metadata.annotations[flink-admission/plugins] | allowedUrls",
+    ),
+    (
+        "config: {plugins: {mavenRepository: 'http://a.test', mavenAuthSecret: a}}, annotations: {flink-admission/plugins: s3-fs-presto@1.20.3}",
+        "warn plugins/plain-http metadata.annotations[flink-admission/plugins] | credentials could be read",
+    ),
+    (
+        "annotations: {flink-admission/plugins: s3-fs-presto}, pod: {volumes: [{name: a, secret: {secretName: a}}], \
+         containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /opt/flink/plugins}]}]}",
+        "deny plugins/read-only-mount spec.podTemplate.spec.containers[0].volumeMounts[0] | read-only",
+    ),
+    (
+        "annotations: {flink-admission/harden: 'true'}, pod: {securityContext: {runAsUser: 0}}",
+        "deny pod/hardened-root spec.podTemplate.spec.securityContext.runAsUser | official entrypoint",
+    ),
+    ("pod: {containers: [{name: flink}]}", "deny pod/image spec.podTemplate.spec.containers[0] | `flink` has no image"),
+    (
+        "pod: {volumes: [{name: a}]}, spec: {taskManager: {podTemplate: {spec: {volumes: [{name: b}]}}}}",
+        "warn pod/merge spec.taskManager.podTemplate.spec.volumes[0] | share a position",
+    ),
+    ("level: baseline, pod: {hostPID: true}", "deny pod/security spec.podTemplate.spec.hostPID | `baseline:latest`"),
+    (
+        "pod: {containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /a}]}]}",
+        "deny pod/volume-mount spec.podTemplate.spec.containers[0].volumeMounts[0] | no volume `a`",
+    ),
+    (
+        "level: restricted, spec: {image: 'team/job:7'}, pod: {volumes: [{name: a, persistentVolumeClaim: {claimName: a}}], \
+         containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /a}]}]}",
+        "warn pod/volume-owner spec.podTemplate.spec.containers[0] | another user",
+    ),
+    ("lacks: [flink pods]", "deny rbac/jobmanager spec.serviceAccount | cannot create, list or watch pods"),
+    ("operator: {leaderElection: true}, lacks: [flink-operator leases]", "deny rbac/leases metadata.namespace | never become leader"),
+    (
+        "options: {kubernetes.rest-service.exposed.type: NodePort}, lacks: [flink-operator nodes]",
+        "warn rbac/nodes metadata.namespace | cannot list nodes",
+    ),
+    ("lacks: [flink-operator services]", "deny rbac/operator metadata.namespace | cannot create or get services"),
+    ("ownerReferences: true, lacks: [flink deployments/finalizers]", "deny rbac/owner-references spec.serviceAccount | finalizers"),
+    ("lacks: [flink]", "deny rbac/service-account spec.serviceAccount | flink/flink does not exist"),
+    (
+        "options: {high-availability.type: kubernetes}, lacks: [flink configmaps]",
+        "deny rbac/taskmanager spec.serviceAccount | would find the leader",
+    ),
+    ("spec: [a]", "warn request/malformed spec | expected a map"),
+    (
+        "kind: FlinkSessionJob, spec: {deploymentName: a, job: {jarURI: 'https://my_host.test/j.jar'}}",
+        "deny session-job/jar-uri spec.job.jarURI | no host",
+    ),
+    ("kind: FlinkSessionJob, spec: {deploymentName: a}", "deny session-job/no-job spec.job | no job"),
+    ("kind: FlinkSessionJob, spec: {deploymentName: a}, target: {job: {}}", "deny session-job/target spec.deploymentName | is an application"),
+    ("spec: {jobManager: {resource: {ephemeralStorage: much}}}", "deny size/ephemeral-storage spec.jobManager.resource.ephemeralStorage | `much`"),
+    ("spec: {job: {parallelism: 0}}", "deny size/replicas spec.job.parallelism | below 1"),
+    (
+        "operator: {version: 1.16.0}, spec: {taskManager: {resources: {requests: {cpu: 2, memory: 2Gi}, limits: {cpu: 1500m}}}}",
+        "deny size/resources spec.taskManager.resources.requests.cpu | above its limit",
+    ),
+    ("kind: FlinkStateSnapshot, spec: {savepoint: {}, checkpoint: {}}", "deny snapshot/form spec | exactly one"),
+    (
+        "kind: FlinkStateSnapshot, spec: {savepoint: {}, jobReference: {kind: FlinkDeployment, name: a}}, target: absent",
+        "deny snapshot/target spec.jobReference | does not exist",
+    ),
+    ("spec: {flinkVersion: v1.20}", "deny spec/flink-version spec.flinkVersion | Write `v1_20`"),
+    ("spec: {imagePullPolicy: always}", "deny spec/image-pull-policy spec.imagePullPolicy | `always`"),
+    ("spec: {image: 'flink:2.1.1'}", "warn spec/image-version spec.flinkVersion | v2_1"),
+    ("spec: {ingress: {template: 'h:{{name}}'}}", "deny spec/ingress spec.ingress.template | no URL"),
+    ("metadata: {name: 1st}", "deny spec/name metadata.name | starts with a letter"),
+    ("verbatim: {job.args: [a, null]}", "deny spec/null-argument spec.job.args[1] | shift the arguments"),
+    ("verbatim: {ingress: null}", "warn spec/nulls spec | Removed nulls: ingress"),
+    ("spec: {serviceAccount: null}", "deny spec/service-account spec.serviceAccount | No ServiceAccount"),
+    ("spec: {jobmanager: {}}", "warn spec/unknown-field spec.jobmanager | `jobManager`"),
+    ("spec: {job: {upgradeMode: last-state}}", "deny state/checkpoint-dir spec.job.upgradeMode | checkpoint directory"),
+    (
+        "options: {execution.checkpointing.dir: 'file:///tmp/a'}",
+        "warn state/ephemeral spec.flinkConfiguration[execution.checkpointing.dir] | persistent volume",
+    ),
+    (
+        "options: {execution.checkpointing.dir: 's3://a/b'}",
+        "warn state/file-system spec.flinkConfiguration[execution.checkpointing.dir] | s3-fs-presto",
+    ),
+    ("operator: {version: 1.9.0}, spec: {job: {upgradeMode: last-state}}", "deny state/last-state spec.job.upgradeMode | without high availability"),
+    ("spec: {job: {savepointTriggerNonce: 1}}", "deny state/savepoint-dir spec.job.savepointTriggerNonce | savepoint directory"),
+];
+
+/// Those above, and those that are too long to write out.
+fn cases() -> Vec<(String, &'static str)> {
+    let containers = format!("pod: {{containers: [{}]}}", "{name: a}, ".repeat(2001));
+    let written = CASES.iter().map(|(case, expected)| ((*case).to_owned(), *expected));
+    written.chain([(containers, "deny request/too-complex spec | 2000 containers")]).collect()
+}
+
+#[test]
+fn the_unchanged_deployment_has_no_finding() {
+    assert!(judge("").findings.is_empty(), "{:#?}", judge(""));
+}
+
+#[test]
+fn each_case_gives_its_finding() {
+    for (case, expected) in cases() {
+        assert_finds(&case, expected);
+    }
+}
+
+#[test]
+fn each_rule_has_a_case() {
+    let covered: Vec<_> = cases().iter().filter_map(|(_, expected)| expected.split(' ').nth(1)).collect();
+    let lacking: Vec<_> = rules::all().map(|rule| rule.id).filter(|id| !covered.contains(id)).collect();
+    assert_eq!(lacking, [""; 0]);
+}
