@@ -1,5 +1,7 @@
 //! One case for each rule, with the finding that it must give.
 
+use std::panic::catch_unwind;
+
 use super::{assert_finds, judge};
 use crate::engine::rules;
 
@@ -98,8 +100,8 @@ const CASES: &[(&str, &str)] = &[
     ("ownerReferences: true, lacks: [flink deployments/finalizers]", "deny rbac/owner-references spec.serviceAccount | finalizers"),
     ("lacks: [flink]", "deny rbac/service-account spec.serviceAccount | flink/flink does not exist"),
     (
-        "options: {high-availability.type: kubernetes}, lacks: [flink configmaps]",
-        "deny rbac/taskmanager spec.serviceAccount | would find the leader",
+        "options: {high-availability.type: kubernetes, kubernetes.taskmanager.service-account: tm}, lacks: [tm configmaps]",
+        "deny rbac/taskmanager spec.flinkConfiguration[kubernetes.taskmanager.service-account] | would find the leader",
     ),
     ("spec: [a]", "warn request/malformed spec | expected a map"),
     (
@@ -155,9 +157,9 @@ fn the_unchanged_deployment_has_no_finding() {
 
 #[test]
 fn each_case_gives_its_finding() {
-    for (case, expected) in cases() {
-        assert_finds(&case, expected);
-    }
+    // Each case reports its own failure, so that one run shows them all.
+    let fails = |(case, expected): &&(String, &str)| catch_unwind(|| assert_finds(case, expected)).is_err();
+    assert_eq!(cases().iter().filter(fails).count(), 0);
 }
 
 #[test]
