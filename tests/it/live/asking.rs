@@ -2,7 +2,7 @@
 
 use harness::eventually;
 
-use super::stage::{Stage, job, patiently};
+use super::stage::{Stage, job};
 use crate::{rbac::objects::account, support::assert_contains};
 
 pub fn grants_are_cached_and_refusals_are_not(stage: &Stage) {
@@ -21,7 +21,7 @@ pub fn grants_are_cached_and_refusals_are_not(stage: &Stage) {
         });
     };
 
-    let admitted = || drop(patiently(|| stage.api.dry_run(&job("orders", ""))).ok());
+    let admitted = || drop(stage.api.dry_run(&job("orders", "")).ok());
     admitted();
     assert!(counts()[0] > 15);
     settles_at([0, 0], &admitted);
@@ -29,7 +29,7 @@ pub fn grants_are_cached_and_refusals_are_not(stage: &Stage) {
 
     // Four verbs on pods are refused, and each is asked about twice.
     settles_at([0, 8], &|| {
-        let reply = patiently(|| stage.api.dry_run(&job("orders", "spec: {serviceAccount: podless}")));
+        let reply = stage.api.dry_run(&job("orders", "spec: {serviceAccount: podless}"));
         assert_contains(&reply.refused(403), &["flink/podless cannot create, list or watch pods"]);
     });
 }
@@ -40,7 +40,7 @@ pub fn a_binding_made_just_before_counts(stage: &Stage) {
         let name = format!("run-{run}");
         let object = job(&name, &format!("spec: {{serviceAccount: {name}}}"));
         stage.api.apply(&account(&format!("flink/{name}"), &["* pods,deployments"]));
-        let reply = patiently(|| stage.api.create(&object));
+        let reply = stage.api.create(&object);
         assert_eq!((reply.status, reply.warnings), (201, Vec::new()), "{}", reply.body);
     }
 }

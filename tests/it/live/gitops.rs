@@ -6,7 +6,7 @@ use harness::{Release, eventually, path_of};
 use reqwest::Method;
 use serde_json::Value;
 
-use super::stage::{Stage, job, patiently};
+use super::stage::{Stage, job};
 use crate::{
     rbac::objects::account,
     support::{assert_contains, changed},
@@ -66,7 +66,7 @@ fn annotate_and_take_off(stage: &Stage, flags: &str, plain: &Value) {
     let before = apply(&manifest);
     let mut replacement = manifest;
     replacement["metadata"]["resourceVersion"] = before["metadata"]["resourceVersion"].clone();
-    let replaced = patiently(|| stage.api.put(&path_of(plain), &replacement)).ok();
+    let replaced = stage.api.put(&path_of(plain), &replacement).ok();
     assert_eq!((&replaced["metadata"]["generation"], &replaced["spec"]), (&4.into(), &carried));
 }
 
@@ -77,20 +77,17 @@ pub fn an_accounts_dry_run_is_not_denied_for_the_clusters_state(stage: &Stage) {
     eventually("its Role", || flux.get(&path_of(&job("absent", ""))).status.eq(&404).then_some(()));
     let apply = |object: &Value, query: &str| {
         let path = format!("{}?fieldManager=flux{query}", path_of(object));
-        patiently(|| flux.send(Method::PATCH, &path, "application/apply-patch+yaml", object))
+        flux.send(Method::PATCH, &path, "application/apply-patch+yaml", object)
     };
 
     let early = job("early", "spec: {serviceAccount: in-the-same-apply}");
-    let rehearsal = eventually("a whole answer", || {
-        Some(apply(&early, "&dryRun=All"))
-            .filter(|reply| !reply.warnings.concat().contains("[cluster/unavailable]"))
-    });
+    let dry_run = apply(&early, "&dryRun=All");
     if stage.release == Release::Current {
-        assert_contains(&rehearsal.warnings.concat(), &["[rbac/service-account]", "This is a dry run"]);
+        assert_contains(&dry_run.warnings.concat(), &["[rbac/service-account]", "This is a dry run"]);
     }
-    rehearsal.ok();
+    dry_run.ok();
     assert_contains(&apply(&early, "").refused(403), &["[rbac/service-account]"]);
-    assert_contains(&patiently(|| stage.api.dry_run(&early)).refused(403), &["[rbac/service-account]"]);
+    assert_contains(&stage.api.dry_run(&early).refused(403), &["[rbac/service-account]"]);
 
     let small = changed(early, "spec: {taskManager: {resource: {memory: 768m}}}");
     assert_contains(&apply(&small, "&dryRun=All").refused(403), &["[memory/"]);

@@ -3,7 +3,7 @@
 use harness::path_of;
 use serde_json::{Value, json};
 
-use super::stage::{Stage, job, patiently};
+use super::stage::{Stage, job};
 use crate::support::{assert_contains, sample};
 
 pub fn the_operators_writes_succeed(stage: &Stage) {
@@ -16,7 +16,7 @@ pub fn the_operators_writes_succeed(stage: &Stage) {
         for field in ["uid", "resourceVersion"] {
             object["metadata"][field] = stored["metadata"][field].clone();
         }
-        patiently(|| operator.put(&format!("{path}{subresource}"), &object))
+        operator.put(&format!("{path}{subresource}"), &object)
     };
     assert_contains(&put("deployment-update-nulls", "").refused(422), &["spec.job", "\"null\""]);
     assert_contains(&put("deployment-status-nulls", "/status").refused(422), &["status.error", "\"null\""]);
@@ -38,12 +38,12 @@ pub fn null_items_are_removed(stage: &Stage) {
     assert_contains(&stage.api.create(&sent).refused(422), &["env[0]", "\"null\""]);
 
     let _server = stage.serve("operators: [{}]");
-    let reply = patiently(|| stage.api.create(&sent));
+    let reply = stage.api.create(&sent);
     assert_contains(&reply.warnings.concat(), &["[spec/nulls]", "env[0]", "env[2]"]);
     let created = reply.ok();
     assert_eq!(created["spec"], clean["spec"]);
 
-    let patch = |spec: &Value| patiently(|| stage.api.merge_patch(&path_of(&sent), &json!({"spec": spec})));
+    let patch = |spec: &Value| stage.api.merge_patch(&path_of(&sent), &json!({"spec": spec}));
     assert_eq!(patch(&sent["spec"]).ok()["metadata"]["generation"], 1);
     let refusal = patch(&json!({"job": {"args": ["--from", null, "--to", "b"]}})).refused(403);
     assert_contains(&refusal, &["[spec/null-argument] spec.job.args[1]"]);

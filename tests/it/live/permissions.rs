@@ -3,7 +3,7 @@
 use harness::documents;
 use serde_json::json;
 
-use super::stage::{Stage, job, patiently};
+use super::stage::{Stage, job};
 use crate::{
     rbac::objects::{account, blue_green, demanding, session_job, snapshot, stream},
     support::{assert_contains, binary, changed, run},
@@ -12,7 +12,7 @@ use crate::{
 pub fn enforcement_is_detected(stage: &Stage, is_on: bool) {
     let _server = stage.serve("");
     stage.api.apply(&account("flink/unowning", &["* pods,deployments"]));
-    let reply = patiently(|| stage.api.dry_run(&job("unowning", "spec: {serviceAccount: unowning}")));
+    let reply = stage.api.dry_run(&job("unowning", "spec: {serviceAccount: unowning}"));
     if is_on {
         assert_contains(&reply.refused(403), &["[rbac/owner-references]", "deployments.apps/finalizers"]);
     } else {
@@ -24,7 +24,7 @@ pub fn the_1_5_chart_is_denied_and_the_1_6_chart_admitted(stage: &Stage) {
     let create_under = |version: &str| {
         stage.install_chart(version);
         let _server = stage.serve(&format!("operators: [{{version: {version}, leaderElection: true}}]"));
-        patiently(|| stage.api.create(&job("orders", "")))
+        stage.api.create(&job("orders", ""))
     };
     let reasons = [
         "[rbac/leases]",
@@ -95,7 +95,7 @@ pub fn what_rbac_prints_is_enough(stage: &Stage) {
         let granted = stage.kubectl("apply --warnings-as-errors", &documents(&printed.stdout));
         assert_eq!(granted.code, 0, "{printed:?} {granted:?}");
 
-        let reply = patiently(|| stage.api.create(resource));
+        let reply = stage.api.create(resource);
         assert!(!reply.warnings.concat().contains("[rbac/"), "{:?}", reply.warnings);
         reply.ok();
     }
@@ -105,8 +105,7 @@ pub fn what_rbac_prints_is_enough(stage: &Stage) {
 pub fn a_binding_to_no_role_grants_nothing(stage: &Stage) {
     let _server = stage.serve("");
     stage.api.apply(account("flink/dangling", &["* *"]).iter().filter(|object| object["kind"] != "Role"));
-    let denial =
-        patiently(|| stage.api.create(&job("dangling", "spec: {serviceAccount: dangling}"))).refused(403);
+    let denial = stage.api.create(&job("dangling", "spec: {serviceAccount: dangling}")).refused(403);
     assert_contains(&denial, &["flink/dangling cannot create, list or watch pods"]);
     assert!(!denial.contains("[cluster/unavailable]"), "{denial}");
 }

@@ -5,7 +5,7 @@ use std::{fs, thread};
 use harness::eventually;
 use serde_json::{Value, json};
 
-use super::stage::{Stage, patiently};
+use super::stage::Stage;
 use crate::{
     rbac::objects::account,
     support::{Folder, assert_contains, changed, sample},
@@ -117,7 +117,7 @@ pub fn a_burst_is_injected_with_no_call(stage: &Stage, log: &AuditLog) {
 
     let create_some = || {
         for _ in 0..25 {
-            let created = patiently(|| stage.api.create(&pod)).ok();
+            let created = stage.api.create(&pod).ok();
             assert_eq!(init_containers(&created).len(), 2);
             assert_confined(&created);
         }

@@ -3,7 +3,7 @@
 use harness::{Release, Reply, documents, eventually, path_of};
 use serde_json::{Value, json};
 
-use super::stage::{Stage, job, patiently};
+use super::stage::{Stage, job};
 use crate::{
     rbac::objects::account,
     support::{assert_contains, changed},
@@ -19,11 +19,11 @@ fn put_finalizers(stage: &Stage, path: &str, finalizers: &[&str]) -> Reply {
         object["spec"]["jobManager"]["resource"]["cpu"] = json!(1.0);
     }
     let operator = stage.api.as_account("flink-operator", "flink-operator");
-    patiently(|| operator.put(path, &object))
+    operator.put(path, &object)
 }
 
 fn patch(stage: &Stage, path: &str, changes: &str) -> Reply {
-    patiently(|| stage.api.merge_patch(path, &documents(changes)[0]))
+    stage.api.merge_patch(path, &documents(changes)[0])
 }
 
 /// Were it created now, it would be both changed and denied.
@@ -62,7 +62,7 @@ pub fn a_job_that_lost_its_rights_can_be_deleted(stage: &Stage) {
     let path = &path_of(&object);
     stage.api.apply(&rights);
     let first = stage.serve("operators: [{}]");
-    patiently(|| stage.api.create(&object)).ok();
+    stage.api.create(&object).ok();
     put_finalizers(stage, path, &["flinkdeployments.flink.apache.org/finalizer"]).ok();
 
     for right in &rights {

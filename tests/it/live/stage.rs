@@ -3,7 +3,7 @@
 use std::{env, iter, path::PathBuf, process::Command};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use harness::{Api, ControlPlane, Release, Reply, documents, eventually, path_of, read, repository, tool};
+use harness::{Api, ControlPlane, Release, documents, eventually, path_of, read, repository, tool};
 use serde_json::{Value, json};
 
 use crate::{
@@ -12,6 +12,8 @@ use crate::{
 };
 
 const REGISTRATIONS: [&str; 2] = ["mutating-webhook", "validating-webhook"];
+/// The longest that Kubernetes allows, so that a busy machine is not taken for a stall.
+const TIMEOUT_SECONDS: u8 = 30;
 
 pub struct Stage {
     pub plane: ControlPlane,
@@ -61,7 +63,7 @@ impl Stage {
         self.plane.kubeconfig(&self.api.as_account("flink-operator", "flink-admission"))
     }
 
-    /// Starts a server and registers it. What it cannot check in time is denied, so that the test asks again.
+    /// Starts a server and registers it. What it cannot check in time is denied, so that a stall fails the test.
     pub fn serve(&self, config: &str) -> Server {
         self.api.apply(&self.manifest("rbac"));
         let server = Server::live(&format!("onClusterError: deny\n{config}"), &self.own_kubeconfig());
@@ -70,6 +72,7 @@ impl Stage {
                 let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
                 let url = format!("https://{}{path}", server.https);
                 webhook["clientConfig"] = json!({"url": url, "caBundle": BASE64_STANDARD.encode(&server.ca)});
+                webhook["timeoutSeconds"] = TIMEOUT_SECONDS.into();
             }
             self.api.apply([&registration]);
         }
@@ -105,26 +108,8 @@ impl Stage {
 
     /// Runs `kubectl` with these arguments on some objects.
     pub fn kubectl(&self, arguments: &str, objects: &[Value]) -> Output {
-        eventually("an answer in time", || {
-            let output = self.shell(&format!("kubectl {arguments} -f -"), &stream(objects));
-            (!is_late(&output.stderr)).then_some(output)
-        })
+        self.shell(&format!("kubectl {arguments} -f -"), &stream(objects))
     }
-}
-
-/// Makes a request again if it was refused only because this machine is busy.
-pub fn patiently(mut request: impl FnMut() -> Reply) -> Reply {
-    eventually("an answer in time", || {
-        Some(request()).filter(|reply| !is_late(reply.body["message"].as_str().unwrap_or_default()))
-    })
-}
-
-fn is_late(message: &str) -> bool {
-    let is_late = ["did not answer in time", "deadline exceeded"].iter().any(|sign| message.contains(sign));
-    if is_late {
-        println!("asking again after: {message}");
-    }
-    is_late
 }
 
 /// A valid FlinkDeployment that every CRD takes, with a merge patch in YAML applied to it.
