@@ -21,6 +21,7 @@ lint:
 	ruff format --check .
 	mypy
 	deploy/generate --check
+	cargo machete --with-metadata
 	cargo deny --locked check bans licenses sources
 
 generate:

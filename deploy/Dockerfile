@@ -1,12 +1,18 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t flink-admission:0.1.0 .
+# From the repository's root:
+#   docker buildx build --platform linux/amd64,linux/arm64 -f deploy/Dockerfile -t REGISTRY/flink-admission:0.1.0 --push .
 # deploy/image builds the same image without Docker.
-FROM docker.io/library/rust:1.95-bookworm AS build
+
+# It cross-compiles, since a compiler under emulation is many times slower.
+FROM --platform=$BUILDPLATFORM docker.io/library/rust:1.95-bookworm AS build
+ARG BUILDARCH
+ARG TARGETARCH
+RUN if [ "$TARGETARCH" != "$BUILDARCH" ]; then \
+      apt-get update && apt-get install -y --no-install-recommends "crossbuild-essential-$TARGETARCH" && \
+      rustup target add x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu; \
+    fi
 WORKDIR /src
 COPY . .
-# With --target, the flag leaves build scripts and macros alone, which cannot be linked statically.
-RUN host=$(rustc --print host-tuple) && \
-    RUSTFLAGS='-C target-feature=+crt-static' cargo build --release --locked --target "$host" && \
-    cp "target/$host/release/flink-admission" /
+RUN binary=$(deploy/compile "$TARGETARCH") && cp "$binary" /
 
 # The binary holds its own CA roots.
 FROM scratch

@@ -7,6 +7,9 @@
 #     - namespace: <the release's>
 #       serviceAccount: flink-operator
 #       configDir: /etc/flink-operator
+# If you list operators, the one in the release's namespace still gets the keys that it lacks, so
+# `--set config.operators[0].version=1.15.0` is enough. An entry that names another namespace gets
+# none of them, and one with `defaults` gets no `configDir`.
 config: {}
 
 # ConfigMaps of the release's namespace to mount, one for each `configDir`. They need not exist yet.
@@ -26,9 +29,9 @@ image:
   pullSecrets: []
 
 webhook:
-  # What happens to a write of a Flink resource while no replica answers: Fail or Ignore.
+  # What happens to a create or an update of a Flink resource while no replica answers: Fail or Ignore.
   failurePolicy: Fail
-  timeoutSeconds: 5
+  timeoutSeconds: 10
   # Namespaces that never reach the server. Below Kubernetes 1.21, label each one
   # kubernetes.io/metadata.name=<its name>, as later releases do themselves.
   excludeNamespaces: [kube-system]
@@ -37,11 +40,11 @@ webhook:
 
 tls:
   # Who provides the serving certificate:
-  #   self-managed  the server, which also renews it and keeps the registrations' caBundle right
+  #   self-managed  the server, which also renews it and keeps the webhook configurations' caBundle right
   #   cert-manager  cert-manager and its CA injector
   #   openshift     OpenShift's service CA
   #   secret        you, with `secretName` and `caBundle`
-  # In all but the first, the server has no right on any Secret or registration.
+  # In all but the first, the server has no right on any Secret or webhook configuration.
   mode: self-managed
   # For cert-manager: an issuer that fills ca.crt. Without one, the chart creates a CA of its own.
   issuerRef: {}
@@ -65,6 +68,14 @@ monitoring:
     labels: {}
 
 replicas: 2
+
+# The pod's port that the API server calls. A private GKE cluster's firewall allows 10250.
+port: 8443
+# The pod's port for probes and metrics.
+healthPort: 8080
+# For a control plane that cannot reach pod addresses, such as EKS with an overlay network.
+# Both ports must then be free on the nodes. See docs/platforms.md.
+hostNetwork: false
 
 resources:
   requests:

@@ -35,8 +35,8 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - serve
-            - --listen=0.0.0.0:8443
-            - --health-listen=0.0.0.0:8080
+            - --listen=[::]:8443
+            - --health-listen=[::]:8080
             - --config=/etc/flink-admission/config.yaml
             - --tls-secret=flink-admission
             - --service-name=flink-admission

@@ -6,11 +6,14 @@ metadata:
   labels:
     app.kubernetes.io/name: flink-admission
     app.kubernetes.io/instance: "flink-admission"
+  annotations:
+    # AKS would otherwise rewrite namespaceSelector, and each server-side apply would then conflict with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: resources.validate.flink-admission
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: None
-    timeoutSeconds: 5
+    timeoutSeconds: 10
     clientConfig:
       service:
         namespace: "flink-operator"
@@ -39,6 +42,7 @@ webhooks:
           ['annotations', 'labels'].exists(field,
             [object.metadata, oldObject.metadata].exists(one,
               field in one && one[field].exists(key,
-                key.startsWith('flink-admission/') &&
+                (key.startsWith('flink-admission/') ||
+                  (field == 'labels' && key in ['flink.apache.org/canary', 'target.session'])) &&
                 ![object.metadata, oldObject.metadata].all(other,
                   field in other && key in other[field] && other[field][key] == one[field][key]))))

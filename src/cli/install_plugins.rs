@@ -23,13 +23,13 @@ use crate::installer::{
 /// Enough to overlap slow servers, and few enough for a mirror that all of a job's pods ask at once.
 const PARALLEL_DOWNLOADS: usize = 4;
 
-/// Download plugins into Flink's plugin folder.
+/// Download plugins into Flink's plugin directory.
 ///
 /// Besides the public roots, it trusts the PEM text in `FLINK_ADMISSION_CA_BUNDLE` and the file that
 /// `SSL_CERT_FILE` names. It honours `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, in either case.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The plugin folder. Each download becomes DIR/NAME/NAME.jar, and replaces DIR/NAME.
+    /// The plugin directory. Each download becomes DIR/NAME/NAME.jar, and replaces DIR/NAME.
     #[arg(long)]
     dir: PathBuf,
 
@@ -53,7 +53,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u32).range(1..))]
     attempts: u32,
 
-    /// A plugin's login: a mounted Secret with the key `token`, or `username` and `password`.
+    /// A plugin's credentials: a mounted Secret with the key `token`, or `username` and `password`.
     #[arg(long, value_name = "NAME=SECRET_DIR", value_parser = parse_auth)]
     auth: Vec<(PluginName, PathBuf)>,
 
@@ -127,7 +127,8 @@ impl Args {
 }
 
 fn parse_auth(text: &str) -> Result<(PluginName, PathBuf), String> {
-    let (name, dir) = text.split_once('=').filter(|(_, dir)| !dir.is_empty()).ok_or("it names no folder")?;
+    let (name, dir) =
+        text.split_once('=').filter(|(_, dir)| !dir.is_empty()).ok_or("it names no directory")?;
     Ok((name.parse::<PluginName>().map_err(|error| error.to_string())?, dir.into()))
 }
 

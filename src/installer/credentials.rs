@@ -7,7 +7,7 @@ use reqwest::header::HeaderValue;
 
 use super::Failure;
 
-/// Reads the key `token` for a bearer token, else `username` and `password` for a basic login.
+/// Reads the key `token` for a bearer token, else `username` and `password` for basic authentication.
 pub fn read(dir: &Path) -> Result<HeaderValue, Failure> {
     header(dir).map_err(|problem| Failure::Secret { dir: dir.to_owned(), problem })
 }
@@ -20,7 +20,7 @@ fn header(dir: &Path) -> Result<HeaderValue, String> {
         format!("Bearer {token}")
     } else {
         let (username, password) =
-            key(dir, "username")?.zip(key(dir, "password")?).ok_or("holds no login")?;
+            key(dir, "username")?.zip(key(dir, "password")?).ok_or("holds no credentials")?;
         format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
     };
     let mut header = HeaderValue::try_from(text).map_err(|_| "has a control character in `token`")?;

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use url::Url;
 
-/// A jar to fetch into the plugin folder `name`.
+/// A jar to fetch into the plugin directory `name`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Download {
     pub name: PluginName,
@@ -25,7 +25,7 @@ pub enum Checksum {
 /// Why a download is refused. No variant holds a URL, which may carry a token.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
-    #[error("its name is not one plain folder name: up to 128 letters, digits, `.`, `_` or `-`")]
+    #[error("its name is not one plain directory name: up to 128 letters, digits, `.`, `_` or `-`")]
     Name,
     #[error("its URL does not parse: {0}")]
     Url(#[from] url::ParseError),

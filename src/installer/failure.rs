@@ -31,8 +31,8 @@ pub enum Failure {
     Stalled { origin: String },
     #[error("the certificate of {origin} is refused: {cause}. Renew it, or put its CA in {BUNDLE_VARIABLE}.")]
     Certificate { origin: String, cause: String },
-    #[error("the proxy asks for a login. Put a valid one in the proxy's URL.")]
-    ProxyLogin,
+    #[error("the proxy asks for credentials. Put valid ones in the proxy's URL.")]
+    ProxyCredentials,
     #[error("{origin} answered {status}. {}", advice(*status))]
     Status { origin: String, status: StatusCode, retry_after: Option<Duration> },
     #[error("{origin} redirects {problem}. Use the jar's final URL.")]
@@ -57,7 +57,7 @@ pub enum Failure {
     #[error("the repository has no .sha512, .sha256 or .sha1 file for the jar. Pin it with #sha256=.")]
     NoChecksum,
 
-    #[error("cannot write the plugin folder: {0}. Check that its volume is writable and has room.")]
+    #[error("cannot write the plugin directory: {0}. Check that its volume is writable and has room.")]
     Disk(#[from] io::Error),
 }
 
@@ -90,6 +90,9 @@ fn advice(status: StatusCode) -> &'static str {
     match status {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "Check the URL and the plugin's authSecret.",
         StatusCode::NOT_FOUND | StatusCode::GONE => "Check the URL and the version.",
+        StatusCode::TOO_MANY_REQUESTS => {
+            "It limits downloads by address. Use a mirror, or a jar in the image's opt/."
+        }
         _ if is_transient(status) => "Check the server, or use a mirror.",
         _ => "Check the URL.",
     }

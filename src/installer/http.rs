@@ -50,7 +50,7 @@ impl Fetcher<'_> {
             let header = |name| str::from_utf8(response.headers().get(name)?.as_bytes()).ok();
             match response.status() {
                 StatusCode::OK => return Ok(Body(response)),
-                StatusCode::PROXY_AUTHENTICATION_REQUIRED => return Err(Failure::ProxyLogin),
+                StatusCode::PROXY_AUTHENTICATION_REQUIRED => return Err(Failure::ProxyCredentials),
                 status if redirect::is_redirect(status) => {
                     url = redirect::follow(&url, header(LOCATION), &self.download.checksum)?;
                 }
@@ -91,7 +91,7 @@ fn explain(error: reqwest::Error, url: &Url) -> Failure {
         (true, false) => Failure::Stalled { origin },
         (false, _) => match root_cause(&error) {
             // hyper-util does not export the type of this error.
-            cause if cause.ends_with("proxy authorization required") => Failure::ProxyLogin,
+            cause if cause.ends_with("proxy authorization required") => Failure::ProxyCredentials,
             cause => Failure::Connection { origin, cause },
         },
     }

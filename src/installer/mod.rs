@@ -1,13 +1,13 @@
-//! Downloads plugins into Flink's plugin folder: the work of the injected init container.
+//! Downloads plugins into Flink's plugin directory: the work of the injected init container.
 //!
 //! Each jar is streamed to a staging file ([`http`], [`retry`]), checked ([`zip`], [`digest`]) and only then
-//! moved into place ([`folder`]). The code assumes an empty image, any uid, and one writable folder.
+//! moved into place ([`directory`]). The code assumes an empty image, any uid, and one writable directory.
 
 mod credentials;
 mod digest;
+mod directory;
 pub mod download;
 mod failure;
-mod folder;
 mod http;
 mod redirect;
 mod retry;
@@ -28,7 +28,7 @@ use self::download::{Checksum, Download};
 pub use self::failure::Failure;
 use self::{
     digest::{Algorithm, Digest},
-    folder::Slot,
+    directory::Slot,
     http::Fetcher,
     retry::Retry,
 };
@@ -52,7 +52,7 @@ pub struct Limits {
     pub total: Duration,
 }
 
-/// Installs plugins into one folder, which no other process writes meanwhile.
+/// Installs plugins into one directory, which no other process writes meanwhile.
 pub struct Installer {
     dir: PathBuf,
     client: reqwest::Client,
@@ -63,14 +63,14 @@ pub struct Installer {
 impl Installer {
     /// Starts the clock, and clears what a killed run left in `dir`.
     pub fn new(dir: PathBuf, limits: Limits) -> Result<Self, Failure> {
-        folder::prepare(&dir)?;
+        directory::prepare(&dir)?;
         let retry = Retry::start(limits.attempts, limits.total);
         Ok(Self { dir, client: http::client(limits)?, max_bytes: limits.max_bytes, retry })
     }
 
-    /// Makes the jar the only file of its plugin's folder. `secret` is the mounted Secret to log in with.
+    /// Makes the jar the only file of its plugin's directory. `secret` is the mounted Secret to log in with.
     ///
-    /// A download that fails, or whose future is dropped, leaves the folder as it was.
+    /// A download that fails, or whose future is dropped, leaves the directory as it was.
     pub async fn install(&self, download: &Download, secret: Option<&Path>) -> Result<(), Failure> {
         let Download { name, url, checksum } = download;
         let slot = Slot::new(&self.dir, name);
@@ -90,7 +90,7 @@ impl Installer {
         log(format_args!("{name}: downloading {}{}", http::origin(url), url.path()));
         let size = self.retry.run(name, || self.fetch_jar(&fetcher, &slot)).await?;
 
-        // The jar comes first so that a wrong version or login is not reported as a missing checksum.
+        // The jar comes first so that a wrong version or wrong credentials are not reported as a missing checksum.
         let expected = match checksum {
             Checksum::Maven => Some(self.published_digest(&fetcher).await?),
             Checksum::None | Checksum::Sha256(_) => pin,

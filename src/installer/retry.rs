@@ -1,9 +1,8 @@
 //! Repeats a request while that may help, within the run's deadline.
 
-use std::{
-    hash::{BuildHasher, RandomState},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
+
+use backon::{ExponentialBuilder, Retryable};
 
 use super::{Failure, log};
 use crate::installer::download::PluginName;
@@ -28,24 +27,33 @@ impl Retry {
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let mut attempt = 1;
-        loop {
-            let failure = match tokio::time::timeout(self.remaining(), request()).await {
-                Ok(Ok(value)) => return Ok(value),
-                Ok(Err(failure)) => failure,
-                Err(_) => return Err(Failure::TimedOut(self.total)),
-            };
-            let [jitter, ..] = RandomState::new().hash_one(()).to_le_bytes();
-            let pause = pause(attempt, failure.retry_after(), jitter);
-            // Sleeping into the deadline would replace the real cause with a time-out.
-            if !failure.is_transient() || attempt >= self.attempts || pause >= self.remaining() {
-                return Err(failure);
-            }
-            let (attempts, seconds) = (self.attempts, pause.as_secs_f32());
-            log(format_args!("{name}: try {attempt} of {attempts} failed, next in {seconds:.1}s: {failure}"));
-            tokio::time::sleep(pause).await;
-            attempt += 1;
-        }
+        let timed_request = || async {
+            let outcome = tokio::time::timeout(self.remaining(), request()).await;
+            outcome.unwrap_or(Err(Failure::TimedOut(self.total)))
+        };
+        let (mut attempt, attempts) = (0, self.attempts);
+        timed_request
+            .retry(self.backoff())
+            .when(Failure::is_transient)
+            .adjust(|failure, planned| pause(planned?, failure.retry_after(), self.remaining()))
+            .notify(|failure, pause| {
+                attempt += 1;
+                let seconds = pause.as_secs_f32();
+                log(format_args!(
+                    "{name}: try {attempt} of {attempts} failed, next in {seconds:.1}s: {failure}"
+                ));
+            })
+            .await
+    }
+
+    /// The pauses double, with jitter, since a job's pods all start at once.
+    fn backoff(&self) -> ExponentialBuilder {
+        ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            // Jitter can double a pause.
+            .with_max_delay(LONGEST_PAUSE / 2)
+            .with_max_times(self.attempts.saturating_sub(1) as usize)
+            .with_jitter()
     }
 
     fn remaining(&self) -> Duration {
@@ -53,31 +61,29 @@ impl Retry {
     }
 }
 
-/// The pause after try number `attempt`. Jitter adds up to half, since a job's pods all start at once.
-fn pause(attempt: u32, asked: Option<Duration>, jitter: u8) -> Duration {
-    let doubled = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(attempt.saturating_sub(1)));
-    let pause = doubled.max(asked.unwrap_or_default()).min(LONGEST_PAUSE);
-    pause + pause * u32::from(jitter) / 512
+/// How long to wait before the next try, or None to give up.
+fn pause(planned: Duration, asked: Option<Duration>, remaining: Duration) -> Option<Duration> {
+    // The sum keeps the jitter, so that pods that were all told the same time do not return together.
+    let pause = planned + asked.unwrap_or_default().min(LONGEST_PAUSE);
+    // Sleeping into the deadline would replace the real cause with a timeout.
+    (pause < remaining).then_some(pause)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn pauses_double_up_to_a_cap() {
-        let pauses = [1, 2, 3, 4, u32::MAX].map(|attempt| pause(attempt, None, 0).as_millis());
-        assert_eq!(pauses, [500, 1000, 2000, 4000, 60_000]);
-    }
+    const SECOND: Duration = Duration::from_secs(1);
 
     #[test]
     fn a_server_can_lengthen_a_pause_up_to_the_cap() {
-        let pauses = [0, 7, u64::MAX].map(|asked| pause(2, Some(Duration::from_secs(asked)), 0).as_secs());
-        assert_eq!(pauses, [1, 7, 60]);
+        let pauses =
+            [0, 7, u64::MAX].map(|asked| pause(SECOND, Some(Duration::from_secs(asked)), Duration::MAX));
+        assert_eq!(pauses, [1, 8, 61].map(|seconds| Some(seconds * SECOND)));
     }
 
     #[test]
-    fn jitter_adds_less_than_half() {
-        assert_eq!(pause(2, None, u8::MAX).as_millis(), 1498);
+    fn no_pause_reaches_the_deadline() {
+        assert_eq!([1, 2].map(|left| pause(SECOND, None, left * SECOND)), [None, Some(SECOND)]);
     }
 }

@@ -1,5 +1,7 @@
 //! The chart, the manifests and the alerts, with no server running.
 
+mod platforms;
+
 use std::{
     env,
     path::PathBuf,
@@ -9,6 +11,8 @@ use std::{
 use harness::{Api, ControlPlane, Release, Reply, documents, eventually, path_of, read, repository, tool};
 use serde_json::{Value, json};
 
+const CANARY: &str = "flink.apache.org/canary";
+const SESSION: &str = "target.session";
 const PEM: &str = "--set=tls.caBundle=-----BEGIN CERTIFICATE-----";
 
 fn client(name: &str) -> Option<Command> {
@@ -70,6 +74,9 @@ fn bad_values_are_refused() {
         (&["--set=replica=3"][..], "'replica' not allowed"),
         (&["--set=webhook.failurPolicy=Ignore"], "'failurPolicy' not allowed"),
         (&["--set=config.mode=audit"], "/config/mode"),
+        (&["--set=port=443"], "/port"),
+        (&["--set=port=8080"], "port and healthPort are the same"),
+        (&["--set=hostNetwork=true,port=10250"], "taken by the kubelet"),
         (&["--set=tls.mode=secret", PEM], "set tls.secretName"),
         (&["--set=tls.mode=secret,tls.secretName=own"], "set tls.caBundle"),
     ] {
@@ -95,6 +102,37 @@ fn configuration_passes_through_and_restarts_nothing() {
             },
         })]
     );
+}
+
+#[test]
+fn the_operator_beside_the_release_keeps_its_defaults_and_no_other_gets_them() {
+    const STOCK: &str = "namespace: ops, serviceAccount: flink-operator";
+    const DIR: &str = "configDir: /etc/flink-operator";
+    let operators = |flag: &str| {
+        let objects = render(&[flag])?;
+        Some(
+            documents(find(&objects, "ConfigMap")["data"]["config.yaml"].as_str().unwrap())[0]["operators"]
+                .take(),
+        )
+    };
+    let list = |entries: &str| documents(&format!("list: [{entries}]"))[0]["list"].take();
+    let Some(versioned) = operators("--set=config.operators[0].version=1.15.0") else { return };
+    assert_eq!(versioned, list(&format!("{{{STOCK}, {DIR}, version: 1.15.0}}")));
+
+    for (given, expected) in [
+        ("", String::new()),
+        ("{namespace: ops}", format!("{{{STOCK}, {DIR}}}")),
+        ("{serviceAccount: renamed}", format!("{{namespace: ops, serviceAccount: renamed, {DIR}}}")),
+        ("{configDir: /own}", format!("{{{STOCK}, configDir: /own}}")),
+        ("{defaults: none}", format!("{{{STOCK}, defaults: none}}")),
+        ("{namespace: other}", "{namespace: other}".into()),
+        ("{namespace: other}, {}", format!("{{namespace: other}}, {{{STOCK}, {DIR}}}")),
+        ("{serviceAccount: second}, {}", format!("{{serviceAccount: second}}, {{{STOCK}, {DIR}}}")),
+        (&format!("{{namespace: other, {DIR}}}, {{}}"), format!("{{namespace: other, {DIR}}}, {{{STOCK}}}")),
+    ] {
+        let flag = format!("--set-json=config.operators={}", list(given));
+        assert_eq!(operators(&flag), Some(list(&expected)), "{given}");
+    }
 }
 
 #[test]
@@ -232,7 +270,8 @@ fn an_outage_blocks_only_the_updates_that_matter() {
     let [bare, marked] = [resource("bare", json!({})), resource("marked", annotated)];
     let mut empty = resource("empty", json!({}));
     empty["spec"].take();
-    api.apply([&bare, &marked, &empty]);
+    let labelled = resource("labelled", json!({"labels": {CANARY: "true", SESSION: "shared"}}));
+    api.apply([&bare, &marked, &empty, &labelled]);
     register(api, |_| ());
     api.apply([&manifest("validating-webhook")]);
     eventually("the registration", || called(api.dry_run(&resource("new", json!({})))));
@@ -250,6 +289,19 @@ fn an_outage_blocks_only_the_updates_that_matter() {
         assert!(!is_blocked(object, json!({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}})));
     }
     assert!(is_blocked(&marked, json!({"metadata": {"annotations": null}})));
+    for labels in [
+        json!({CANARY: null}),
+        json!({CANARY: "false"}),
+        json!({SESSION: null}),
+        json!({SESSION: "other"}),
+        json!(null),
+    ] {
+        assert!(is_blocked(&labelled, json!({"metadata": {"labels": labels}})), "{labels}");
+    }
+    assert!(!is_blocked(
+        &labelled,
+        json!({"metadata": {"labels": {"a": "b"}, "annotations": {CANARY: "a"}}})
+    ));
 
     // The operator adds its finalizer with a PUT that has nulls, and 1.0 for 1.
     let path = path_of(&marked);

@@ -1,7 +1,7 @@
 //! `install-plugins`, run against servers on the loopback interface.
 
 mod checks;
-mod folder;
+mod directory;
 mod network;
 mod secrets;
 mod server;
@@ -78,7 +78,7 @@ impl Pod {
         self.command(args).output().unwrap().into()
     }
 
-    /// Every file and empty directory in the plugin folder.
+    /// Every file and empty directory in the plugin directory.
     fn tree(&self) -> Vec<String> {
         fn leaves(path: &Path) -> Vec<PathBuf> {
             let entries = fs::read_dir(path).into_iter().flatten();

@@ -8,6 +8,7 @@ mod gitops;
 mod nulls;
 mod outage;
 mod permissions;
+mod platforms;
 mod pods;
 mod running;
 mod stage;
@@ -73,6 +74,14 @@ fn pods_in_a_restricted_namespace() {
     pods::flinks_and_the_operators_are_admitted(&stage);
     pods::a_changed_label_is_picked_up(&stage);
     pods::a_burst_is_injected_with_no_call(&stage, &log);
+}
+
+#[test]
+fn pods_on_other_platforms() {
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else { return };
+    platforms::our_containers_get_no_token_and_cost_no_second_call(&stage);
+    platforms::the_download_precedes_a_mesh_in_either_order(&stage);
+    platforms::draining_needs_a_flag_for_our_volumes(&stage);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod again;
 mod carry;
 mod nulls;
+mod platforms;
 mod pods;
 mod users;
 

@@ -1,10 +1,11 @@
 {{- define "flink-admission.registrationMetadata" -}}
 {{ include "flink-admission.clusterMetadata" . }}
-{{- if eq .Values.tls.mode "cert-manager" }}
 annotations:
+  # AKS would otherwise rewrite namespaceSelector, and each server-side apply would then conflict with it.
+  admissions.enforcer/disabled: "true"
+{{- if eq .Values.tls.mode "cert-manager" }}
   cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "flink-admission.name" . }}
 {{- else if eq .Values.tls.mode "openshift" }}
-annotations:
   service.beta.openshift.io/inject-cabundle: "true"
 {{- end }}
 {{- end }}
@@ -41,7 +42,7 @@ namespaceSelector:
 {{- end -}}
 {{- end }}
 
-{{/* Which writes of the operator's resources reach the server. */}}
+{{/* Which creates and updates of the operator's resources reach the server. */}}
 {{- define "flink-admission.resources" -}}
 failurePolicy: {{ .Values.webhook.failurePolicy }}
 rules:
@@ -63,7 +64,8 @@ matchConditions:
       ['annotations', 'labels'].exists(field,
         [object.metadata, oldObject.metadata].exists(one,
           field in one && one[field].exists(key,
-            key.startsWith('flink-admission/') &&
+            (key.startsWith('flink-admission/') ||
+              (field == 'labels' && key in ['flink.apache.org/canary', 'target.session'])) &&
             ![object.metadata, oldObject.metadata].all(other,
               field in other && key in other[field] && other[field][key] == one[field][key]))))
 {{- end }}

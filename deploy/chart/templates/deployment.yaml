@@ -1,6 +1,15 @@
 {{- $name := include "flink-admission.name" . -}}
 {{- $selfManaged := eq .Values.tls.mode "self-managed" -}}
 {{- $clientCA := .Values.tls.clientCA -}}
+{{- /* `helm upgrade --reuse-values` leaves out the values that the installed chart did not have. */ -}}
+{{- $port := .Values.port | default 8443 | int -}}
+{{- $healthPort := .Values.healthPort | default 8080 | int -}}
+{{- if eq $port $healthPort -}}
+  {{- fail "port and healthPort are the same, so the server could not start. Change one of them." -}}
+{{- end -}}
+{{- if and .Values.hostNetwork (has 10250 (list $port $healthPort)) -}}
+  {{- fail "With hostNetwork, port 10250 is taken by the kubelet, so the server could not start. Choose another port." -}}
+{{- end -}}
 {{- $security := dict "runAsNonRoot" true -}}
 {{- /* OpenShift's `restricted` SCC refuses any seccomp profile, and `restricted-v2` fills in this one itself. */ -}}
 {{- $openshift := or (eq .Values.tls.mode "openshift") (.Capabilities.APIVersions.Has "security.openshift.io/v1") -}}
@@ -14,7 +23,12 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
+    {{- if .Values.hostNetwork }}
+    # A node has room for one replica on these ports, so an extra one might never be scheduled.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels:
       {{- include "flink-admission.selector" . | nindent 6 }}
@@ -34,6 +48,10 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       securityContext:
         {{- mergeOverwrite $security .Values.podSecurityContext | toYaml | nindent 8 }}
       {{- with .Values.image.pullSecrets }}
@@ -48,8 +66,8 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
-            - --listen=0.0.0.0:8443
-            - --health-listen=0.0.0.0:8080
+            - --listen=[::]:{{ $port }}
+            - --health-listen=[::]:{{ $healthPort }}
             - --config=/etc/flink-admission/config.yaml
             {{- if $selfManaged }}
             - --tls-secret={{ include "flink-admission.secret" . }}
@@ -70,8 +88,8 @@ spec:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           ports:
-            - {name: https, protocol: TCP, containerPort: 8443}
-            - {name: metrics, protocol: TCP, containerPort: 8080}
+            - {name: https, protocol: TCP, containerPort: {{ $port }}}
+            - {name: metrics, protocol: TCP, containerPort: {{ $healthPort }}}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 3

@@ -3,14 +3,14 @@
 //! Users' text reaches them only as arguments. Work that one of ours in the pod already does is not
 //! added again, so a second pass adds only what another webhook has made necessary since.
 
-use std::sync::LazyLock;
+use std::{collections::HashSet, sync::LazyLock};
 
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    Injector,
-    pod::{Mount, Named, PodSpec, Resources, SPEC, Variable, free_name},
+    Injector, mesh,
+    pod::{Container, Mount, Named, PodSpec, Resources, SPEC, Variable, free_name},
     request::{Request, segments},
     security::Profile,
     target::Target,
@@ -24,7 +24,7 @@ use crate::{
 const PREPARE: &str = "flink-admission-prepare";
 const INSTALL: &str = "flink-admission-plugins";
 const INSTALL_COMMAND: [&str; 2] = ["/flink-admission", "install-plugins"];
-/// Where our containers mount volumes, clear of the image's own folders.
+/// Where our containers mount volumes, clear of the image's own directories.
 const STAGE: &str = "/.flink-admission";
 const PROXY_VARIABLES: [&str; 3] = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"];
 
@@ -58,6 +58,8 @@ struct Work<'a> {
     args: Vec<Text<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     env: Vec<Variable<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    env_from: Vec<Value>,
     volume_mounts: Vec<Mount<'a>>,
 }
 
@@ -73,18 +75,21 @@ pub fn add<'a>(
     let Some(target) = targets.first() else { return };
     let (prepare, install) =
         (prepare(spec, target, request, volumes), install(spec, target, request, volumes, injector.plugins));
+    let adds_container = !prepare.args.is_empty() || install.is_some();
+    let no_token = adds_container.then(|| volumes.no_token());
     let security_context = profile.for_init_containers(target.container);
-    let container = |name, image, image_pull_policy, command, work| InitContainer {
+    let container = |name, image, image_pull_policy, command, work: Work<'a>| InitContainer {
         name: free_name(name, spec.containers.iter().chain(&spec.init_containers).map(|other| &*other.name)),
         image,
         image_pull_policy,
         command,
-        work,
+        work: work.with(no_token.clone()),
         resources: &target.container.resources,
         security_context: &security_context,
         termination_message_policy: "FallbackToLogsOnError",
     };
     let prepare_command = ["sh", "-c", &SCRIPT, PREPARE];
+    let downloads = install.is_some() || spec.init_containers.iter().any(is_install);
     let mut added = Vec::new();
     if !prepare.args.is_empty() {
         let (own, command) = (target.container, prepare_command.as_slice());
@@ -99,15 +104,25 @@ pub fn add<'a>(
             secrets.filter(|new| !spec.image_pull_secrets.iter().any(|old| old.name == new.name)).collect();
         patch.append(SPEC, "imagePullSecrets", spec.image_pull_secrets.len(), &secrets);
     }
-    patch.append(SPEC, "initContainers", spec.init_containers.len(), &added);
+    match mesh::redirection(spec) {
+        Some(position) if downloads => {
+            mesh::put_before(position, spec, |other| is_prepare(other) || is_install(other), &added, patch);
+        }
+        _ => patch.append(SPEC, "initContainers", spec.init_containers.len(), &added),
+    }
+}
+
+fn is_prepare(container: &Container) -> bool {
+    container.command.last().is_some_and(|word| &**word == PREPARE)
+}
+
+fn is_install(container: &Container) -> bool {
+    container.command.iter().map(|word| &**word).eq(INSTALL_COMMAND)
 }
 
 /// The steps of `prepare.sh`.
 fn prepare<'a>(spec: &PodSpec, target: &Target, request: &Request, volumes: &Volumes<'a>) -> Work<'a> {
-    let earlier = spec
-        .init_containers
-        .iter()
-        .filter(|other| other.command.last().is_some_and(|word| &**word == PREPARE));
+    let earlier = spec.init_containers.iter().filter(|other| is_prepare(other));
     let earlier: Vec<_> = earlier.flat_map(|ours| ours.args.chunks(3)).collect();
     let mut work = Work::default();
     let mut step = |action: &'static str, from: &str, mount: &Mount<'a>, to: String| {
@@ -122,8 +137,8 @@ fn prepare<'a>(spec: &PodSpec, target: &Target, request: &Request, volumes: &Vol
     }
     if let Some(mount) = &volumes.for_plugins {
         for plugin in request.plugins.iter().filter(|plugin| matches!(plugin, Plugin::Bundled(_))) {
-            let folder = format!("{}/{}", staged(mount, &target.plugins), plugin.name());
-            step("enable", &format!("{}/opt", target.home), mount, folder);
+            let directory = format!("{}/{}", staged(mount, &target.plugins), plugin.name());
+            step("enable", &format!("{}/opt", target.home), mount, directory);
         }
     }
     work
@@ -138,11 +153,7 @@ fn install<'a>(
     settings: &'a plugins::Settings,
 ) -> Option<Work<'a>> {
     let mount = volumes.for_plugins.clone()?;
-    let earlier = || {
-        spec.init_containers
-            .iter()
-            .filter(|other| other.command.iter().map(|word| &**word).eq(INSTALL_COMMAND))
-    };
+    let earlier = || spec.init_containers.iter().filter(|other| is_install(other));
     let mut work = Work::default();
     for plugin in &request.plugins {
         let Plugin::Fetched { download, auth_secret } = plugin else { continue };
@@ -152,9 +163,9 @@ fn install<'a>(
         }
         if let Some(secret) = auth_secret {
             let name = volumes.secret(secret.as_str());
-            let login = Mount { name: name.into(), read_only: Some(true), ..Mount::default() };
-            work.args.push(format!("--auth={}={}", download.name, staged(&login, "")).into());
-            work.mount(&login);
+            let credentials = Mount { name: name.into(), read_only: Some(true), ..Mount::default() };
+            work.args.push(format!("--auth={}={}", download.name, staged(&credentials, "")).into());
+            work.mount(&credentials);
         }
         work.args.push(argument);
     }
@@ -170,6 +181,10 @@ fn install<'a>(
     ];
     work.args.splice(..0, flags.iter().flatten().map(|flag| literal(flag)));
     work.env = download_environment(target, settings);
+    if settings.proxy.is_none() {
+        // The server may not read ConfigMaps or Secrets, so it cannot tell which of them holds a proxy setting.
+        work.env_from.clone_from(&target.container.env_from);
+    }
     Some(work)
 }
 
@@ -184,15 +199,32 @@ fn download_environment<'a>(target: &'a Target, settings: &'a plugins::Settings)
         let values = [proxy.url.0.as_str(), proxy.url.0.as_str(), &proxy.no_proxy];
         PROXY_VARIABLES.into_iter().zip(values).map(|(name, value)| variable(name, value)).collect()
     } else {
-        let is_proxy =
-            |own: &&Variable| PROXY_VARIABLES.iter().any(|name| own.name.eq_ignore_ascii_case(name));
-        target.container.env.iter().filter(is_proxy).cloned().collect()
+        proxy_variables(target.container)
     };
     env.extend(settings.ca_bundle.as_deref().map(|pem| variable("FLINK_ADMISSION_CA_BUNDLE", pem)));
     env
 }
 
+/// A container's proxy variables, and those that they refer to. A reference reaches only earlier variables.
+fn proxy_variables<'a>(container: &Container<'a>) -> Vec<Variable<'a>> {
+    let (mut kept, mut referenced) = (Vec::new(), HashSet::new());
+    for variable in container.env.iter().rev() {
+        let is_proxy = PROXY_VARIABLES.iter().any(|name| variable.name.eq_ignore_ascii_case(name));
+        if is_proxy || referenced.contains(&*variable.name) {
+            referenced.extend(variable.references());
+            kept.push(variable.clone());
+        }
+    }
+    kept.reverse();
+    kept
+}
+
 impl<'a> Work<'a> {
+    fn with(mut self, mount: Option<Mount<'a>>) -> Self {
+        self.volume_mounts.extend(mount);
+        self
+    }
+
     fn mount(&mut self, mount: &Mount<'a>) {
         if !self.volume_mounts.iter().any(|own| own.name == mount.name) {
             self.volume_mounts.push(Mount { path: staged(mount, "").into(), ..mount.clone() });

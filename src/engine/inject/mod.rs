@@ -2,9 +2,10 @@
 //!
 //! [`request`] reads the annotations, [`target`] finds Flink's containers and what they write, [`security`] fills
 //! in the restricted profile, [`volumes`] makes paths writable, and [`containers`] writes the two init containers
-//! that fill those volumes.
+//! that fill those volumes. [`mesh`] keeps the download ahead of a service mesh.
 
 mod containers;
+mod mesh;
 mod pod;
 pub mod request;
 mod security;

@@ -47,6 +47,10 @@ pub struct Container<'a> {
     #[serde(deserialize_with = "or_empty")]
     pub env: Vec<Variable<'a>>,
     #[serde(deserialize_with = "or_empty")]
+    pub env_from: Vec<Value>,
+    /// `Always` makes an init container a native sidecar.
+    pub restart_policy: Option<Text<'a>>,
+    #[serde(deserialize_with = "or_empty")]
     pub resources: Resources,
     #[serde(deserialize_with = "or_empty")]
     pub volume_mounts: Vec<Mount<'a>>,
@@ -74,6 +78,14 @@ pub struct Variable<'a> {
     pub value: Option<Text<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value_from: Option<Value>,
+}
+
+impl Variable<'_> {
+    /// The names in its `$(NAME)` references. `$$` stands for a plain `$`.
+    pub fn references(&self) -> impl Iterator<Item = &str> {
+        let parts = self.value.as_deref().unwrap_or_default().split("$$");
+        parts.flat_map(|part| part.split("$(").skip(1)).filter_map(|rest| Some(rest.split_once(')')?.0))
+    }
 }
 
 #[derive(Default, Deserialize, Serialize)]

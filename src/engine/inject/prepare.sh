@@ -1,18 +1,24 @@
 # shellcheck shell=sh
 # Fills new volumes from the pod's own image. The arguments come in threes:
-#   copy FOLDER VOLUME     what the image has in FOLDER, leaving what VOLUME already has
-#   enable OPT PLUGIN      the one jar in OPT that is named after the folder PLUGIN, linked into it
+#   copy SOURCE VOLUME     what the image has in the directory SOURCE, leaving what VOLUME already has
+#   enable OPT PLUGIN      the one jar in OPT that is named after the directory PLUGIN, linked into it
 # Each entry appears through a rename, so a rerun after a kill is safe.
 set -eu
 fail() { echo "error: $*" >&2; exit 1; }
+# Flink runs as the same user, so it could not read those files either. For a directory, busybox exits with 1 and no message.
+only_unreadable() {
+  [ "$1" -eq 1 ] && printf '%s\n' "$errors" | while read -r line; do
+    case $line in '' | *"Permission denied") ;; *) exit 1 ;; esac
+  done
+}
 copy() {
   for from in "$1"/* "$1"/.[!.]* "$1"/..?*; do
     to=$2/${from##*/} part=$2/.flink-admission
     [ -e "$from" ] || [ -L "$from" ] || continue
     rm -rf "$part"
     [ -e "$to" ] || [ -L "$to" ] && continue
-    errors=$(LC_ALL=C cp -RP "$from" "$part" 2>&1) ||
-      case $errors in *"Permission denied") echo "$errors" ;; *) fail "cannot copy $from: $errors" ;; esac
+    errors=$(LC_ALL=C cp -RP "$from" "$part" 2>&1) || only_unreadable $? || fail "cannot copy $from: $errors"
+    [ -z "$errors" ] || echo "$errors"
     if [ -e "$part" ] || [ -L "$part" ]; then mv "$part" "$to"; fi
   done
 }

@@ -22,9 +22,11 @@ pub static READ_ONLY_PLUGINS: Rule = Rule {
     id: "plugins/read-only-mount",
     severity: Severity::Deny,
     basis: Basis::Pods,
-    cause: "Plugins are asked for, and the plugin folder lies on a mount that an init container cannot write to.",
-    fix: "Remove the mount, make it a writable emptyDir, or mount it on a folder of its own below the plugin folder.",
+    cause: "Plugins are asked for, and the plugin directory lies on a mount that an init container cannot write to.",
+    fix: "Remove the mount, make it a writable emptyDir, or mount it on a directory of its own below the plugin directory.",
 };
+
+const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 pub struct Volumes<'a> {
     spec: &'a PodSpec<'a>,
@@ -34,7 +36,7 @@ pub struct Volumes<'a> {
     mounts: Vec<(usize, Vec<Mount<'a>>)>,
     /// The volumes that start out empty, and would hide what the image has at their path.
     pub to_fill: Vec<Mount<'a>>,
-    /// The mount on which the plugin folder lies, if plugins are asked for and can be written.
+    /// The mount on which the plugin directory lies, if plugins are asked for and can be written.
     pub for_plugins: Option<Mount<'a>>,
 }
 
@@ -97,7 +99,8 @@ impl<'a> Volumes<'a> {
         }
         let limit = self.settings.size_limits.get(&path).or(self.settings.size_limit.as_ref());
         let source = VolumeSource::EmptyDir { size_limit: limit.map(|limit| limit.text.as_str()) };
-        let name = self.add_volume(path.rsplit('/').next().unwrap_or_default(), source);
+        let letters = path.rsplit('/').next().unwrap_or_default().chars().filter(char::is_ascii_alphanumeric);
+        let name = self.add_volume(&letters.take(32).collect::<String>().to_ascii_lowercase(), source);
         let mount = Mount { name: name.into(), path: path.into(), ..Mount::default() };
         self.to_fill.push(mount.clone());
         mount
@@ -108,11 +111,17 @@ impl<'a> Volumes<'a> {
         self.add_volume("login", VolumeSource::Secret { secret_name })
     }
 
-    fn add_volume(&mut self, hint: &str, source: VolumeSource<'a>) -> String {
-        let mut wanted = String::from(NAME_PREFIX);
-        wanted.extend(
-            hint.chars().filter(char::is_ascii_alphanumeric).take(32).map(|c| c.to_ascii_lowercase()),
-        );
+    /// An empty mount where the ServiceAccount's token would be, for containers that need none.
+    ///
+    /// The API server gives the token to each container that has nothing at that path, and then calls the webhooks again.
+    pub fn no_token(&mut self) -> Mount<'a> {
+        let size_limit = self.settings.size_limit.as_ref().map(|limit| limit.text.as_str());
+        let name = self.add_volume("no-token", VolumeSource::EmptyDir { size_limit });
+        Mount { name: name.into(), path: TOKEN_PATH.into(), read_only: Some(true), ..Mount::default() }
+    }
+
+    fn add_volume(&mut self, suffix: &str, source: VolumeSource<'a>) -> String {
+        let wanted = format!("{NAME_PREFIX}{suffix}");
         let existing = self.spec.volumes.iter().map(|volume| &*volume.name);
         let name = free_name(
             wanted.trim_end_matches('-'),
@@ -146,9 +155,9 @@ impl<'a> Volumes<'a> {
         if asked {
             let path =
                 FieldPath::of("spec.containers").index(target.index).field("volumeMounts").index(position);
-            let (folder, name) = (Quoted(&target.plugins), Quoted(&mount.name));
+            let (directory, name) = (Quoted(&target.plugins), Quoted(&mount.name));
             let message =
-                format!("No plugin could be installed: {folder} lies on the mount {name}, {obstacle}.");
+                format!("No plugin could be installed: {directory} lies on the mount {name}, {obstacle}.");
             findings.push(READ_ONLY_PLUGINS.at(path, message));
         }
     }

@@ -152,9 +152,9 @@ mod tests {
     #[test]
     fn a_bad_item_is_refused_with_its_reason() {
         for (item, reason) in [
-            ("../conf", "plain folder name"),
-            ("$(id)", "plain folder name"),
-            ("../x=https://m.test/jars/a.jar", "plain folder name"),
+            ("../conf", "plain directory name"),
+            ("$(id)", "plain directory name"),
+            ("../x=https://m.test/jars/a.jar", "plain directory name"),
             ("s3@../../x", "its version"),
             ("s3@", "its version"),
             ("https://m.test/jars/", "NAME=URL"),

@@ -7,7 +7,7 @@
 use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry};
 use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams},
@@ -26,7 +26,7 @@ const FIELD_MANAGER: &str = "flink-admission";
 
 /// Enough to go from no Secret to serving, with a lost race at each step.
 /// The limit paces a fight with another writer.
-const MOST_ROUNDS: usize = 8;
+const MOST_ROUNDS: usize = 10;
 
 pub struct Names {
     pub secret: String,
@@ -139,11 +139,17 @@ impl Keeper {
                 outcome = outcome.and(registration.publish(bundle).await);
             }
         }
+        // After a bundle is published, this waits for the next round, which has the new `resourceVersion`.
+        let owned: Vec<_> =
+            registrations.iter().filter(|one| plan.publish.is_none() && one.is_owned()).collect();
+        for registration in &owned {
+            outcome = outcome.and(registration.disown().await);
+        }
         if let Some(change) = plan.change {
             outcome = outcome.and(self.change_secret(secret, change, &situation).await);
         }
         outcome?;
-        if plan.publish.is_some() || plan.change.is_some() {
+        if plan.publish.is_some() || plan.change.is_some() || !owned.is_empty() {
             Ok(true)
         } else if bundles.is_empty() {
             Err(Error::Unregistered(self.names.registration.clone()))
@@ -228,6 +234,11 @@ fn request_on(secret: &Secret) -> Result<Option<Request>, Error> {
     }
 }
 
+/// A tool that applies the manifests may have taken the same name, but its operation is `Apply`.
+fn is_ours(entry: &ManagedFieldsEntry) -> bool {
+    entry.manager.as_deref() == Some(FIELD_MANAGER) && entry.operation.as_deref() == Some("Update")
+}
+
 /// A mutating or validating webhook configuration. The two agree in all that matters here.
 struct Registration {
     api: Api<DynamicObject>,
@@ -244,6 +255,27 @@ impl Registration {
             let encoded = webhook["clientConfig"]["caBundle"].as_str().unwrap_or_default();
             BASE64_STANDARD.decode(encoded).unwrap_or_default()
         })
+    }
+
+    fn is_owned(&self) -> bool {
+        self.object.managed_fields().iter().any(is_ours)
+    }
+
+    /// Gives up the ownership of `caBundle` that publishing it brings, and leaves its value.
+    ///
+    /// A server-side apply cannot change a field that another manager owns. Helm 4 would otherwise fail halfway through
+    /// a switch to `tls.mode=secret`, with the new certificate served and not trusted.
+    async fn disown(&self) -> Result<(), Error> {
+        let mut others: Vec<_> =
+            self.object.managed_fields().iter().filter(|entry| !is_ours(entry)).cloned().collect();
+        if others.is_empty() {
+            // The API server ignores an empty list, and clears the field for one empty entry.
+            others.push(ManagedFieldsEntry::default());
+        }
+        let metadata = json!({"resourceVersion": self.object.resource_version(), "managedFields": others});
+        let patch = Patch::Merge(json!({"metadata": metadata}));
+        let result = self.api.patch(&self.object.name_any(), &PatchParams::default(), &patch).await;
+        won(result).map(drop).map_err(failed_to("give up the ownership of caBundle"))
     }
 
     /// Patches `caBundle` alone, so that every other field stays with whoever applied it.

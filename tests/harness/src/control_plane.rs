@@ -1,17 +1,18 @@
 //! A real etcd and kube-apiserver on loopback, with RBAC and Pod Security and no controllers.
+//!
+//! `tests/lab/control-plane` starts them, as it does for the benchmarks and the tests in real pods.
 
 use std::{
-    env,
-    fs::{self, File},
+    env, fs,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
-    process::Command,
+    process::{Child, Command, Stdio},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
-use tempfile::TempDir;
 
-use crate::{Api, Process, client, eventually, files_in, free_ports, path_of, read, tool, upstream};
+use crate::{Api, Pid, client, eventually, files_in, path_of, read, repository, tool, upstream};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Release {
@@ -24,10 +25,37 @@ pub enum Release {
 pub struct ControlPlane {
     /// The API as a cluster admin sees it.
     pub api: Api,
-    pub apiserver: Process,
-    _etcd: Process,
+    pub apiserver: Pid,
     ca: String,
-    dir: TempDir,
+    /// The launcher removes it.
+    dir: PathBuf,
+    _launcher: Launcher,
+}
+
+/// The script cleans up when its standard input closes, which also happens if the tests are killed.
+struct Launcher(Child);
+
+impl Launcher {
+    /// Returns once the API server is ready, with the directory that holds its files.
+    fn start(bin: &Path, flags: &[&str]) -> (Self, PathBuf) {
+        let mut script = Command::new(repository("tests/lab/control-plane"));
+        script.arg("-b").arg(bin).args(flags.iter().flat_map(|flag| ["-f", flag]));
+        script.args(["--", "sh", "-c", r#"echo "$CONTROL_PLANE" && exec cat"#]);
+        let mut child =
+            script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let Some(dir) = BufReader::new(child.stdout.take().unwrap()).lines().next() else {
+            let log = child.wait_with_output().unwrap().stderr;
+            panic!("the control plane did not start: {}", String::from_utf8_lossy(&log));
+        };
+        (Self(child), dir.unwrap().into())
+    }
+}
+
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        drop(self.0.stdin.take());
+        let _ = self.0.wait();
+    }
 }
 
 impl ControlPlane {
@@ -36,56 +64,21 @@ impl ControlPlane {
         "--enable-admission-plugins=OwnerReferencesPermissionEnforcement";
 
     pub fn start(release: Release, flags: &[&str]) -> Option<Self> {
-        let bin = match (release, env::var_os("KUBEBUILDER_ASSETS")) {
+        let bin: PathBuf = match (release, env::var_os("KUBEBUILDER_ASSETS")) {
             (Release::Current, Some(assets)) => assets.into(),
             (Release::Current, None) => tool(&["kubernetes", "1.34.3"])?.join("bin"),
             (Release::Old, _) => tool(&["kubernetes", "1.18.8"])?.join("bin"),
         };
-        let dir = TempDir::new().unwrap();
-        let serving = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-        let token = BASE64_STANDARD.encode(&serving.signing_key.serialize_der()[40..64]);
-        fs::write(dir.path().join("tls.crt"), serving.cert.pem()).unwrap();
-        fs::write(dir.path().join("tls.key"), serving.signing_key.serialize_pem()).unwrap();
-        fs::write(dir.path().join("tokens.csv"), format!("{token},admin,admin,system:masters")).unwrap();
-
-        let [port, etcd_port, peer_port] = free_ports();
-        let etcd_url = format!("http://127.0.0.1:{etcd_port}");
-        let etcd = command(&bin, "etcd", dir.path())
-            .args(["--data-dir=etcd", &format!("--listen-peer-urls=http://127.0.0.1:{peer_port}")])
-            .args(["--listen-client-urls", &etcd_url, "--advertise-client-urls", &etcd_url])
-            .spawn()
-            .map(Process)
-            .unwrap();
-        let mut apiserver = command(&bin, "kube-apiserver", dir.path())
-            .args(["--etcd-servers", &etcd_url, "--secure-port", &port.to_string()])
-            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1"])
-            .args(["--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--cert-dir=."])
-            .args(["--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--allow-privileged"])
-            .args(["--service-account-key-file=tls.crt", "--service-account-signing-key-file=tls.key"])
-            .args(["--service-account-issuer=https://kubernetes.default.svc"])
-            .args(["--service-cluster-ip-range=10.78.0.0/24", "--endpoint-reconciler-type=none"])
-            .args((release == Release::Old).then_some("--insecure-port=0"))
-            .args(flags)
-            .spawn()
-            .map(Process)
-            .unwrap();
-
-        let ca = serving.cert.pem();
+        let (launcher, dir) = Launcher::start(&bin, flags);
+        let text = |name| fs::read_to_string(dir.join(name)).unwrap();
+        let (ca, admin) = (text("apiserver.crt"), read(dir.join("kubeconfig")).remove(0));
         let api = Api {
             client: client(ca.as_bytes()).build().unwrap(),
-            url: format!("https://127.0.0.1:{port}"),
-            token,
+            url: admin["clusters"][0]["cluster"]["server"].as_str().unwrap().into(),
+            token: admin["users"][0]["user"]["token"].as_str().unwrap().into(),
         };
-        let answers = |path: &str| {
-            let response = api.client.get(format!("{}{path}", api.url)).bearer_auth(&api.token).send();
-            response.is_ok_and(|response| response.status().is_success())
-        };
-        eventually("the API server", || {
-            let ended = apiserver.0.try_wait().unwrap().is_some();
-            assert!(!ended, "{}", fs::read_to_string(dir.path().join("kube-apiserver.log")).unwrap());
-            (answers("/readyz") && answers("/api/v1/namespaces/default")).then_some(())
-        });
-        Some(Self { api, apiserver, _etcd: etcd, ca, dir })
+        let apiserver = Pid(text("apiserver.pid").trim().parse().unwrap());
+        Some(Self { api, apiserver, ca, dir, _launcher: launcher })
     }
 
     /// Installs the CRDs of an operator release, from upstream's data.
@@ -114,11 +107,4 @@ impl ControlPlane {
         fs::write(&file, config.to_string()).unwrap();
         file
     }
-}
-
-fn command(bin: &Path, program: &str, dir: &Path) -> Command {
-    let log = File::create(dir.join(program).with_extension("log")).unwrap();
-    let mut command = Command::new(bin.join(program));
-    command.current_dir(dir).stdout(log.try_clone().unwrap()).stderr(log);
-    command
 }

@@ -32,7 +32,7 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
 }
 
-/// A path below the folder of upstream's CRDs, charts, examples and Pod Security cases.
+/// A path below the directory of upstream's CRDs, charts, examples and Pod Security cases.
 pub fn upstream(path: &str) -> Option<PathBuf> {
     match env::var_os("UPSTREAM_DATA").filter(|root| !root.is_empty()) {
         Some(root) => Some(Path::new(&root).join(path)),
@@ -50,9 +50,9 @@ pub fn tool(name_and_version: &[&str]) -> Option<PathBuf> {
     }
 }
 
-/// The entries of a folder, in order.
-pub fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+/// The entries of a directory, in order.
+pub fn files_in(directory: impl AsRef<Path>) -> Vec<PathBuf> {
+    let mut files: Vec<_> = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     files
 }
@@ -97,14 +97,23 @@ pub fn client(roots: &[u8]) -> reqwest::blocking::ClientBuilder {
         .tls_certs_only(reqwest::Certificate::from_pem_bundle(roots).unwrap())
 }
 
+/// A process that a test has started, itself or through a script.
+pub struct Pid(u32);
+
+impl Pid {
+    /// Sends a signal by its name, such as `TERM` or `STOP`.
+    pub fn signal(&self, name: &str) {
+        let sent = Command::new("kill").args(["-s", name, &self.0.to_string()]).status().unwrap();
+        assert!(sent.success());
+    }
+}
+
 /// A child process that ends with its owner.
 pub struct Process(pub Child);
 
 impl Process {
-    /// Sends a signal by its name, such as `TERM` or `STOP`.
     pub fn signal(&self, name: &str) {
-        let sent = Command::new("kill").args(["-s", name, &self.0.id().to_string()]).status().unwrap();
-        assert!(sent.success());
+        Pid(self.0.id()).signal(name);
     }
 }
 

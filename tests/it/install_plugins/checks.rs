@@ -120,7 +120,7 @@ fn the_log_ends_with_a_line_for_each_failure() {
         "error: plugin gone: {origin} answered 404 Not Found. Check the URL and the version.\n\
          error: plugin locked: {origin} answered 401 Unauthorized. Check the URL and the plugin's authSecret.\n\
          error: plugin good: an earlier download has the same name. Rename one of them.\n\
-         error: plugin number 5: its name is not one plain folder name: up to 128 letters, digits, \
+         error: plugin number 5: its name is not one plain directory name: up to 128 letters, digits, \
          `.`, `_` or `-`. Correct the plugin's entry.\n"
     );
     assert!(run.log.ends_with(&ending), "{}", run.log);

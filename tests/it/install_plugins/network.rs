@@ -1,9 +1,11 @@
-//! Retries, time-outs, redirects, trust and proxies.
+//! Retries, timeouts, redirects, trust and proxies.
 
 use std::{
     net::{Ipv4Addr, TcpListener},
     sync::Barrier,
 };
+
+use rcgen::{BasicConstraints, IsCa, date_time_ymd};
 
 use super::{
     Pod, jar, pinned,
@@ -59,7 +61,10 @@ fn retries_end_with_the_last_cause() {
 #[test]
 fn a_retry_after_beyond_the_deadline_ends_the_retries() {
     let server = Server::http(|_| Reply::Send(message(429, &["Retry-After: 50"], b"")));
-    Pod::new().refuses(&["--timeout=40s", &pinned("fs", &server.url("/"))], "answered 429");
+    Pod::new().refuses(
+        &["--timeout=40s", &pinned("fs", &server.url("/"))],
+        "429 Too Many Requests. It limits downloads by address. Use a mirror",
+    );
     assert_eq!(server.targets().len(), 1);
 }
 
@@ -134,6 +139,30 @@ fn a_bad_certificate_is_refused_at_once() {
     ] {
         let run = pod.refuses(&[&pinned("fs", &server.url("/"))], reason);
         assert!(!run.log.contains("try 1"), "{}", run.log);
+    }
+}
+
+#[test]
+fn a_self_signed_certificate_is_trusted_when_it_is_in_the_bundle() {
+    for is_ca in [IsCa::Ca(BasicConstraints::Unconstrained), IsCa::NoCa] {
+        let mirror = Server::self_signed("127.0.0.1", |params| params.is_ca = is_ca);
+        Pod::trusting(&mirror).installs(&[&format!("fs={}", mirror.url("/"))]);
+    }
+}
+
+#[test]
+fn a_self_signed_certificate_is_still_checked() {
+    let (sound, other) = (Server::self_signed("127.0.0.1", |_| ()), Server::self_signed("127.0.0.1", |_| ()));
+    let misnamed = Server::self_signed("a.test", |_| ());
+    let expired = Server::self_signed("127.0.0.1", |params| params.not_after = date_time_ymd(2001, 1, 1));
+    let early = Server::self_signed("127.0.0.1", |params| params.not_before = date_time_ymd(4000, 1, 1));
+    for (trusted, server, reason) in [
+        (&other, &sound, "its issuer is unknown"),
+        (&misnamed, &misnamed, "it is for another host"),
+        (&expired, &expired, "it has expired"),
+        (&early, &early, "it is not valid yet"),
+    ] {
+        Pod::trusting(trusted).refuses(&[&format!("fs={}", server.url("/"))], reason);
     }
 }
 

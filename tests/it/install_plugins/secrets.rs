@@ -34,7 +34,7 @@ fn a_username_and_password_are_a_basic_login_for_their_plugin_alone() {
 fn an_unusable_secret_is_refused_before_any_request() {
     let server = Server::http(|_| Reply::jar());
     for (file, value, reason) in [
-        ("secret/password", "hunter2", "holds no login"),
+        ("secret/password", "hunter2", "holds no credentials"),
         ("secret/token", "\n", "has an empty `token`"),
         ("secret/token", "hunter2\nsecond line", "control character"),
     ] {
@@ -90,7 +90,7 @@ fn a_refused_proxy_login_is_neither_retried_nor_logged() {
     {
         let proxy = Server::http(|_| Reply::status(407));
         let pod = Pod::new().env(variable, &format!("http://user:hunter2@127.0.0.1:{}", proxy.port));
-        let run = pod.refuses(&[&pinned("fs", &server.url("/"))], "the proxy asks for a login");
+        let run = pod.refuses(&[&pinned("fs", &server.url("/"))], "the proxy asks for credentials");
         assert_eq!(proxy.headers("proxy-authorization"), ["Basic dXNlcjpodW50ZXIy"]);
         assert!(!run.log.contains("hunter2"), "{}", run.log);
     }

@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{ServerConfig, ServerConnection, StreamOwned, crypto::aws_lc_rs, pki_types::PrivateKeyDer};
 
 use super::jar;
@@ -88,13 +88,32 @@ impl Server {
         let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
         let leaf = CertificateParams::new([host.to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
+        Self::with_certificate(&leaf, &key, ca.pem(), script)
+    }
+
+    /// A server with a self-signed certificate that is marked as a CA, as `openssl req -x509` makes it.
+    pub fn self_signed(host: &str, edit: impl FnOnce(&mut CertificateParams)) -> Self {
+        let mut params = CertificateParams::new([host.to_owned()]).unwrap();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        edit(&mut params);
+        let key = KeyPair::generate().unwrap();
+        let certificate = params.self_signed(&key).unwrap();
+        Self::with_certificate(&certificate, &key, certificate.pem(), |_| Reply::jar())
+    }
+
+    fn with_certificate(
+        leaf: &Certificate,
+        key: &KeyPair,
+        ca: String,
+        script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
             .with_single_cert(vec![leaf.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
             .unwrap();
-        Self::start(Some(Arc::new(config)), ca.pem(), script)
+        Self::start(Some(Arc::new(config)), ca, script)
     }
 
     fn start(

@@ -87,7 +87,7 @@ fn the_users_mounts_win() {
     let spec = injected("", &with("emptyDir: {}"));
     assert_eq!(
         each(&spec["volumes"], "name"),
-        ["own", "disk", "flink-admission-artifacts", "flink-admission-log"]
+        ["own", "disk", "flink-admission-artifacts", "flink-admission-log", "flink-admission-no-token"]
     );
     assert!(each(&spec["initContainers"][0]["volumeMounts"], "name").contains(&"own"));
 
@@ -159,7 +159,7 @@ fn downloads_get_a_container_of_ours_and_credentials_only_as_a_mount() {
 fn a_bad_plugin_is_denied_on_the_pod_too() {
     let answer =
         server("").ask("/mutate", &review(&pod("plain", "flink-admission/plugins: ../conf", "", ""), None));
-    assert_contains(answer.denial().unwrap(), &["[plugins/invalid]", "`../conf`", "plain folder name"]);
+    assert_contains(answer.denial().unwrap(), &["[plugins/invalid]", "`../conf`", "plain directory name"]);
 }
 
 #[test]

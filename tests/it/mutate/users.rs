@@ -118,8 +118,8 @@ fn our_containers_and_volumes_cost_a_quota_and_the_autoscaler_nothing() {
     let server = server("");
     let resources = "resources: {requests: {ephemeral-storage: 1Gi}, limits: {ephemeral-storage: 2Gi}}";
     for (own, expected) in [
-        (String::new(), "flink-admission-plugins"),
-        (format!("{SAFE}: mine"), "mine,flink-admission-plugins"),
+        (String::new(), "flink-admission-plugins,flink-admission-no-token"),
+        (format!("{SAFE}: mine"), "mine,flink-admission-plugins,flink-admission-no-token"),
     ] {
         let injected = server
             .mutated(&review(&alone("plain", "flink", &format!("{PLUGIN}, {own}"), resources, ""), None));

@@ -189,6 +189,24 @@ fn damage_heals_on_an_old_server() {
 }
 
 #[test]
+fn helm_can_switch_to_a_secret_of_the_users_and_back() {
+    const OWN: &str = "-----BEGIN CERTIFICATE-----";
+    let Some(mut cluster) = Cluster::start(Release::Current) else { return };
+    cluster.advance(Duration::ZERO);
+
+    let values = format!("--set=tls.mode=secret,tls.secretName=own,tls.caBundle={OWN}");
+    helm(&cluster.plane, &["upgrade", NAME, ".", &values]);
+    assert_eq!(cluster.bundles(), vec![OWN.as_bytes(); 5]);
+
+    helm(&cluster.plane, &["upgrade", NAME, ".", "--reset-values"]);
+    eventually("the chart's rights", || {
+        (cluster.account.get(SECRET).is_ok() && cluster.account.get(REGISTRATIONS[0]).is_ok()).then_some(())
+    });
+    cluster.replicas = vec![cluster.replica()];
+    cluster.race(|_| ());
+}
+
+#[test]
 fn what_is_not_ours_is_left_alone() {
     let Some(mut cluster) = Cluster::start(Release::Current) else { return };
     let api = cluster.plane.api.clone();

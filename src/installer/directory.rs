@@ -1,4 +1,4 @@
-//! Puts a plugin into the plugin folder whole, or not at all.
+//! Puts a plugin into the plugin directory whole, or not at all.
 //!
 //! Flink loads every directory there as a plugin and fails on one with no jar, but ignores files. So a jar
 //! is staged as a file, and directories exist under staging names only for the few renames of a commit.
@@ -30,7 +30,7 @@ pub fn prepare(dir: &Path) -> io::Result<()> {
 
 /// The paths of one plugin. Dropping it removes what is staged.
 pub struct Slot {
-    folder: PathBuf,
+    directory: PathBuf,
     jar_name: String,
     staged: PathBuf,
     incoming: PathBuf,
@@ -41,7 +41,7 @@ impl Slot {
     pub fn new(dir: &Path, name: &PluginName) -> Self {
         let staging = |role| dir.join(format!("{STAGING}{name}.{role}"));
         Self {
-            folder: dir.join(name.as_str()),
+            directory: dir.join(name.as_str()),
             jar_name: format!("{name}.jar"),
             staged: staging("part"),
             incoming: staging("new"),
@@ -49,9 +49,9 @@ impl Slot {
         }
     }
 
-    /// The plugin's jar, if its folder holds that file and nothing else.
+    /// The plugin's jar, if its directory holds that file and nothing else.
     pub fn installed(&self) -> Option<PathBuf> {
-        let mut entries = fs::read_dir(&self.folder).ok()?;
+        let mut entries = fs::read_dir(&self.directory).ok()?;
         let first = entries.next()?.ok()?;
         let is_jar = first.file_name() == *self.jar_name && first.file_type().ok()?.is_file();
         (is_jar && entries.next().is_none()).then(|| first.path())
@@ -67,7 +67,7 @@ impl Slot {
         &self.staged
     }
 
-    /// Replaces the plugin's folder with one that holds the staged jar.
+    /// Replaces the plugin's directory with one that holds the staged jar.
     ///
     /// This is not `async`, so that no cancellation falls between the renames.
     pub fn commit(self) -> io::Result<()> {
@@ -77,8 +77,8 @@ impl Slot {
         fs::set_permissions(&self.incoming, Permissions::from_mode(0o755))?;
         fs::rename(&self.staged, self.incoming.join(&self.jar_name))?;
 
-        unless_missing(fs::rename(&self.folder, &self.outgoing))?;
-        fs::rename(&self.incoming, &self.folder)?;
+        unless_missing(fs::rename(&self.directory, &self.outgoing))?;
+        fs::rename(&self.incoming, &self.directory)?;
         remove(&self.outgoing)
     }
 }
@@ -96,7 +96,7 @@ fn remove(path: &Path) -> io::Result<()> {
     if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
         return unless_missing(fs::remove_file(path));
     }
-    // A folder copied from an image may be read-only. If it stays so, the removal reports it.
+    // A directory copied from an image may be read-only. If it stays so, the removal reports it.
     let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
     for entry in fs::read_dir(path)? {
         remove(&entry?.path())?;

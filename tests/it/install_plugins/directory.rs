@@ -1,4 +1,4 @@
-//! What the plugin folder holds after a run, a rerun and a kill.
+//! What the plugin directory holds after a run, a rerun and a kill.
 
 use std::{
     fs,
@@ -53,7 +53,7 @@ fn a_rerun_skips_only_a_pinned_jar_that_is_right_and_alone() {
 }
 
 #[test]
-fn a_folder_from_the_image_is_replaced_only_by_a_good_download() {
+fn a_directory_from_the_image_is_replaced_only_by_a_good_download() {
     let server = Server::http(|request| if request.number == 0 { Reply::ok("<html>") } else { Reply::jar() });
     let (pod, download) = (Pod::new(), pinned("fs", &server.url("/")));
     pod.write("plugins/fs/fs-1.0.jar", "old");
@@ -104,8 +104,8 @@ fn sigterm_ends_the_run_and_leaves_nothing() {
 }
 
 #[test]
-fn an_unusable_folder_is_reported() {
+fn an_unusable_directory_is_reported() {
     let (pod, server) = (Pod::new(), Server::http(|_| Reply::jar()));
     pod.write("plugins", "a file");
-    pod.refuses(&[&pinned("fs", &server.url("/"))], "cannot write the plugin folder");
+    pod.refuses(&[&pinned("fs", &server.url("/"))], "cannot write the plugin directory");
 }
