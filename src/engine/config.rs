@@ -14,6 +14,7 @@ use super::{
 use crate::flink::release;
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
     pub mode: Mode,
@@ -79,6 +80,7 @@ impl Config {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Namespaces {
     include: Vec<String>,

@@ -10,6 +10,7 @@ use crate::{
 };
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Operators {
     pub list: Vec<Operator>,
@@ -19,6 +20,7 @@ pub struct Operators {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Operator {
     pub namespace: Name,
@@ -57,6 +59,7 @@ impl Default for Operator {
 
 /// Who builds the operator. Amazon's and IBM's fill in `flinkVersion`, `serviceAccount` and HA themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Vendor {
     Apache,
@@ -79,6 +82,7 @@ impl Vendor {
 
 /// One directory, or several, of which the later ones override the earlier.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a directory, or a list of them")]
 pub enum Directories {
     One(PathBuf),
@@ -95,6 +99,7 @@ impl Directories {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum ConfigFile {
     #[serde(rename = "flink-conf.yaml")]
     FlinkConf,
@@ -103,6 +108,7 @@ pub enum ConfigFile {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum NoDefaults {
     #[serde(rename = "none")]
     None,

@@ -3,6 +3,7 @@
 
 mod fields;
 mod permissions;
+mod schema;
 
 use std::{env, fmt::Write, fs};
 

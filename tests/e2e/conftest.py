@@ -38,7 +38,7 @@ def mirror():
 def webhook(operator_namespace, mirror):
     """The release that most tests share, beside the operator."""
     values = {
-        "config": {"plugins": mirror.settings()},
+        "config": {"dryRun": "enforce", "plugins": mirror.settings()},
         "webhook": {"namespaceExpressions": [{"key": key, "operator": "DoesNotExist"} for key in UNSERVED]},
         "extraArgs": ["--ca-settle=10s", "--ca-overlap=10s"],
     }

@@ -27,7 +27,10 @@ def test_one_command_installs_it_and_one_removes_it(operator_namespace, new_name
     release.helm("install") if tool == "helm" else kubectl("apply", "--kustomize", MANIFESTS)
     try:
         release.await_replicas()
-        eventually("a denial", lambda: "[rbac/service-account]" in namespace.refusal(deployment))
+        # Until the webhook is called, only a dry run leaves nothing behind.
+        eventually("an answer", lambda: not namespace.refusal(deployment))
+        eventually("a patch", lambda: is_carried(namespace.apply(deployment, dry_run="server")))
+        eventually("a denial", lambda: "[rbac/service-account]" in namespace.refusal(deployment, dry_run="none"))
         print(f"{tool}: working after {time.monotonic() - started:.0f} s")
         grant_plenty(namespace)
         assert is_carried(namespace.apply(deployment))

@@ -19,3 +19,4 @@ mod rules;
 mod server;
 mod stored;
 mod support;
+mod verdict;

@@ -10,6 +10,7 @@ use crate::{engine::plugins::settings::Size, kubernetes::Name};
 pub const FLINK_USER: u32 = 9999;
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
     pub mode: Mode,
@@ -45,6 +46,7 @@ impl Settings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Every pod of Flink or its operator that needs it is injected.
@@ -54,6 +56,7 @@ pub enum Mode {
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum PullPolicy {
     Always,
     IfNotPresent,

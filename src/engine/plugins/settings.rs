@@ -12,6 +12,7 @@ use crate::{
 };
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
     /// Unset, Maven Central.
@@ -80,6 +81,7 @@ impl WebUrl {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(with = "UncheckedEntry"))]
 #[serde(try_from = "UncheckedEntry")]
 pub struct Entry {
     pub url: Url,
@@ -89,6 +91,7 @@ pub struct Entry {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct UncheckedEntry {
     url: WebUrl,
@@ -110,6 +113,7 @@ impl TryFrom<UncheckedEntry> for Entry {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Proxy {
     pub url: WebUrl,

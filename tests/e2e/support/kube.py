@@ -83,10 +83,10 @@ class Namespace:
     def restrict(self):
         kubectl("label", "namespace", self.name, "--overwrite", "pod-security.kubernetes.io/enforce=restricted")
 
-    def refusal(self, item):
+    def refusal(self, item, dry_run="server"):
         """Why the API server would refuse `item`, if it would."""
         try:
-            self.apply(item, dry_run="server")
+            self.apply(item, dry_run=dry_run)
         except Failed as failure:
             return str(failure)
         return ""

@@ -83,7 +83,7 @@ pub fn an_accounts_dry_run_is_not_denied_for_the_clusters_state(stage: &Stage) {
     let early = job("early", "spec: {serviceAccount: in-the-same-apply}");
     let dry_run = apply(&early, "&dryRun=All");
     if stage.release == Release::Current {
-        assert_contains(&dry_run.warnings.concat(), &["[rbac/service-account]", "This is a dry run"]);
+        assert_contains(&dry_run.warnings.concat(), &["[rbac/service-account]", "this is a dry run"]);
     }
     dry_run.ok();
     assert_contains(&apply(&early, "").refused(403), &["[rbac/service-account]"]);

@@ -60,7 +60,7 @@ pub fn a_denials_commands_mend_it(stage: &Stage) {
         );
         let manifest = [changed(demanding(), &changes)];
         let denial = stage.kubectl("apply", &manifest).stderr;
-        let (_, denial) = denial.split_once("would not start:").expect(&denial);
+        let (_, denial) = denial.split_once(":\n").expect(&denial);
         let rules = [
             "service-account",
             "jobmanager",

@@ -145,16 +145,12 @@ fn the_operator_needs_more_only_for_a_spec_that_asks_for_it() {
     let missing = ["nodes", "ingresses", "secrets", "deployments/scale"];
     let setting = Setting::new(MOUNTED, [account("flink/flink", STOCK_ROLE), operator_without(&missing)])
         .with_file("flink-conf.yaml", "kubernetes.operator.ingress.manage: false");
-    setting.check(&[deployment("")]).are(&[]);
+    setting.check(&[deployment(""), deployment("spec: {ingress: {template: orders.example.org}}")]).are(&[]);
     for (object, expected) in [
         (deployment(NODE_PORT), ("warn rbac/nodes", "`rbac.nodesRule.create=true`")),
         (
             with_options("kubernetes.rest-service.exposed.type: LoadBalancer"),
             ("warn rbac/nodes", "cannot list nodes across the cluster"),
-        ),
-        (
-            deployment("spec: {ingress: {template: orders.example.org}}"),
-            ("warn rbac/operator", "cannot create, delete, get or update ingresses.networking.k8s.io"),
         ),
         (
             with_options("security.kerberos.login: {keytab: /etc/keytab, principal: etl}"),

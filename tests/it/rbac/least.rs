@@ -79,3 +79,16 @@ fn with_no_version_they_serve_every_release() {
         Setting::new(&config, [documents(&printed.stdout), account(OPERATOR, &[])]).check(&input).are(&[]);
     }
 }
+
+#[test]
+fn with_no_manifest_the_roles_serve_every_job_of_a_namespace() {
+    let config = "{ownerReferenceEnforcement: true, operators: [{version: 1.15.0, defaults: none}]}";
+    let mut setting = Setting::new(config, []);
+    let mut command = crate::support::binary();
+    command.current_dir(&setting.folder.0);
+    let args = ["rbac", "--operator", "--namespace=flink", "--config=config.yaml"];
+    let printed = crate::support::run(command.args(args), "");
+    assert!(printed.code == 0 && !printed.stdout.contains("resourceNames"), "{printed:?}");
+    setting.state = [documents(&printed.stdout), account(OPERATOR, &[])].concat();
+    setting.check(&[deployment(""), session_job(), snapshot(), blue_green("")]).are(&[]);
+}
