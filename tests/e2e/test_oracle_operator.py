@@ -13,6 +13,7 @@ import pytest
 from oracle import plan, report
 from oracle.api import Api
 from oracle.audit import AuditLog
+from oracle.clock import Clock
 from oracle.grants import grants
 from oracle.scenarios import LEADER_ELECTION, SCENARIOS
 from oracle.stand_in import StandIn
@@ -22,7 +23,7 @@ from support.flink import image_root
 pytestmark = [pytest.mark.oracle, pytest.mark.control_plane]
 
 # A scenario mostly waits, so a few at a time keep two processors busy.
-AT_A_TIME = 4
+AT_A_TIME = 3
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def lab(tmp_path_factory):
     api = Api()
     with (directory / "controllers.log").open("w") as log:
         stand_in = StandIn(api, os.environ["KUBECONFIG"], log)
-        yield Lab(api, AuditLog(), stand_in, directory)
+        yield Lab(api, AuditLog(), Clock(api), stand_in, directory)
         stand_in.stop()
 
 

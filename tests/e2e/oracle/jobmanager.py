@@ -7,6 +7,7 @@ import re
 import secrets
 import time
 
+SAVEPOINT = "file:///stand-in/savepoint"
 VERTEX = "a" * 32
 METRICS = [
     "backPressuredTimeMsPerSecond",
@@ -50,8 +51,8 @@ class JobManager:
                 return {"jobs": [self._overview(job) for job in list(self.states)]}
             case "GET", "jobs", job:
                 return self._details(job)
-            case "GET", "jobs", _, "checkpoints":
-                return NO_CHECKPOINTS
+            case "GET", "jobs", job, "checkpoints":
+                return self._checkpoints(job)
             case "GET", "jobs", _, "exceptions":
                 return NO_EXCEPTIONS
             case "GET", "jobmanager", "metrics":
@@ -66,8 +67,8 @@ class JobManager:
                 return {"request-id": secrets.token_hex(16)}
             case ("POST", "jobs", _, "savepoints") | ("POST", "savepoint-disposal"):
                 return {"request-id": secrets.token_hex(16)}
-            case "GET", "jobs", _, "savepoints", trigger:
-                return {"status": {"id": "COMPLETED"}, "operation": {"location": f"file:///savepoints/{trigger}"}}
+            case "GET", "jobs", _, "savepoints", _:
+                return {"status": {"id": "COMPLETED"}, "operation": {"location": SAVEPOINT}}
             case "POST", "jars", "upload":
                 return {"filename": "/jars/job.jar", "status": "success"}
             case "POST", "jars", _, "run":
@@ -77,6 +78,13 @@ class JobManager:
             case "DELETE", "jars", _:
                 return {}
         return None
+
+    def _checkpoints(self, job):
+        """A job that was stopped with a savepoint still tells where that is."""
+        if self.states.get(job) != "FINISHED":
+            return NO_CHECKPOINTS
+        savepoint = {"id": 1, "status": "COMPLETED", "external_path": SAVEPOINT, "trigger_timestamp": self.started}
+        return NO_CHECKPOINTS | {"latest": NO_CHECKPOINTS["latest"] | {"savepoint": savepoint}}
 
     def _times(self):
         return {"start-time": self.started, "end-time": -1, "duration": 1}

@@ -1,9 +1,11 @@
 """What the tested binary says: the grants that a scenario needs, and its verdict without each of them."""
 
 import json
+import re
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -93,6 +95,10 @@ def swept(scenario):
 
     def is_new(grant):
         base = scenario.base
-        return not base or grant not in subject_grants(base) or verdict(base, grant) != verdict(scenario, grant)
+        if not base:
+            return not scenario.only_repeats
+        # The children of a blue-green deployment are ordinary FlinkDeployments, but for their names.
+        like = grant if grant in subject_grants(base) else replace(grant, name=re.sub("-blue|-green", "", grant.name))
+        return like not in subject_grants(base) or verdict(base, like) != verdict(scenario, grant)
 
     return sorted(grant for grant in subject_grants(scenario) if scenario.repeats(grant) or is_new(grant))

@@ -13,6 +13,8 @@ from .process import KEYTAB, PREFIX
 from .steps import DELETE, DEPLOY, Step, upgrade
 
 FLINK_VERSION = os.environ["E2E_FLINK"].rsplit(".", 1)[0]
+# Real Flink keeps its state here. The lab has a /var/lib of its own.
+STATE_DIRECTORY = "/var/lib/oracle"
 STOP_ON_INFORMER_ERROR = f"{PREFIX}startup.stop-on-informer-error"
 
 
@@ -29,6 +31,10 @@ class Scenario:
     # A grant on which the base scenario has the same verdict is taken away again only if `repeats` says so.
     base: "Scenario | None" = None
     repeats: Callable[[Grant], bool] = lambda _: False
+    # With no base, whether to take away nothing but what `repeats` names.
+    only_repeats: bool = False
+    # The least time before a step counts as failed. By then the operator has tried it five times.
+    failure_seconds: int = 20
     since: str = "1.0.0"
 
     @property
@@ -56,8 +62,7 @@ def resource(kind, name, spec):
 def session(name="job", configuration=None, **spec):
     size = {"resource": {"cpu": 0.05, "memory": "1024m"}}
     main = {"name": "flink-main-container", "volumeMounts": [{"name": "state", "mountPath": "/state"}]}
-    # Real Flink keeps its state here. The directory is the lab's own, and anyone may write to it.
-    volume = {"name": "state", "hostPath": {"path": "/var/lib/oracle"}}
+    volume = {"name": "state", "hostPath": {"path": STATE_DIRECTORY}}
     common = {
         "image": f"localhost/flink:{FLINK_VERSION}",
         "flinkVersion": f"v{FLINK_VERSION.replace('.', '_')}",
@@ -83,7 +88,7 @@ def session_job(configuration=None, upgrade_mode="stateless"):
 
 def blue_green(**spec):
     timing = {
-        f"{PREFIX}bluegreen.{key}": "1s" for key in ("deployment-deletion.delay", "reconciliation.reschedule-interval")
+        f"{PREFIX}bluegreen.{key}": "2s" for key in ("deployment-deletion.delay", "reconciliation.reschedule-interval")
     }
     template = {"spec": application()["spec"]}
     return resource("FlinkBlueGreenDeployment", "job", {"configuration": timing, "template": template, **spec})
@@ -131,6 +136,12 @@ AUTOSCALED = Scenario(
     base=APPLICATION,
     repeats=on("configmaps"),
 )
+SAVEPOINT_UPGRADE = Scenario(
+    "savepoint-upgrade",
+    application(STATE | KEEP_ONE_SAVEPOINT, "savepoint"),
+    (*SAVEPOINT_UPGRADES[:2], steps.RESTORE, *SAVEPOINT_UPGRADES[2:]),
+    base=APPLICATION,
+)
 SNAPSHOT = Scenario(
     "snapshot",
     resource(
@@ -166,7 +177,10 @@ def tolerant(scenario, *resources):
         scenario,
         name=f"tolerant-{scenario.name}",
         options={STOP_ON_INFORMER_ERROR: "false"},
-        base=scenario,
+        base=None,
+        only_repeats=True,
+        # An informer that may list but not watch lists again about twice a minute, and so is only slow.
+        failure_seconds=170,
         repeats=lambda grant: grant.is_for_informer and (not resources or grant.resource in resources),
     )
 
@@ -197,12 +211,15 @@ ALL = [
     ),
     AUTOSCALED,
     Scenario("kerberos", application(KERBEROS), base=APPLICATION),
+    SAVEPOINT_UPGRADE,
+    # In this mode the operator removes the JobManager, which could tell where the savepoint is, before it records it.
     Scenario(
-        "savepoint-upgrade",
-        application(STATE | KEEP_ONE_SAVEPOINT, "savepoint"),
-        SAVEPOINT_UPGRADES,
-        base=APPLICATION,
-        repeats=on("flinkstatesnapshots", "flinkstatesnapshots/status"),
+        "standalone-savepoint-upgrade",
+        application(STATE, "savepoint", mode="standalone"),
+        (DEPLOY, upgrade(1), steps.RESTORE, DELETE),
+        only_repeats=True,
+        repeats=lambda grant: (grant.verb, grant.resource) == ("create", "flinkstatesnapshots"),
+        since="1.10.0",
     ),
     SESSION_JOB,
     Scenario(
@@ -224,8 +241,8 @@ ALL = [
         since="1.15.0",
     ),
     tolerant(APPLICATION),
-    tolerant(SESSION_JOB, "flinksessionjobs", "flinkdeployments"),
+    tolerant(SESSION_JOB, "flinksessionjobs"),
     tolerant(SNAPSHOT, "flinkstatesnapshots"),
-    tolerant(BLUE_GREEN, "flinkbluegreendeployments"),
+    tolerant(replace(BLUE_GREEN, steps=(steps.DEPLOY_BLUE, DELETE)), "flinkbluegreendeployments"),
 ]
 SCENARIOS = [scenario for scenario in ALL if upstream.is_at_least(scenario.since)]

@@ -23,6 +23,8 @@ START_SECONDS = 3
 
 
 class StandIn:
+    step_timeout = 80
+
     def __init__(self, api, kubeconfig, log):
         self.api = api
         self.first_seen, self.ready = {}, set()
@@ -119,7 +121,7 @@ class Server(ThreadingHTTPServer):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.observed = set()
+        self.occasions = set()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -131,8 +133,10 @@ class Handler(BaseHTTPRequestHandler):
         job_manager = stand_in.job_manager(namespace, service)
         if not job_manager:
             return self.reply(503, {"errors": ["No JobManager is behind this Service."]})
-        if job_manager not in self.server.observed or url.path.endswith("/run"):
-            self.server.observed.add(job_manager)
+        # The first look at a cluster, and the first job submitted to it, each change a status.
+        occasion = (namespace, url.path.endswith("/run"))
+        if occasion not in self.server.occasions:
+            self.server.occasions.add(occasion)
             stand_in.edit_resources(namespace)
         answer = job_manager.answer(self.command, url.path, parse_qs(url.query), body)
         if answer is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from .api import Api, field
+from .jobmanager import SAVEPOINT
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,10 @@ def has_renewed_lease(resource):
 
 LEAD = Step("the operator does not stay leader", has_renewed_lease)
 
+RESTORE = Step(
+    "upgraded without its state",
+    lambda resource: SAVEPOINT in str(resource.find("ConfigMap", f"flink-config-{resource.name}")),
+)
 TAKE_SNAPSHOT = Step("not taken", lambda resource: resource.status("state") == "COMPLETED", Resource.create)
 RECORD_SNAPSHOT = Step(
     "the upgrade's snapshot is not recorded",
@@ -145,7 +150,8 @@ def update_in_place(colour):
 
     def is_done(resource):
         options = field(resource.find("FlinkDeployment", f"{resource.name}-{colour}"), "spec.flinkConfiguration")
-        return (options or {}).get(option) == colour and is_active(resource, colour)
+        has_settled = f'"{option}":"{colour}"' in resource.status("lastReconciledSpec") and is_active(resource, colour)
+        return has_settled and (options or {}).get(option) == colour
 
     def ask(resource):
         resource.change({"template": {"spec": {"flinkConfiguration": {option: colour}}}})

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .api import Api
 from .audit import AuditLog
+from .clock import Clock
 from .grants import JOBS
 from .process import OperatorProcess
 from .trial import Trial
@@ -19,7 +20,9 @@ NUMBERS = itertools.count(1)
 class Lab:
     api: Api
     audit: AuditLog
-    # Real Flink or its stand-in: it has `options` for the operator, and gives the `address` of a Service.
+    clock: Clock
+    # Real Flink or its stand-in: it has `options` for the operator, the `address` of a Service, and a `step_timeout`
+    # that only keeps a broken trial from hanging.
     flink: object
     directory: Path
 
@@ -72,6 +75,7 @@ def publish_services(lab, operator, finished):
             f"{service['metadata']['name']}.{namespace}": lab.flink.address(service)
             for namespace in operator.watched
             for service in lab.api.items("Service", namespace)
+            if service["spec"]["clusterIP"] != "None"
         }
         if addresses != published:
             operator.resolve(addresses)

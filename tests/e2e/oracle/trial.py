@@ -10,14 +10,11 @@ from . import plan
 from .grants import HOME, JOBS, operator_roles, placed, without
 from .steps import DELETE, DEPLOY, Resource
 
-# A step has failed once something was refused, and it has taken this long and three times as long as in the control.
-# By then the operator has tried five times, and has given up waiting for a cluster to shut down.
-FAILURE_SECONDS = 20
-# These only keep a broken trial from hanging. An operator may wait for informers twice, two minutes each time.
-STEP_TIMEOUT, START_TIMEOUT = 100, 400
+# An operator may wait for its informers twice, two minutes each time.
+START_TIMEOUT = 400
 # On an overloaded machine the operator's own requests time out, and that would pass for a failure. Deploying is
 # what costs most, so a trial begins only when the operator has caught up with the earlier ones.
-RUNNING, BEGINNING = threading.Semaphore(24), threading.Semaphore(3)
+RUNNING, BEGINNING = threading.Semaphore(16), threading.Semaphore(2)
 BEGINNING_SECONDS = 10
 
 
@@ -43,7 +40,9 @@ class Trial:
     def run(self):
         if self._await_operator():
             # The other trials of a scenario are timed against the control, so it must not queue behind them.
-            with RUNNING if self.lacking else nullcontext():
+            # An operator with a broken informer mostly waits.
+            is_queued = self.lacking and self.scenario.stops_on_informer_error
+            with RUNNING if is_queued else nullcontext():
                 if self._run_given():
                     self._take_grant_away()
                     self._run_steps()
@@ -57,9 +56,9 @@ class Trial:
         return Resource(self.lab.api, self._placed(planned), self.operator.home)
 
     def _await_operator(self):
-        limit = time.monotonic() + START_TIMEOUT
+        limit = self.lab.clock.seconds + START_TIMEOUT
         while not self.operator.has_started():
-            if self.operator.has_failed() or time.monotonic() > limit:
+            if self.operator.has_failed() or self.lab.clock.seconds > limit:
                 self.failures.append("the operator does not start")
                 return False
             time.sleep(1)
@@ -103,31 +102,33 @@ class Trial:
     def _attempt(self, step, resource, key):
         began = self._ask(step, resource)
         while not step.is_done(resource):
-            if self._is_overdue(key, time.monotonic() - began):
+            if self._is_overdue(key, self.lab.clock.seconds - began):
                 return False
             time.sleep(0.25)
-        self.seconds[key] = time.monotonic() - began
+        self.seconds[key] = self.lab.clock.seconds - began
         return True
 
     def _ask(self, step, resource):
         """Returns when it asked."""
         is_first = not self.seconds
         with BEGINNING if is_first else nullcontext():
-            began = time.monotonic()
+            began = self.lab.clock.seconds
             step.ask(resource)
-            while is_first and time.monotonic() < began + BEGINNING_SECONDS:
+            while is_first and self.lab.clock.seconds < began + BEGINNING_SECONDS:
                 if self.lab.api.items("Service", self.namespace) or self._refusals():
                     break
                 time.sleep(0.25)
         return began
 
     def _is_overdue(self, key, waited):
+        """A step has failed once something was refused, and it has taken three times as long as in the control."""
         # Reading a log that many trials fill is costly, so it waits until the step is late.
-        if waited > STEP_TIMEOUT or (waited > FAILURE_SECONDS and self.operator.has_failed()):
+        timeout = self.scenario.failure_seconds + self.lab.flink.step_timeout
+        if waited > timeout or (waited > self.scenario.failure_seconds and self.operator.has_failed()):
             return True
         is_incomparable = self.control is self or self.control.failures or self.control.losses
         usual = self.control.seconds.get(key, 0 if is_incomparable else None)
-        return usual is not None and waited > max(FAILURE_SECONDS, 3 * usual) and bool(self._refusals())
+        return usual is not None and waited > max(self.scenario.failure_seconds, 3 * usual) and bool(self._refusals())
 
     def _refusals(self):
         others = set(self.operator.watched) - {self.namespace}
