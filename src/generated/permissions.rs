@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use crate::{
-    flink::Releases,
-    rbac::{
+    engine::permissions::{
         row::{Object, Row, Scope, When, Who},
         table::TABLE,
     },
+    flink::release,
 };
 
 #[test]
@@ -33,7 +33,7 @@ fn the_permissions_table_is_current() {
 
 fn when(row: &Row) -> String {
     let mut conditions: Vec<_> = row.when.iter().map(|when| condition(*when).to_owned()).collect();
-    conditions.extend((row.releases != Releases::ALL).then(|| format!("operator {}", row.releases)));
+    conditions.extend((row.releases != release::ALL).then(|| format!("operator {}", row.releases)));
     if conditions.is_empty() { "always".into() } else { conditions.join(", ") }
 }
 
@@ -52,7 +52,7 @@ fn needs(row: &Row) -> String {
         Scope::Cluster => ", across the cluster",
     };
     let formerly =
-        row.formerly.map(|(release, verb)| format!(" (before 1.{release}, {verb})")).unwrap_or_default();
+        row.formerly.map(|(releases, verb)| format!(" (in {releases}; earlier, {verb})")).unwrap_or_default();
     format!("`{}`{object}{scope}: {}{formerly}", row.qualified_resource(), row.verbs.join(", "))
 }
 
@@ -79,8 +79,9 @@ fn condition(when: When) -> &'static str {
         When::LeaderElection => "leader election",
         When::ManagesIngresses => "`ingress.manage` (default)",
         When::SnapshotResources => "it may list snapshots in its own namespace",
+        When::CleansUpSnapshots => "savepoint upgrades or periodic snapshots, with clean-up (default)",
+        When::BlueGreenIngress => "FlinkBlueGreenDeployment with its own `ingress`",
         When::TakesSnapshots => "stateful upgrades, or periodic or triggered snapshots",
-        When::Job => "any job",
         When::StopsOnInformerError => "`stop-on-informer-error` (default)",
     }
 }

@@ -76,7 +76,7 @@ fn a_verb_that_changed_between_releases_follows_the_version() {
         setting.state.extend(grant(
             OPERATOR,
             Some("flink"),
-            &[&format!("list,watch,{verb} flinkdeployments")],
+            &[&format!("get,list,watch,{verb} flinkdeployments")],
         ));
         setting.check(&[deployment("")]).are(expected.map(|part| ("deny rbac/operator", part)).as_slice());
     }
@@ -145,7 +145,10 @@ fn a_session_job_is_judged_with_its_clusters_configuration() {
     for (key, expected) in [
         ("job.autoscaler.enabled", Some(warning)),
         ("kubernetes.operator.job.autoscaler.enabled", Some(warning)),
-        ("unrelated", None),
+        (
+            "unrelated",
+            Some(("warn rbac/operator", "cannot get configmaps in flink, so it would get repeated")),
+        ),
     ] {
         let mut setting = lacking(&["configmaps"], MOUNTED);
         setting.state.push(session_cluster(&format!("spec: {{flinkConfiguration: {{{key}: 'true'}}}}")));
