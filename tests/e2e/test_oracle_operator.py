@@ -1,6 +1,6 @@
 """Whether the real operator needs each permission that the webhook asks of its ServiceAccount.
 
-Each trial lacks one grant that `rbac --operator` prints. The operator must fail if `check` denies that, and work if not.
+Each trial lacks one grant that `rbac --operator` prints. It must fail if `check` denies that, and work if not.
 These tests need only a control plane: `oracle.stand_in` plays the kubelet and Flink.
 """
 

@@ -83,7 +83,10 @@ class JobManager:
         """A job that was stopped with a savepoint still tells where that is."""
         if self.states.get(job) != "FINISHED":
             return NO_CHECKPOINTS
-        savepoint = {"id": 1, "status": "COMPLETED", "external_path": SAVEPOINT, "trigger_timestamp": self.started}
+        savepoint = {"className": "completed", "id": 1, "status": "COMPLETED", "checkpoint_type": "SYNC_SAVEPOINT"}
+        savepoint |= {"external_path": SAVEPOINT, "trigger_timestamp": self.started, "tasks": {}}
+        savepoint |= {"is_savepoint": True, "discarded": False, "latest_ack_timestamp": self.started}
+        savepoint |= dict.fromkeys([*SUMMARIES, "num_subtasks", "num_acknowledged_subtasks"], 1)
         return NO_CHECKPOINTS | {"latest": NO_CHECKPOINTS["latest"] | {"savepoint": savepoint}}
 
     def _times(self):

@@ -172,7 +172,7 @@ BLUE_GREEN = Scenario(
 
 
 def tolerant(scenario, *resources):
-    """With this option the operator starts in spite of an informer that fails, once it has waited two minutes for it."""
+    """With this option the operator starts in spite of a failing informer, after a wait of minutes."""
     return replace(
         scenario,
         name=f"tolerant-{scenario.name}",
