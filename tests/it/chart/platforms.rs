@@ -119,9 +119,12 @@ fn the_image_is_built_for_either_architecture() {
     };
 
     for (architecture, machine) in [("amd64", "x86_64"), ("arm64", "aarch64")] {
-        let built = build(architecture, "bin");
-        assert!(built.stdout.ends_with(&format!("/flink-admission-1.2.3-{architecture}.tar\n")), "{built:?}");
-        let archive = fs::read(built.stdout.trim()).unwrap();
+        let output = build(architecture, "bin");
+        assert!(
+            output.stdout.ends_with(&format!("/flink-admission-1.2.3-{architecture}.tar\n")),
+            "{output:?}"
+        );
+        let archive = fs::read(output.stdout.trim()).unwrap();
         let expected = [
             format!(r#""architecture": "{architecture}""#),
             format!("built for {machine}-unknown-linux-gnu"),
