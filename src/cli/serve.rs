@@ -1,6 +1,6 @@
 //! `serve`: loads what the server needs, and stops with the reason if any of it is unusable.
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::{io, path::PathBuf, process::ExitCode, sync::Arc};
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
@@ -10,7 +10,7 @@ use crate::{
     cluster::{self, Cluster, Live},
     config,
     webhook::{
-        server::{self, App, metrics::Metrics},
+        server::{self, App, log::Log, metrics::Metrics},
         tls,
     },
 };
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// Read Namespaces, ServiceAccounts, roles and bindings from this file or folder, instead of a cluster
+    /// Read Namespaces, ServiceAccounts, roles and bindings from this file or directory, instead of a cluster
     #[arg(long, value_name = "PATH")]
     cluster_state: Vec<PathBuf>,
 
@@ -38,9 +38,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
-    start_logging(args.log_level)?;
     let metrics = Metrics::new();
+    let log = Arc::new(Log::start(io::stderr(), metrics.dropped_log_lines.clone())?);
+    start_logging(args.log_level, Arc::clone(&log))?;
+    let outcome = serve(args, metrics).await;
+    log.finish();
+    outcome
+}
 
+async fn serve(args: Args, metrics: Metrics) -> Result<ExitCode, Error> {
     let loaded = config::load(args.config.as_deref())?;
     let (failures, stale) = (metrics.config_failures.clone(), metrics.config_stale.clone());
     let config = config::watch(args.config, loaded, move |usable| {
@@ -50,8 +56,8 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
 
     let mut cluster = Cluster { manifests: read_state(&args.cluster_state, "default")?, ..<_>::default() };
     if args.cluster_state.is_empty() {
-        let client = cluster::connect().await.map_err(Error::NoCluster)?;
-        cluster.live = Some(Live::new(client, metrics.access.clone()));
+        let clients = cluster::connect().await.map_err(Error::NoCluster)?;
+        cluster.live = Some(Live::new(clients, metrics.access.clone()));
     }
 
     let failures = metrics.certificate_failures.clone();
@@ -61,14 +67,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
 }
 
 /// JSON lines on standard error. Libraries stay at `warn`, since below it they print whole objects.
-fn start_logging(level: LevelFilter) -> Result<(), tracing_subscriber::util::TryInitError> {
+fn start_logging(level: LevelFilter, log: Arc<Log>) -> Result<(), tracing_subscriber::util::TryInitError> {
     let levels = Targets::new()
         .with_default(level.min(LevelFilter::WARN))
         .with_target(env!("CARGO_CRATE_NAME"), level);
-    let lines = tracing_subscriber::fmt::layer()
-        .json()
-        .flatten_event(true)
-        .with_target(false)
-        .with_writer(io::stderr);
+    let lines =
+        tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(log);
     tracing_subscriber::registry().with(levels).with(lines).try_init()
 }

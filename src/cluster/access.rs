@@ -1,14 +1,26 @@
-//! Asks the API server about accounts. Grants are remembered briefly; refusals never are.
+//! Asks the API server about ServiceAccounts, with as few calls as will do.
+//!
+//! A yes to a wider question answers many narrow ones, so the widest is asked first, and grants are remembered
+//! briefly. A no counts only for the very question that was asked, and only from a call that began after it was asked.
 
-use std::time::Duration;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared, WeakShared},
+};
 use k8s_openapi::api::{
     authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
     core::v1,
 };
 use kube::{Api, Client, api::PostParams};
-use moka::future::Cache;
+use moka::sync::Cache;
 use prometheus_client::metrics::counter::Counter;
+use tokio::time::Instant;
 
 use super::error::Error;
 use crate::kubernetes::rbac::{Access, Question, ServiceAccount};
@@ -25,66 +37,114 @@ pub struct Counters {
     pub cache_hits: Counter,
 }
 
-#[derive(Clone)]
-pub struct Reviewer {
+pub struct Reviewer(Arc<State>);
+
+struct State {
     client: Client,
     grants: Cache<Question, ()>,
+    /// Wider questions that were refused lately. This saves asking them again, and never answers anything.
+    too_wide: Cache<Question, ()>,
+    /// The handles are weak, so a call ends, or leaves the queue, when the last request stops waiting for it.
+    in_flight: Mutex<HashMap<Question, WeakShared<Call>>>,
     counters: Counters,
 }
 
-/// What the cache does not keep.
-enum NoGrant {
-    Refused,
-    Failed(Error),
+type Call = BoxFuture<'static, Answer>;
+
+#[derive(Clone)]
+struct Answer {
+    granted: Result<bool, Error>,
+    /// When the call began.
+    as_of: Instant,
 }
 
 impl Reviewer {
     pub fn new(client: Client, counters: Counters) -> Self {
-        Self {
-            client,
-            grants: Cache::builder().max_capacity(MAX_GRANTS).time_to_live(GRANT_LIFETIME).build(),
-            counters,
-        }
+        let cache = || Cache::builder().max_capacity(MAX_GRANTS).time_to_live(GRANT_LIFETIME).build();
+        let in_flight = Mutex::default();
+        Self(Arc::new(State { client, grants: cache(), too_wide: cache(), in_flight, counters }))
     }
 
     pub fn is_granted(&self, question: &Question) -> bool {
-        let granted = for_any_name(question).is_some_and(|wider| self.grants.contains_key(&wider))
-            || self.grants.contains_key(question);
-        self.counters.cache_hits.inc_by(granted.into());
+        let State { grants, counters, .. } = &*self.0;
+        let granted =
+            wider(question).any(|wider| grants.contains_key(&wider)) || grants.contains_key(question);
+        counters.cache_hits.inc_by(granted.into());
         granted
     }
 
-    pub async fn ask(&self, question: &Question) -> Result<bool, Error> {
-        let granted = self.ask_once(question).await?;
-        // Most Roles name no object. Learning that now saves the questions for each further deployment.
-        if let Some(wider) = for_any_name(question).filter(|_| granted) {
-            let reviewer = self.clone();
-            tokio::spawn(
-                async move { tokio::time::timeout(GRANT_LIFETIME, reviewer.ask_once(&wider)).await },
-            );
+    /// A refusal is no older than `since`, so that it never predates a binding that the caller has just made.
+    pub async fn ask(&self, question: &Question, since: Instant) -> Result<bool, Error> {
+        for wider in wider(question) {
+            if self.0.too_wide.contains_key(&wider) {
+                continue;
+            }
+            match self.call(&wider).await.granted {
+                Ok(true) => return Ok(true),
+                Ok(false) | Err(Error::Authorizer(_)) => self.0.too_wide.insert(wider, ()),
+                Err(error) => return Err(error),
+            }
         }
-        Ok(granted)
+        loop {
+            let answer = self.call(question).await;
+            if answer.as_of >= since || !matches!(answer.granted, Ok(false)) {
+                return answer.granted;
+            }
+        }
     }
 
     /// Equal questions in flight share one call.
-    async fn ask_once(&self, question: &Question) -> Result<bool, Error> {
-        let call = async {
-            // A call that the deadline cuts off counts as failed too.
-            let mut tally = Tally(&self.counters.failed);
-            let granted = match &question.access {
-                Some(access) => self.review(&question.service_account, access).await,
-                None => self.exists(&question.service_account).await,
-            };
-            let granted = granted.map_err(NoGrant::Failed)?;
-            tally.0 = if granted { &self.counters.allowed } else { &self.counters.refused };
-            drop(tally);
-            granted.then_some(()).ok_or(NoGrant::Refused)
-        };
-        match self.grants.try_get_with_by_ref(question, call).await.as_ref().map_err(|error| &**error) {
-            Ok(()) => Ok(true),
-            Err(NoGrant::Refused) => Ok(false),
-            Err(NoGrant::Failed(why)) => Err(why.clone()),
+    fn call(&self, question: &Question) -> Shared<Call> {
+        let mut in_flight = self.0.in_flight();
+        if let Some(call) = in_flight.get(question).and_then(WeakShared::upgrade) {
+            return call;
         }
+        let call = Flight { state: Arc::clone(&self.0), question: question.clone() }.run().boxed().shared();
+        in_flight.extend(call.downgrade().map(|weak| (question.clone(), weak)));
+        call
+    }
+}
+
+/// A call's entry in `in_flight`, which goes when the call is answered or abandoned.
+struct Flight {
+    state: Arc<State>,
+    question: Question,
+}
+
+impl Flight {
+    async fn run(self) -> Answer {
+        let as_of = Instant::now();
+        Answer { granted: self.state.is_allowed(&self.question).await, as_of }
+    }
+}
+
+impl Drop for Flight {
+    fn drop(&mut self) {
+        self.state.in_flight().remove(&self.question);
+    }
+}
+
+impl State {
+    fn in_flight(&self) -> MutexGuard<'_, HashMap<Question, WeakShared<Call>>> {
+        self.in_flight.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn is_allowed(&self, question: &Question) -> Result<bool, Error> {
+        // Another request may have learnt it since this one looked.
+        if self.grants.contains_key(question) {
+            return Ok(true);
+        }
+        // A call that the deadline cuts off counts as failed too.
+        let mut tally = Tally(&self.counters.failed);
+        let granted = match &question.access {
+            Some(access) => self.review(&question.service_account, access).await?,
+            None => self.exists(&question.service_account).await?,
+        };
+        tally.0 = if granted { &self.counters.allowed } else { &self.counters.refused };
+        if granted {
+            self.grants.insert(question.clone(), ());
+        }
+        Ok(granted)
     }
 
     async fn exists(&self, account: &ServiceAccount) -> Result<bool, Error> {
@@ -132,11 +192,19 @@ impl Drop for Tally<'_> {
     }
 }
 
-/// The same question about every object of the kind, whose yes implies this one's.
-fn for_any_name(question: &Question) -> Option<Question> {
-    let access = question.access.as_ref().filter(|access| access.name.is_some())?;
-    Some(Question {
-        service_account: question.service_account.clone(),
-        access: Some(Access { name: None, ..access.clone() }),
+/// The questions whose yes implies this one's, the widest first.
+///
+/// Most Roles name no object. And a ServiceAccount that works outside its own namespace is an operator's, which
+/// usually has a ClusterRole. No question has the verb `*`: the operator's chart lists its verbs, and would get a no.
+fn wider(question: &Question) -> impl Iterator<Item = Question> {
+    let account = &question.service_account;
+    question.access.iter().flat_map(move |access| {
+        let is_elsewhere = access.namespace.as_ref().is_some_and(|namespace| *namespace != account.namespace);
+        let in_every_namespace = is_elsewhere.then_some(None);
+        let for_every_name = access.name.is_some().then_some(access.namespace.as_ref());
+        in_every_namespace.into_iter().chain(for_every_name).map(move |namespace| Question {
+            service_account: account.clone(),
+            access: Some(Access { namespace: namespace.cloned(), name: None, ..*access }),
+        })
     })
 }

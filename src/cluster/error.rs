@@ -8,6 +8,10 @@ use tokio::time::{Instant, timeout_at};
 pub enum Error {
     #[error("not in a cluster, and no usable KUBECONFIG: {0}")]
     NoKubeconfig(String),
+    #[error(
+        "the API server cannot be reached through a proxy; unset HTTPS_PROXY, and the kubeconfig's proxy-url"
+    )]
+    Proxy,
     #[error("the API server cannot be reached: {0}")]
     Unreachable(String),
     #[error("the API server did not answer in time")]

@@ -1,4 +1,4 @@
-//! A real cluster: the connection to it, and what is learnt about its API server.
+//! A real cluster, and what is learnt about its API server.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,7 +15,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     access::{Counters, Reviewer},
-    error::{Error, root_cause, within},
+    clients::Clients,
+    error::{Error, within},
     namespaces::Namespaces,
 };
 use crate::{
@@ -55,23 +56,14 @@ impl Server {
     }
 }
 
-/// A client of the cluster that this runs in, or else of the one in `KUBECONFIG`.
-pub async fn connect() -> Result<Client, Error> {
-    let mut config = match kube::Config::incluster() {
-        Ok(config) => config,
-        Err(_) => kube::Config::from_kubeconfig(&<_>::default())
-            .await
-            .map_err(|error| Error::NoKubeconfig(root_cause(&error)))?,
-    };
-    // Every caller has a deadline, and a reason is worth more than fifteen retries.
-    config.default_retry = false;
-    Client::try_from(config).map_err(Error::from)
-}
-
 impl Live {
-    pub fn new(client: Client, counters: Counters) -> Self {
-        let (access, namespaces) = (Reviewer::new(client.clone(), counters), Namespaces::new(client.clone()));
-        Self { client, access, namespaces, server: ArcSwapOption::empty() }
+    pub fn new(clients: Clients, counters: Counters) -> Self {
+        Self {
+            access: Reviewer::new(clients.access, counters),
+            namespaces: Namespaces::new(clients.general.clone()),
+            client: clients.general,
+            server: ArcSwapOption::empty(),
+        }
     }
 
     pub fn server(&self) -> Server {

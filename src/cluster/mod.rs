@@ -1,10 +1,12 @@
 //! Facts about the cluster: from its API server, from manifests, or from manifests laid over it.
 
 mod access;
+mod clients;
 mod error;
 mod live;
 mod manifests;
 mod namespaces;
+mod pool;
 
 #[cfg(test)]
 mod conformance;
@@ -18,14 +20,16 @@ use tokio::time::{Instant, sleep};
 use self::error::within;
 pub use self::{
     access::Counters,
+    clients::connect,
     error::Error,
-    live::{Live, connect},
+    live::Live,
     manifests::{Manifests, WrongShape},
 };
 use crate::{
     engine::{
         Config, Context, Fact, Facts, Resource, config::Enforcement, facts::Unknown, permissions::Need,
     },
+    flink::Kind,
     kubernetes::{
         Name, Namespace,
         rbac::{Question, ServiceAccount},
@@ -45,22 +49,64 @@ pub struct Cluster {
     pub skipped: OnceLock<ServiceAccount>,
 }
 
+/// What a [`Context`] is about.
+pub struct Surroundings {
+    pub namespace: String,
+    /// The resource that a session job runs on, or that a snapshot is taken of.
+    pub target: Option<(Kind, String)>,
+}
+
+impl Surroundings {
+    pub fn namespace(namespace: &str) -> Self {
+        Self { namespace: namespace.into(), target: None }
+    }
+
+    pub fn of(resource: &Resource) -> Self {
+        let target = resource.kind.target(&resource.spec).map(|(kind, name)| (kind, name.into()));
+        Self { namespace: resource.namespace.clone(), target }
+    }
+}
+
 impl Cluster {
     /// This waits for the API server only if the namespace is not in the cache yet.
     pub async fn namespace(&self, name: &str, deadline: Instant) -> Fact<Namespace> {
+        match (self.known_namespace(name), &self.live) {
+            (None, Some(live)) => {
+                let found = within(deadline, live.namespaces.fetch(name)).await;
+                fact(found.map(|found| found.map(|namespace| live.server().judging(namespace))))
+            }
+            (known, _) => known.map_or(Fact::Absent, Fact::Found),
+        }
+    }
+
+    fn known_namespace(&self, name: &str) -> Option<Namespace> {
         let in_manifests = self.manifests.namespace(name);
-        let Some(live) = &self.live else { return in_manifests.map_or(Fact::Absent, Fact::Found) };
-        let namespace = match in_manifests.or_else(|| live.namespaces.cached(name)) {
-            Some(namespace) => Ok(Some(namespace)),
-            None => within(deadline, live.namespaces.fetch(name)).await,
-        };
-        fact(namespace.map(|found| found.map(|namespace| live.server().judging(namespace))))
+        let Some(live) = &self.live else { return in_manifests };
+        in_manifests
+            .or_else(|| live.namespaces.cached(name))
+            .map(|namespace| live.server().judging(namespace))
     }
 
     /// All that a workload is built from.
     pub async fn context(&self, resource: &Resource, config: &Config, deadline: Instant) -> Context {
+        self.context_of(&Surroundings::of(resource), config, deadline).await
+    }
+
+    pub async fn context_of(&self, about: &Surroundings, config: &Config, deadline: Instant) -> Context {
         let (namespace, target) =
-            tokio::join!(self.namespace(&resource.namespace, deadline), self.target(resource, deadline));
+            tokio::join!(self.namespace(&about.namespace, deadline), self.target(about, deadline));
+        self.context_from(namespace, target, config)
+    }
+
+    /// The context, if it is about nothing but a namespace that is at hand.
+    pub fn known_context(&self, about: &Surroundings, config: &Config) -> Option<Context> {
+        if about.target.is_some() {
+            return None;
+        }
+        Some(self.context_from(Fact::Found(self.known_namespace(&about.namespace)?), Fact::default(), config))
+    }
+
+    fn context_from(&self, namespace: Fact<Namespace>, target: Fact<Value>, config: &Config) -> Context {
         let is_openshift = namespace.found().is_some_and(|namespace| namespace.openshift);
         let owner_references = self.enforces_owner_references(config)
             || (is_openshift && config.owner_reference_enforcement == Enforcement::Auto);
@@ -74,12 +120,12 @@ impl Cluster {
         }
     }
 
-    async fn target(&self, resource: &Resource, deadline: Instant) -> Fact<Value> {
-        let Some((kind, name)) = resource.kind.target(&resource.spec) else { return Fact::default() };
-        if let Some(spec) = self.manifests.resource(kind, &resource.namespace, name) {
+    async fn target(&self, about: &Surroundings, deadline: Instant) -> Fact<Value> {
+        let Some((kind, ref name)) = about.target else { return Fact::default() };
+        if let Some(spec) = self.manifests.resource(kind, &about.namespace, name) {
             return Fact::Found(spec.clone());
         }
-        let (Some(live), Some(namespace)) = (&self.live, Name::new(&resource.namespace)) else {
+        let (Some(live), Some(namespace)) = (&self.live, Name::new(&about.namespace)) else {
             return Fact::default();
         };
         let Some(name) = Name::new(name) else { return Fact::Absent };
@@ -100,6 +146,19 @@ impl Cluster {
             facts.set(question, self.known_answer(question));
         }
         facts
+    }
+
+    /// The same, unless the API server has to be asked about some.
+    pub fn settled_access(&self, needs: &[&Need]) -> Option<Facts> {
+        let mut facts = Facts::default();
+        for question in needs.iter().flat_map(|need| need.questions()) {
+            let answer = self.known_answer(question);
+            if self.live.is_some() && !answer.is_found() {
+                return None;
+            }
+            facts.set(question, answer);
+        }
+        Some(facts)
     }
 
     fn known_answer(&self, question: &Question) -> Fact {
@@ -133,8 +192,9 @@ impl Cluster {
     async fn ask(&self, live: &Live, needs: &[&Need], facts: &mut Facts, deadline: Instant) {
         let questions = needs.iter().flat_map(|need| need.questions());
         let open: HashSet<_> = questions.filter(|question| !facts.get(question).is_found()).collect();
+        let now = Instant::now();
         let answers = open.into_iter().map(|question| async move {
-            let answer = match within(deadline, live.access.ask(question)).await {
+            let answer = match within(deadline, live.access.ask(question, now)).await {
                 Ok(true) => Fact::Found(()),
                 // The manifests may bind a role of which nothing is known.
                 Ok(false) => self.manifests.answer(question),

@@ -1,14 +1,18 @@
 //! Takes a review through the engine, and fetches the facts that the engine needs on the way.
+//!
+//! Judging never waits. When it needs something from the API server, it stops and names the [`Lookup`], and is begun
+//! again once that is made. So a request that waits holds no parsed spec, and no turn to be judged.
 
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::review::{Object, Review, Subject};
 use crate::{
-    cluster::Cluster,
+    cluster::{Cluster, Surroundings},
     engine::{
-        self, Admission, Change, Config, Context, Intent, Outcome, Resource,
+        self, Admission, Change, Config, Context, Facts, Intent, Outcome, Resource,
         keys::Keys,
+        permissions::Need,
         policy::{Caller, Occasion, Verdict},
         resource::Unreadable,
     },
@@ -40,28 +44,92 @@ pub struct Webhook<'a> {
     pub deadline: Instant,
 }
 
+/// What has to be asked before a review can be judged.
+pub enum Lookup {
+    Context(Surroundings),
+    Access(Vec<Need>),
+}
+
+/// What has been looked up for one review. Each part is looked up once, so the third attempt is the last.
+#[derive(Default)]
+pub struct Known {
+    context: Option<Context>,
+    access: Option<Facts>,
+}
+
+/// Why an attempt ended without an outcome.
+enum Stop {
+    Unreadable(Unreadable),
+    Needs(Lookup),
+}
+
+impl From<Unreadable> for Stop {
+    fn from(unreadable: Unreadable) -> Self {
+        Self::Unreadable(unreadable)
+    }
+}
+
 impl Webhook<'_> {
-    /// What is not ours is admitted untouched.
+    /// Attempts and looks up by turns, until there is an outcome.
     pub async fn admit(self, route: Route, review: &Review<'_>) -> Outcome {
-        if !self.config.namespaces.contains(review.namespace()) {
-            return Outcome::default();
+        let mut known = Known::default();
+        loop {
+            match self.attempt(route, review, &mut known) {
+                Ok(outcome) => return outcome,
+                Err(lookup) => self.look_up(lookup, &mut known).await,
+            }
         }
-        let outcome = match (review.subject(), route) {
-            (Some(Subject::Pod), Route::Mutate) => self.pod(review).await,
-            (Some(Subject::Status(_)), Route::Mutate) => self.status(review),
-            (Some(Subject::Resource(kind)), _) => self.resource(route, kind, review).await,
-            _ => Ok(Outcome::default()),
-        };
-        outcome.unwrap_or_else(|unreadable| self.unreadable(review, &unreadable))
     }
 
-    async fn pod(self, review: &Review<'_>) -> Result<Outcome, Unreadable> {
+    /// What is not ours is admitted untouched.
+    pub fn attempt(self, route: Route, review: &Review, known: &mut Known) -> Result<Outcome, Lookup> {
+        if !self.config.namespaces.contains(review.namespace()) {
+            return Ok(Outcome::default());
+        }
+        let outcome = match (review.subject(), route) {
+            (Some(Subject::Pod), Route::Mutate) => self.pod(review, known),
+            (Some(Subject::Status(_)), Route::Mutate) => self.status(review).map_err(Stop::from),
+            (Some(Subject::Resource(kind)), _) => self.resource(route, kind, review, known),
+            _ => Ok(Outcome::default()),
+        };
+        outcome.or_else(|stop| match stop {
+            Stop::Unreadable(unreadable) => Ok(self.unreadable(review, &unreadable)),
+            Stop::Needs(lookup) => Err(lookup),
+        })
+    }
+
+    pub async fn look_up(self, lookup: Lookup, known: &mut Known) {
+        match lookup {
+            Lookup::Context(about) => {
+                known.context = Some(self.cluster.context_of(&about, self.config, self.deadline).await);
+            }
+            Lookup::Access(needs) => {
+                known.access = Some(self.cluster.access(&Vec::from_iter(&needs), self.deadline).await);
+            }
+        }
+    }
+
+    fn context(self, about: Surroundings, known: &mut Option<Context>) -> Result<&Context, Stop> {
+        if known.is_none() {
+            *known = self.cluster.known_context(&about, self.config);
+        }
+        known.as_ref().ok_or(Stop::Needs(Lookup::Context(about)))
+    }
+
+    fn access<'k>(self, needs: &[&Need], known: &'k mut Option<Facts>) -> Result<&'k Facts, Stop> {
+        if known.is_none() {
+            *known = self.cluster.settled_access(needs);
+        }
+        known.as_ref().ok_or_else(|| Stop::Needs(Lookup::Access(needs.iter().copied().cloned().collect())))
+    }
+
+    fn pod(self, review: &Review, known: &mut Known) -> Result<Outcome, Stop> {
         let object = review.object()?;
-        let namespace = self.cluster.namespace(review.namespace(), self.deadline).await;
+        let context = self.context(Surroundings::namespace(review.namespace()), &mut known.context)?;
         Ok(engine::admit_pod(
             &object.metadata,
             &object.pod_spec()?,
-            &namespace,
+            &context.namespace,
             self.caller(review),
             self.config,
         ))
@@ -73,40 +141,40 @@ impl Webhook<'_> {
         Ok(engine::admit_status(&object.whole_status()?, occasion, self.config))
     }
 
-    async fn resource(self, route: Route, kind: Kind, review: &Review<'_>) -> Result<Outcome, Unreadable> {
+    fn resource(self, route: Route, kind: Kind, review: &Review, known: &mut Known) -> Result<Outcome, Stop> {
         let resource = review.object()?.resource(kind, review.namespace())?;
         let stored = review.stored().map(|stored| stored_resource(stored, &resource)).transpose()?;
         let intent = stored.as_ref().map_or(Intent::Create, |stored| Intent::Update { stored });
         let change = Change::new(&resource, intent, self.config.operators.releases(&resource.namespace));
-        Ok(match route {
-            Route::Mutate => self.mutate(&change, self.caller(review)).await,
-            Route::Validate => self.validate(&change, self.caller(review)).await,
-        })
+        match route {
+            Route::Mutate => self.mutate(&change, self.caller(review), known),
+            Route::Validate => self.validate(&change, self.caller(review), known),
+        }
     }
 
-    async fn mutate(self, change: &Change<'_>, caller: Caller) -> Outcome {
+    fn mutate(self, change: &Change, caller: Caller, known: &mut Known) -> Result<Outcome, Stop> {
         // If the namespace cannot be read, `/validate` says so.
-        let namespace = self.cluster.namespace(&change.resource.namespace, self.deadline).await;
-        let context = Context { namespace, ..Context::default() };
-        let admission = Admission::prepare(change, &context, self.config);
+        let context =
+            self.context(Surroundings::namespace(&change.resource.namespace), &mut known.context)?;
+        let admission = Admission::prepare(change, context, self.config);
         let findings = admission.patch_findings();
         let mut verdict = admission.verdict(&findings, caller);
         // A denial here ends the request, so it holds all else that can be found without an access review.
         if verdict.denies() {
             verdict = admission.evaluate(&self.cluster.known_access(&admission.needs()), caller, findings);
         }
-        Outcome { patch: admission.patch(), verdict }
+        Ok(Outcome { patch: admission.patch(), verdict })
     }
 
-    async fn validate(self, change: &Change<'_>, caller: Caller) -> Outcome {
+    fn validate(self, change: &Change, caller: Caller, known: &mut Known) -> Result<Outcome, Stop> {
         // What the operator creates was judged in the resource that it comes from.
         if caller.is_operator || !change.is_judged() {
-            return Outcome::default();
+            return Ok(Outcome::default());
         }
-        let context = self.cluster.context(change.resource, self.config, self.deadline).await;
-        let admission = Admission::prepare(change, &context, self.config);
-        let facts = self.cluster.access(&admission.needs(), self.deadline).await;
-        Outcome { verdict: admission.evaluate(&facts, caller, Vec::new()), ..Outcome::default() }
+        let context = self.context(Surroundings::of(change.resource), &mut known.context)?;
+        let admission = Admission::prepare(change, context, self.config);
+        let facts = self.access(&admission.needs(), &mut known.access)?;
+        Ok(Outcome { verdict: admission.evaluate(facts, caller, Vec::new()), ..Outcome::default() })
     }
 
     fn unreadable(self, review: &Review, unreadable: &Unreadable) -> Outcome {

@@ -1,6 +1,8 @@
 //! The bounds of `docs/limits.md`, on what is sent and on what is answered.
 
+mod bursts;
 mod connections;
+mod host;
 
 use serde_json::{Value, json};
 
@@ -44,6 +46,18 @@ fn a_spec_past_a_bound_is_refused_by_that_bound() {
 }
 
 #[test]
+fn a_spec_may_hold_two_thousand_containers() {
+    let server = Server::offline(NO_RBAC, "");
+    let with = |count| {
+        let containers = (0..count).map(|number| json!({"name": format!("c{number}"), "image": "busybox"}));
+        with_template(&json!({"containers": containers.collect::<Vec<_>>()}))
+    };
+    assert_eq!(server.ask("/validate", &with(2000)).denial(), None);
+    let answer = server.ask("/validate", &with(2001));
+    assert_contains(answer.denial().unwrap(), &["[request/too-complex]", "more than 2000 containers"]);
+}
+
+#[test]
 fn depth_in_what_is_never_built_does_no_harm() {
     let (server, mut pod) = (Server::offline("", ""), sample("pod-taskmanager-plugins"));
     pod["request"]["object"]["metadata"]["managedFields"] = "@".into();
@@ -67,7 +81,7 @@ fn an_answer_is_bounded_and_counts_what_it_leaves_out() {
     let flood = server.ask("/validate", &faulty(1500));
     assert_contains(
         flood.denial().unwrap(),
-        &["[pod/image] spec: Findings of this rule that are not listed"],
+        &["[pod/image] spec: This rule has ", " more findings, which are not listed"],
     );
 
     let warnings =

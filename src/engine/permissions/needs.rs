@@ -26,6 +26,7 @@ use crate::{
 
 const MANAGE_INGRESSES: &str = "kubernetes.operator.ingress.manage";
 
+#[derive(Clone)]
 pub struct Need {
     pub row: &'static Row,
     pub question: Question,

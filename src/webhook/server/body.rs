@@ -1,7 +1,6 @@
 //! Reads request bodies within a budget of bytes, so that overload is shed instead of queued.
 //!
-//! Large bodies have a budget of their own. A flood of them cannot crowd out the pods' small ones. The trees that
-//! are built from bodies can be ninety times their size, so they are bounded too.
+//! Large bodies have a budget of their own. A flood of them cannot crowd out the pods' small ones.
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,19 +8,14 @@ use axum::body::{Body, Bytes, HttpBody};
 use http_body_util::BodyExt;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout, timeout_at},
+    time::timeout,
 };
-
-use crate::json::bounds::tree_size;
 
 /// A review can hold two objects of 3 MiB.
 const MAX_BODY: usize = 8 << 20;
 const MAX_SMALL_BODY: usize = 128 << 10;
 const SMALL_BUDGET: usize = 16 << 20;
 const LARGE_BUDGET: usize = 2 * MAX_BODY;
-/// A rule may copy a tree several times, and each thread may be judging one.
-const MAX_SMALL_TREE: usize = 1 << 20;
-const TREE_BUDGET: usize = 16 << 20;
 /// What a request counts for before its body arrives, which bounds their number too.
 const REQUEST_COST: usize = 4 << 10;
 
@@ -40,9 +34,6 @@ pub enum Rejection {
 pub struct Budget {
     small: Arc<Semaphore>,
     large: Arc<Semaphore>,
-    small_trees: Arc<Semaphore>,
-    /// Large bodies are judged one at a time.
-    large_lane: Arc<Semaphore>,
 }
 
 /// A body or its answer, and its share of the budget.
@@ -52,16 +43,20 @@ pub struct Held {
 }
 
 impl Held {
-    /// The size of the body's tree, unless either is large.
-    pub fn small_tree(&self) -> Option<usize> {
-        (self.bytes.len() <= MAX_SMALL_BODY)
-            .then(|| tree_size(&self.bytes))
-            .filter(|size| *size <= MAX_SMALL_TREE)
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn is_small(&self) -> bool {
+        self.bytes.len() <= MAX_SMALL_BODY
     }
 
     /// The answer keeps the body's share until it is sent, so that answers that nobody reads cannot pile up.
-    pub fn answered(self, answer: Vec<u8>) -> Bytes {
-        Bytes::from_owner(Self { bytes: answer, ..self })
+    pub fn answered(body: Arc<Self>, answer: Vec<u8>) -> Bytes {
+        match Arc::into_inner(body) {
+            Some(body) => Bytes::from_owner(Self { bytes: answer, ..body }),
+            None => answer.into(),
+        }
     }
 }
 
@@ -73,27 +68,13 @@ impl AsRef<[u8]> for Held {
 
 impl Default for Budget {
     fn default() -> Self {
-        let [small, large, small_trees, large_lane] =
-            [SMALL_BUDGET, LARGE_BUDGET, TREE_BUDGET, 1].map(|size| Arc::new(Semaphore::new(size)));
-        Self { small, large, small_trees, large_lane }
+        Self { small: Arc::new(Semaphore::new(SMALL_BUDGET)), large: Arc::new(Semaphore::new(LARGE_BUDGET)) }
     }
 }
 
 impl Budget {
     pub async fn read(&self, body: Body, limit: Duration) -> Result<Held, Rejection> {
         timeout(limit, self.read_all(body)).await.unwrap_or(Err(Rejection::Timeout))
-    }
-
-    pub async fn room_for_tree(
-        &self,
-        size: usize,
-        deadline: Instant,
-    ) -> Result<OwnedSemaphorePermit, Rejection> {
-        wait_for(&self.small_trees, size, deadline).await
-    }
-
-    pub async fn large_lane(&self, deadline: Instant) -> Result<OwnedSemaphorePermit, Rejection> {
-        wait_for(&self.large_lane, 1, deadline).await
     }
 
     /// A small body pays as it arrives, so a stalled caller holds little. A large one pays in advance, so that
@@ -120,15 +101,6 @@ impl Budget {
         }
         Ok(held)
     }
-}
-
-async fn wait_for(
-    budget: &Arc<Semaphore>,
-    amount: usize,
-    deadline: Instant,
-) -> Result<OwnedSemaphorePermit, Rejection> {
-    let room = Arc::clone(budget).acquire_many_owned(amount.try_into().unwrap_or(u32::MAX));
-    timeout_at(deadline, room).await.ok().and_then(Result::ok).ok_or(Rejection::Overloaded)
 }
 
 fn take(budget: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Rejection> {

@@ -20,14 +20,14 @@ use hyper_util::{
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::{TcpListener, TcpSocket, TcpStream},
+    net::{TcpListener, TcpStream},
     sync::Notify,
     time::{sleep, timeout},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::Args;
+use super::{Args, listen::listen};
 
 /// What one connection may buffer before a request has been given room in the budget. It bounds headers too.
 const BUFFER: u32 = 16 * 1024;
@@ -61,8 +61,7 @@ impl Port {
         limit: usize,
         args: Args,
     ) -> io::Result<Self> {
-        let listener = listen(address)
-            .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
+        let listener = listen(address)?;
         let mut http = auto::Builder::new(TokioExecutor::new());
         http.http1().max_buf_size(BUFFER as usize);
         http.http2()
@@ -92,14 +91,6 @@ impl Port {
         self.shared.open.close();
         self.shared.open.wait().await;
     }
-}
-
-/// The backlog holds a failover's worth of callers.
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(4096)
 }
 
 impl Shared {

@@ -25,7 +25,7 @@ async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
     let obstacle = if app.draining.is_cancelled() {
         "draining\n"
     } else if app.tls.expiry().is_none() {
-        "waiting for a certificate that the registrations trust\n"
+        "waiting for a certificate that the webhook configurations trust\n"
     } else if app.cluster.live.as_ref().is_some_and(|live| !live.is_loaded()) {
         "waiting for the API server's namespaces\n"
     } else {

@@ -29,6 +29,7 @@ pub struct Metrics {
     pub config_failures: Counter,
     pub config_stale: Gauge,
     pub certificate_failures: Counter,
+    pub dropped_log_lines: Counter,
 }
 
 impl Metrics {
@@ -48,11 +49,14 @@ impl Metrics {
             durations.clone(),
         );
         let reviews: Labelled<1> =
-            add(to, "access_reviews", "Questions about accounts that were put to the API server");
+            add(to, "access_reviews", "Questions about ServiceAccounts that were put to the API server");
         let [allowed, refused, failed] =
             ["allowed", "refused", "failed"].map(|result| reviews.get_or_create_owned(&[("result", result)]));
-        let cache_hits =
-            add(to, "access_review_cache_hits", "Questions about accounts that a cached grant answered");
+        let cache_hits = add(
+            to,
+            "access_review_cache_hits",
+            "Questions about ServiceAccounts that a cached grant answered",
+        );
         let reloads: Labelled<1> = add(to, "reload_failures", "Polls that found a file or Secret unusable");
         let rejections: Labelled<1> =
             add(to, "rejected_requests", "Requests that got an HTTP error instead of an answer");
@@ -74,6 +78,7 @@ impl Metrics {
                 "1 while the configuration file is unusable and the last good one is in force",
             ),
             certificate_failures: reloads.get_or_create_owned(&[("source", "certificate")]),
+            dropped_log_lines: add(to, "dropped_log_lines", "Log lines that standard error did not take"),
             registry,
         }
     }

@@ -1,11 +1,15 @@
 //! The HTTPS server and its health port.
 //!
-//! [`connections`] accepts callers, [`body`] reads their requests within a memory budget, [`routes`] answers them,
-//! and [`health`] serves the probes and [`metrics`].
+//! [`listen`] opens the ports, [`connections`] accepts callers, [`body`] reads their requests within a memory budget,
+//! [`lanes`] keeps large ones out of the way, and [`routes`] answers them. [`health`] serves the probes and
+//! [`metrics`], and [`log`] writes the log without ever holding up a request.
 
 mod body;
 mod connections;
 mod health;
+mod lanes;
+mod listen;
+pub mod log;
 pub mod metrics;
 mod routes;
 
@@ -19,7 +23,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::{body::Budget, connections::Port, metrics::Metrics};
+use self::{body::Budget, connections::Port, lanes::Lanes, metrics::Metrics};
 use crate::{cluster::Cluster, engine::Config, webhook::tls::Tls};
 
 /// Together they fit in the chart's memory limit. An API server keeps a few dozen open.
@@ -29,12 +33,12 @@ const MAX_HEALTH_CONNECTIONS: usize = 64;
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The HTTPS address, for /mutate and /validate
-    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8443")]
+    /// The HTTPS address, for /mutate and /validate. The default takes IPv4 and IPv6, or IPv4 alone on a host without IPv6
+    #[arg(long, value_name = "ADDR", default_value = "[::]:8443")]
     listen: SocketAddr,
 
     /// The plain HTTP address, for /healthz, /readyz and /metrics
-    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
+    #[arg(long, value_name = "ADDR", default_value = "[::]:8080")]
     health_listen: SocketAddr,
 
     /// The time that a caller has for the TLS handshake, and for a request's body
@@ -58,6 +62,7 @@ pub struct App {
     tls: Tls,
     metrics: Metrics,
     budget: Budget,
+    lanes: Lanes,
     /// Cancelled by SIGTERM.
     draining: CancellationToken,
 }
@@ -77,6 +82,7 @@ impl App {
             tls,
             metrics,
             budget: Budget::default(),
+            lanes: Lanes::default(),
             draining: CancellationToken::new(),
         }
     }
@@ -85,6 +91,7 @@ impl App {
     pub async fn serve(self) -> io::Result<()> {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        listen::raise_descriptor_limit();
         let (args, app) = (self.args, Arc::new(self));
         let tls = Some(Arc::clone(&app.tls.config).into());
         let webhook = Port::open(args.listen, tls, routes::router(Arc::clone(&app)), MAX_CONNECTIONS, args)?;

@@ -10,17 +10,17 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use tokio::{runtime::Handle, task::spawn_blocking, time::Instant};
+use tokio::time::Instant;
 
 use super::{
     App,
     body::{Held, Rejection},
 };
 use crate::{
-    engine::{Outcome, finding::Severity},
+    engine::{Config, Outcome, finding::Severity},
     text::one_line,
     webhook::{
-        admit::{Route, Webhook},
+        admit::{Known, Lookup, Route, Webhook},
         response::{self, Decision},
         review::{Review, Subject},
     },
@@ -61,25 +61,62 @@ async fn answer(
     request: Request,
     started: Instant,
 ) -> Result<Bytes, Rejection> {
-    let timeout = timeout(request.uri().query());
     // Under half, so that an answer that waited for the cluster in vain is sent within half.
-    let deadline = started + timeout * 2 / 5;
-    let body = app.budget.read(request.into_body(), app.args.read_timeout).await?;
-    if let Some(tree) = body.small_tree() {
-        let answer = judge(app, route, &body, Some(tree), deadline).await?;
-        return Ok(body.answered(answer));
+    let longest_wait = timeout(request.uri().query()) * 2 / 5;
+    let deadline = started + longest_wait;
+    let body = Arc::new(app.budget.read(request.into_body(), app.args.read_timeout).await?);
+    let lane = app.lanes.choose(&body).await;
+    let (config, known) = (app.config.load_full(), Known::default());
+    let mut case = Case { app: Arc::clone(app), config, route, body, deadline, known };
+    let mut start_by = deadline;
+    loop {
+        let step;
+        (step, case) = match lane {
+            Some(lane) => lane.run(start_by, move || (case.attempt(), case)).await?,
+            None => (case.attempt(), case),
+        };
+        match step? {
+            Step::Answer(answer) => return Ok(Held::answered(case.body, answer)),
+            Step::LookUp(lookup) => {
+                let webhook = Webhook { config: &case.config, cluster: &app.cluster, deadline };
+                // This future is large, and every request would carry it even when nothing is asked.
+                Box::pin(webhook.look_up(lookup, &mut case.known)).await;
+                // The lookup may have lasted until the deadline, and the request still needs another turn.
+                start_by = deadline + longest_wait;
+            }
+        }
     }
-    // Off the threads that serve everything else.
-    let (turn, app) = (app.budget.large_lane(deadline).await?, Arc::clone(app));
-    let work = spawn_blocking(move || {
-        let _turn = turn;
-        let answer = Handle::current().block_on(judge(&app, route, &body, None, deadline));
-        let answer = answer.map(|answer| body.answered(answer));
-        // The allocator would keep the trees' pages, and the next large body would add to them.
-        mimalloc::collect(true);
-        answer
-    });
-    work.await.unwrap_or(Err(Rejection::Overloaded))
+}
+
+/// All that a request holds while it waits.
+struct Case {
+    app: Arc<App>,
+    config: Arc<Config>,
+    route: Route,
+    body: Arc<Held>,
+    deadline: Instant,
+    known: Known,
+}
+
+enum Step {
+    Answer(Vec<u8>),
+    LookUp(Lookup),
+}
+
+impl Case {
+    fn attempt(&mut self) -> Result<Step, Rejection> {
+        let review =
+            Review::parse(self.body.bytes()).map_err(|error| Rejection::BadRequest(error.to_string()))?;
+        let webhook = Webhook { config: &self.config, cluster: &self.app.cluster, deadline: self.deadline };
+        Ok(match webhook.attempt(self.route, &review, &mut self.known) {
+            Ok(outcome) => {
+                self.app.metrics.count(self.route, review.subject(), &outcome);
+                log(self.route, &review, &outcome);
+                Step::Answer(response::encode(&review, &outcome))
+            }
+            Err(lookup) => Step::LookUp(lookup),
+        })
+    }
 }
 
 /// How long the API server will wait, which it says as `?timeout=10s`.
@@ -87,27 +124,6 @@ fn timeout(query: Option<&str>) -> Duration {
     let stated = query.unwrap_or_default().split('&').find_map(|pair| pair.strip_prefix("timeout="));
     let stated = stated.and_then(|text| humantime::parse_duration(text).ok()).filter(|time| !time.is_zero());
     stated.map_or(DEFAULT_TIMEOUT, |time| time.min(MAX_TIMEOUT))
-}
-
-/// `tree` is the room that the body's tree has yet to be given.
-async fn judge(
-    app: &App,
-    route: Route,
-    body: &Held,
-    tree: Option<usize>,
-    deadline: Instant,
-) -> Result<Vec<u8>, Rejection> {
-    let review = Review::parse(body.as_ref()).map_err(|error| Rejection::BadRequest(error.to_string()))?;
-    // Only a resource keeps its tree while it waits for the cluster. A pod never queues behind one.
-    let _room = match (tree, review.subject()) {
-        (Some(tree), Some(Subject::Resource(_))) => Some(app.budget.room_for_tree(tree, deadline).await?),
-        _ => None,
-    };
-    let config = app.config.load_full();
-    let outcome = Webhook { config: &config, cluster: &app.cluster, deadline }.admit(route, &review).await;
-    app.metrics.count(route, review.subject(), &outcome);
-    log(route, &review, &outcome);
-    Ok(response::encode(&review, &outcome))
 }
 
 /// One line for a request. It holds rule ids, and nothing of the spec.
@@ -118,7 +134,7 @@ fn log(route: Route, review: &Review, outcome: &Outcome) {
                 uid = &*review.request.uid,
                 webhook = route.as_str(),
                 operation = one_line(&review.request.operation, 16),
-                kind = review.subject().map(|subject| subject.kind()),
+                kind = review.subject().map(Subject::kind),
                 namespace = one_line(review.namespace(), 63),
                 name = one_line(review.name(), 253),
                 user = one_line(review.user(), 253),

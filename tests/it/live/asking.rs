@@ -6,7 +6,7 @@ use super::stage::{Stage, job};
 use crate::{rbac::objects::account, support::assert_contains};
 
 pub fn grants_are_cached_and_refusals_are_not(stage: &Stage) {
-    let server = stage.serve("operators: [{}]");
+    let server = stage.serve("dryRun: enforce\noperators: [{}]");
     stage.api.apply(&account("flink/podless", &["* deployments"]));
     let counts = || {
         [r#"access_reviews_total{result="allowed"}"#, r#"access_reviews_total{result="refused"}"#]
