@@ -1,6 +1,7 @@
 //! Reads the configuration, and the operators' files that it points to.
 
 use std::{
+    collections::BTreeMap,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -20,13 +21,34 @@ pub enum Error {
     Read { file: PathBuf, cause: io::Error },
     #[error("{}: {cause}", file.display())]
     Parse { file: PathBuf, cause: yaml::Error },
+    #[error("{} has become empty; restore it, or write `{{}}` in it if it is meant to set nothing", file.display())]
+    Emptied { file: PathBuf },
 }
 
 #[derive(Debug, Default)]
 pub struct Loaded {
     pub config: Config,
-    /// The text of every file that was looked for, by which a change is noticed.
-    pub texts: Vec<Option<String>>,
+    pub texts: Texts,
+}
+
+/// The text of every file that was read, by which a change is noticed.
+pub type Texts = BTreeMap<PathBuf, String>;
+
+/// A file that is caught while it is rewritten, or that a template left empty, must not bring back the defaults.
+pub fn reload(file: &Path, last_good: &Texts) -> Result<Loaded, Error> {
+    let loaded = load(Some(file))?;
+    for (file, text) in &loaded.texts {
+        if is_blank(text) && last_good.get(file).is_some_and(|before| !is_blank(before)) {
+            return Err(Error::Emptied { file: file.clone() });
+        }
+    }
+    Ok(loaded)
+}
+
+/// Whether a text has nothing but comments, white space, and what YAML writes for an empty document.
+fn is_blank(text: &str) -> bool {
+    let uncommented = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
+    uncommented.flat_map(str::split_whitespace).all(|word| matches!(word, "---" | "..." | "null" | "~"))
 }
 
 /// Loads `file`, or without one the defaults.
@@ -36,7 +58,7 @@ pub fn load(file: Option<&Path>) -> Result<Loaded, Error> {
     let text = bytes.map_err(|cause| Error::Read { file: file.into(), cause })?;
     let config: Option<Config> =
         yaml::parse_strictly(&text).map_err(|cause| Error::Parse { file: file.into(), cause })?;
-    let mut loaded = Loaded { config: config.unwrap_or_default(), texts: vec![Some(text)] };
+    let mut loaded = Loaded { config: config.unwrap_or_default(), texts: [(file.into(), text)].into() };
     for operator in &mut loaded.config.operators.list {
         operator.files = operator_files(operator, file.parent().unwrap_or(file), &mut loaded.texts)?;
     }
@@ -44,11 +66,7 @@ pub fn load(file: Option<&Path>) -> Result<Loaded, Error> {
 }
 
 /// An absent file is no error: the operator, and with it its ConfigMap, may be installed later.
-fn operator_files(
-    operator: &Operator,
-    base: &Path,
-    texts: &mut Vec<Option<String>>,
-) -> Result<Vec<Defaults>, Error> {
+fn operator_files(operator: &Operator, base: &Path, texts: &mut Texts) -> Result<Vec<Defaults>, Error> {
     let directories = operator.config_dir.as_ref().map_or(&[][..], Directories::as_slice);
     let Some((first, overrides)) = directories.split_first() else { return Ok(Vec::new()) };
     let mut files = files_in(&base.join(first), operator.config_file, texts)?;
@@ -66,11 +84,7 @@ fn operator_files(
 }
 
 /// The files of one directory that the operator may read.
-fn files_in(
-    dir: &Path,
-    chosen: Option<ConfigFile>,
-    texts: &mut Vec<Option<String>>,
-) -> Result<Vec<Defaults>, Error> {
+fn files_in(dir: &Path, chosen: Option<ConfigFile>, texts: &mut Texts) -> Result<Vec<Defaults>, Error> {
     let mut read = |format, name| {
         let file = dir.join(name);
         let text = match fs::read(&file).and_then(yaml::decode) {
@@ -79,7 +93,7 @@ fn files_in(
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             Err(cause) => return Err(Error::Read { file, cause }),
         };
-        texts.push(text.clone());
+        texts.extend(text.clone().map(|text| (file, text)));
         Ok(text)
     };
     let mut files: Vec<_> = read(ConfigFile::FlinkConf, "flink-conf.yaml")?

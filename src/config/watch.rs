@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc, thread};
 
 use arc_swap::ArcSwap;
 
-use super::load::{Loaded, load};
+use super::load::{Loaded, reload};
 use crate::engine::Config;
 
 /// Keeps the returned configuration current. `on_poll` learns each time whether the file was usable.
@@ -23,7 +23,7 @@ pub fn watch(
         loop {
             let interval = shared.load().reload_interval.0;
             thread::sleep(interval);
-            let outcome = load(Some(&file)).map_err(|error| error.to_string());
+            let outcome = reload(&file, &texts).map_err(|error| error.to_string());
             on_poll(outcome.is_ok());
             match outcome {
                 Ok(loaded) if last_error.take().is_some() || loaded.texts != texts => {

@@ -95,7 +95,7 @@ fn an_object_of_the_wrong_shape_gets_an_answer() {
 fn a_decision_is_logged_counted_and_annotated_and_no_value_is() {
     let server = Server::offline(NO_RBAC, "");
     let answer = server.ask("/validate", &faulty());
-    let expected = "FlinkDeployment flink/orders would not start:\n\
+    let expected = "FlinkDeployment flink/orders would be refused by the operator:\n\
                     [size/replicas] spec.job.parallelism: The parallelism is unset or below 1, so the operator would refuse it.\n  \
                     Fix: Set it to 1 or more. To stop a job, use `job.state: suspended`.";
     assert_eq!((answer.denial(), &answer.0["status"]["code"]), (Some(expected), &json!(403)));
@@ -193,6 +193,37 @@ fn an_edit_applies_through_the_kubelets_symlink_swap_and_a_bad_one_does_not() {
     publish("4", "namespaces: {include: [flink]}");
     eventually("the repair", || (!admits()).then_some(()));
     assert_eq!(server.metric("config_stale"), 0);
+}
+
+#[test]
+fn a_file_that_is_emptied_leaves_the_last_good_configuration_in_force() {
+    let config = "reloadInterval: 20ms\nmode: warn\noperators: [{configDir: conf}]";
+    let operators_file = "kubernetes.operator.watched.namespaces: other";
+    let server = Server::start(config, |command, folder| {
+        folder.write("conf/flink-conf.yaml", operators_file);
+        // This one has been empty from the start, which is no fault.
+        folder.write("conf/config.yaml", "");
+        command.arg("--cluster-state").arg(folder.write("state.yaml", ""));
+    });
+    let publish = |file, text: &str, stale| {
+        server.folder.write(file, text);
+        eventually("the poll", || (server.metric("config_stale") == stale).then_some(()));
+    };
+    let before = server.ask("/validate", &faulty());
+    assert_eq!(before.denial(), None);
+
+    for (file, good) in [("config.yaml", config), ("conf/flink-conf.yaml", operators_file)] {
+        for empty in ["", " \n\n", "# mode: warn\r\n", "---\n", "null\n"] {
+            publish(file, empty, 1);
+            assert_eq!(server.ask("/validate", &faulty()).0, before.0);
+            publish(file, good, 0);
+        }
+        let says_so = |line: &Value| line["error"].to_string().contains(&format!("{file} has become empty"));
+        eventually("the reason", || server.log().into_iter().find(says_so));
+    }
+
+    server.folder.write("config.yaml", "{}");
+    eventually("the defaults", || server.ask("/validate", &faulty()).denial().map(drop));
 }
 
 #[test]
