@@ -5,11 +5,12 @@ import os
 import resource
 import sys
 
-from . import check, cluster, latency, memory, overload, rates, report, scaling, soak
+from . import burst, check, cluster, latency, memory, overload, rates, report, scaling, soak
 
 PARTS = {
     "rates": rates.run,
     "latency": latency.run,
+    "burst": burst.run,
     "scaling": scaling.run,
     "memory": memory.run,
     "overload": overload.run,

@@ -11,14 +11,37 @@ from typing import Any
 Json = Any
 
 IMAGE = "example.org/flink-admission:bench"
-CONFIG = {
-    "operators": [{"namespace": "flink-operator", "version": "1.15.0", "defaults": "none"}],
-    "injection": {"image": IMAGE},
-}
+CLUSTER_WIDE, SCOPED = "flink-operator", "scoped-operator"
+"""The ServiceAccounts of an operator that has a ClusterRoleBinding, and of one that has a RoleBinding a namespace."""
+
 LEVELS = {"flink": "privileged", "restricted": "restricted"}
 """The namespaces that reviews name, with their Pod Security levels."""
 
 RBAC = "rbac.authorization.k8s.io/v1"
+
+VERBS = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
+FLINK_KINDS = ["flinkdeployments", "flinksessionjobs", "flinkstatesnapshots", "flinkbluegreendeployments"]
+ROLES = {
+    "job": {"": ["pods", "configmaps"], "apps": ["deployments", "deployments/finalizers"]},
+    "operator": {
+        "": ["pods", "services", "events", "configmaps", "secrets"],
+        "apps": ["deployments", "deployments/finalizers", "deployments/scale"],
+        "networking.k8s.io": ["ingresses"],
+        "flink.apache.org": [kind + part for kind in FLINK_KINDS for part in ["", "/status", "/finalizers"]],
+    },
+}
+"""Like those of the operator's chart, they list their verbs and resources, and have no wildcard."""
+
+
+def config(operator: str = CLUSTER_WIDE) -> Json:
+    """What is not judged in time is denied, so that it cannot pass for a fast answer."""
+    return {
+        "operators": [
+            {"namespace": "flink-operator", "serviceAccount": operator, "version": "1.15.0", "defaults": "none"}
+        ],
+        "injection": {"image": IMAGE},
+        "onClusterError": "deny",
+    }
 
 
 class Api:
@@ -29,21 +52,26 @@ class Api:
         (address,) = re.findall(r'https://([^"]+)', (folder / "kubeconfig").read_text())
         tls = ssl.create_default_context(cafile=folder / "apiserver.crt")
         self._connection = http.client.HTTPSConnection(address, context=tls, timeout=60)
+        self._connection.connect()
+        self.port = self._connection.port
         token = (folder / "tokens.csv").read_text().partition(",")[0]
         self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
     def create(self, resource: Json) -> None:
+        status, answer = self.post(resource)
+        assert status == 201, answer
+
+    def post(self, resource: Json) -> tuple[int, bytes]:
         version, namespace = resource["apiVersion"], resource["metadata"].get("namespace")
         root = "/api/v1" if version == "v1" else f"/apis/{version}"
         scope = f"/namespaces/{namespace}" if namespace else ""
         path = f"{root}{scope}/{resource['kind'].lower()}s"
         self._connection.request("POST", path, json.dumps(resource).encode(), self._headers)
         response = self._connection.getresponse()
-        answer = response.read()
-        assert response.status == 201, answer
+        return response.status, response.read()
 
     def install(self) -> None:
-        """The FlinkDeployment CRD, the operator's account, and the namespaces of LEVELS."""
+        """The FlinkDeployment CRD, the roles, the operators' ServiceAccounts, and the namespaces of LEVELS."""
         # With no schema the API server has less to do, so a webhook's share of a create is the larger.
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         spec = {
@@ -54,17 +82,32 @@ class Api:
         }
         name = "flinkdeployments.flink.apache.org"
         self.create(manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=spec))
-        self.add_namespace("flink-operator", {}, account="flink-operator")
+        for name, groups in ROLES.items():
+            rules = [{"apiGroups": [group], "resources": kinds, "verbs": VERBS} for group, kinds in groups.items()]
+            self.create(manifest(RBAC, "ClusterRole", name, rules=rules))
+        self.add_namespace("flink-operator", {}, SCOPED)
+        for name in [CLUSTER_WIDE, SCOPED]:
+            self.create(manifest("v1", "ServiceAccount", name, {"namespace": "flink-operator"}))
+        self._bind("operator", "flink-operator", CLUSTER_WIDE, None)
         for name, level in LEVELS.items():
             self.add_namespace(name, {"pod-security.kubernetes.io/enforce": level})
 
-    def add_namespace(self, name: str, labels: dict[str, str], account: str = "flink") -> None:
-        """A namespace with an account that may do everything."""
+    def add_namespace(
+        self, name: str, labels: dict[str, str], operator: str = CLUSTER_WIDE, *, has_role: bool = True
+    ) -> None:
+        """A namespace with the ServiceAccount `flink`, in which that operator may work."""
         self.create(manifest("v1", "Namespace", name, {"labels": labels}))
-        self.create(manifest("v1", "ServiceAccount", account, {"namespace": name}))
-        role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
-        subject = {"kind": "ServiceAccount", "namespace": name, "name": account}
-        self.create(manifest(RBAC, "ClusterRoleBinding", name, roleRef=role, subjects=[subject]))
+        self.create(manifest("v1", "ServiceAccount", "flink", {"namespace": name}))
+        if has_role:
+            self._bind("job", name, "flink", name)
+        if operator == SCOPED:
+            self._bind("operator", "flink-operator", SCOPED, name)
+
+    def _bind(self, role: str, home: str, account: str, scope: str | None) -> None:
+        reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
+        subject = {"kind": "ServiceAccount", "namespace": home, "name": account}
+        kind = "RoleBinding" if scope else "ClusterRoleBinding"
+        self.create(manifest(RBAC, kind, role, {"namespace": scope}, roleRef=reference, subjects=[subject]))
 
 
 def manifest(version: str, kind: str, name: str, metadata: Json = None, **fields: Json) -> Json:

@@ -1,78 +1,73 @@
 """What the two webhooks add to the create of a FlinkDeployment, through a real API server."""
 
-import base64
 import statistics
 import time
 
-from . import report, reviews, servers
-from .cluster import Api, Json, manifest
+from . import cluster, report, reviews, servers
+from .cluster import Api
 
-WARM_CREATES, COLD_CREATES = 1000, 50
+WARM_UP, WARM_CREATES, COLD_CREATES = 100, 1000, 100
 
 
 def run() -> None:
-    api, spec = Api(), reviews.deployment()["request"]["object"]["spec"]
+    api = Api()
 
     def create(namespace: str, name: str) -> float:
         """In milliseconds."""
-        resource = manifest("flink.apache.org/v1beta1", "FlinkDeployment", name, {"namespace": namespace}, spec=spec)
+        resource = reviews.resource(namespace, name)
         started = time.perf_counter()
         api.create(resource)
         return 1e3 * (time.perf_counter() - started)
 
-    with servers.product() as ours, servers.floor() as idle:
-        register(api, "ours", ours, "/mutate", "/validate")
-        register(api, "idle", idle, "/allow", "/allow")
-        warm: dict[str, list[float]] = {"none": [], "idle": [], "ours": []}
-        for name in warm:
-            api.add_namespace(name, {"webhooks": name})
-        cold_namespaces = [f"cold-{number}" for number in range(COLD_CREATES)]
-        for name in cold_namespaces:
-            api.add_namespace(name, {"webhooks": "ours"})
+    def by_turns(labels: list[str], places: list[tuple[str, str]]) -> dict[str, list[float]]:
+        """Each place is a namespace's suffix and a name. Taking turns spreads the machine's noise."""
+        times: dict[str, list[float]] = {label: [] for label in labels}
+        for suffix, name in places:
+            for label in labels:
+                times[label].append(create(label + suffix, name))
+        return times
+
+    with (
+        servers.product() as ours,
+        servers.product(config=cluster.config(cluster.SCOPED)) as scoped,
+        servers.floor() as idle,
+    ):
+        ours.register(api, "ours", "/mutate", "/validate")
+        scoped.register(api, "scoped", "/mutate", "/validate")
+        idle.register(api, "idle", "/allow", "/allow")
+        firsts = [(f"-{number}", "job") for number in range(COLD_CREATES)]
+        for label in ["none", "idle", "ours", "scoped"]:
+            operator = cluster.SCOPED if label == "scoped" else cluster.CLUSTER_WIDE
+            for suffix, _ in [("", ""), *([] if label == "none" else firsts)]:
+                api.add_namespace(label + suffix, {"webhooks": label}, operator)
 
         # The first creates open connections and fill caches, the API server's too.
-        for number in range(-100, WARM_CREATES):
-            for name, times in warm.items():
-                times.append(create(name, f"job{number}"))
-        warm = {name: times[-WARM_CREATES:] for name, times in warm.items()}
+        by_turns(["none", "idle", "ours", "scoped"], [("", f"early-{number}") for number in range(WARM_UP)])
+        warm = by_turns(["none", "idle", "ours"], [("", f"job-{number}") for number in range(WARM_CREATES)])
         assert ours.metric("decisions_total") >= 2 * WARM_CREATES, "the webhooks were not called"
 
-        asked, cold = ours.metric("access_reviews_total"), []
-        for name in cold_namespaces:
-            cold.append(create(name, "job"))
-            # Questions that are asked after the answer would otherwise slow the next create.
-            time.sleep(0.1)
-        asked = ours.metric("access_reviews_total") - asked
+        before = [server.metric("access_reviews_total") for server in [ours, scoped]]
+        cold = by_turns(["idle", "ours"], firsts) | by_turns(["scoped"], firsts)
+        asked, asked_scoped = (
+            (server.metric("access_reviews_total") - count) / COLD_CREATES
+            for server, count in zip([ours, scoped], before, strict=True)
+        )
+        assert asked >= 1 and asked_scoped >= 1, "the cold creates were not cold"
 
-    rows = {
-        "None": warm["none"],
-        "Two that do nothing": warm["idle"],
-        "Ours, warm": warm["ours"],
-        f"Ours, cold ({asked / COLD_CREATES:.0f} questions)": cold,
-    }
-    base = statistics.median(warm["idle"])
-    report.table(["Webhooks", "p50, ms", "p90, ms", "Ratio"], [row(name, times, base) for name, times in rows.items()])
-    report.target("a warm create within 1.2 times", statistics.median(warm["ours"]) <= 1.2 * base)
+    warm_base, cold_base = statistics.median(warm["idle"]), statistics.median(cold["idle"])
+    rows = [
+        row("None", warm["none"], warm_base),
+        row("Two that do nothing", warm["idle"], warm_base),
+        row("Ours, warm", warm["ours"], warm_base),
+        row("Two that do nothing, cold", cold["idle"], cold_base),
+        row(f"Ours, cold ({asked:.0f} questions)", cold["ours"], cold_base),
+        row(f"Ours, cold, the operator has RoleBindings ({asked_scoped:.0f} questions)", cold["scoped"], cold_base),
+    ]
+    report.table(["Webhooks", "p50, ms", "p90, ms", "Ratio"], rows)
+    report.target("a warm create within 1.2 times", statistics.median(warm["ours"]) <= 1.2 * warm_base)
+    report.target("a cold create under 3 times", statistics.median(cold["ours"]) < 3 * cold_base)
 
 
 def row(name: str, times: list[float], base: float) -> list[str]:
     median = statistics.median(times)
     return [name, f"{median:.2f}", f"{statistics.quantiles(times, n=10)[-1]:.2f}", f"{median / base:.2f}"]
-
-
-def register(api: Api, name: str, server: servers.Server, mutate: str, validate: str) -> None:
-    """Both webhooks, for the namespaces that are labelled with `name`."""
-    rule = {"apiGroups": ["flink.apache.org"], "apiVersions": ["*"], "resources": ["*"], "operations": ["CREATE"]}
-    for kind, path in [("Mutating", mutate), ("Validating", validate)]:
-        webhook: Json = {
-            "name": f"{name}.bench.example.org",
-            "clientConfig": {
-                "url": server.url(path),
-                "caBundle": base64.b64encode(server.certificate.read_bytes()).decode(),
-            },
-            "rules": [rule],
-            "namespaceSelector": {"matchLabels": {"webhooks": name}},
-            "admissionReviewVersions": ["v1"],
-            "sideEffects": "None",
-        }
-        api.create(manifest("admissionregistration.k8s.io/v1", f"{kind}WebhookConfiguration", name, webhooks=[webhook]))

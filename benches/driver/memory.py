@@ -15,7 +15,7 @@ CLIENTS, MAX_BODY = 200, 8 << 20
 def bound(name: str) -> int:
     """A limit of src/json/bounds.rs, less room for the rest of a spec."""
     (value,) = re.findall(rf"{name}: usize = ([\d_]+)", Path("src/json/bounds.rs").read_text())
-    return int(value) - 200
+    return int(value) - 100
 
 
 def templates(maps: int, values: int) -> Iterator[tuple[str, Json]]:
@@ -26,8 +26,9 @@ def templates(maps: int, values: int) -> Iterator[tuple[str, Json]]:
         return {"nodeSelector": {f"{number:x}": "v" for number in range(values - used)}, **spec}
 
     yield "Small maps", filled({"containers": [main], "tolerations": [{"key": "k"}] * maps}, 2 * maps)
-    names = [{"name": f"{number:x}"} for number in range(maps)]
-    yield "Containers with no image", filled({"containers": [main, *names]}, 2 * maps)
+    names = [{"name": f"{number:x}"} for number in range(min(maps, bound("MAX_CONTAINERS")))]
+    rest = [{"key": "k"}] * (maps - len(names))
+    yield "Containers with no image", filled({"containers": [main, *names], "tolerations": rest}, 2 * maps)
     yield "Mounts with no volume", {"containers": [{**main, "volumeMounts": [0] * values}]}
     capabilities = {"capabilities": {"add": [f"{number:x}" for number in range(values)]}}
     yield "Forbidden capabilities", {"containers": [{**main, "securityContext": capabilities}]}
@@ -35,14 +36,18 @@ def templates(maps: int, values: int) -> Iterator[tuple[str, Json]]:
 
 
 def costly(maps: int, values: int) -> Iterator[tuple[str, str, bytes]]:
-    """Each with its path. A template is merged for both roles, and repeated in the stored spec and in the status."""
+    """Each with its path.
+
+    A template is merged for both roles, and repeated in the stored spec and in the status. The update is in place, so
+    the stored resource's pods are built too.
+    """
     own = {"resource": {"cpu": 1, "memory": "2048m"}, "podTemplate": {"metadata": {"labels": {"own": "yes"}}}}
     for name, template in templates(maps, values):
         create = reviews.deployment("restricted", podTemplate={"spec": template}, jobManager=own, taskManager=own)
-        resource, without_status = create["request"]["object"], reviews.encode(reviews.as_update(create))
+        resource, without_status = create["request"]["object"], reviews.encode(reviews.in_place(create))
         last = reviews.encode({"spec": resource["spec"]}).decode()
         resource["status"] = {"reconciliationStatus": {"lastReconciledSpec": last}}
-        body = reviews.encode(reviews.as_update(create))
+        body = reviews.encode(reviews.in_place(create))
         for path in ["/mutate", "/validate"]:
             yield name, path, body if len(body) <= MAX_BODY else without_status
     pod = reviews.pod()
@@ -56,16 +61,16 @@ def largest() -> Iterator[tuple[str, str, bytes]]:
 
 def run() -> None:
     rows, peaks = [], []
-    # The account does not exist, so each validation holds its memory while it waits to ask again.
+    # The ServiceAccount does not exist, so each validation waits to ask again.
     small = [body.replace(b'"serviceAccount":"flink"', b'"serviceAccount":"other"') for *_, body in costly(500, 2000)]
     for (name, path, body), small_body in zip(largest(), small, strict=True):
-        with servers.product() as server:
+        with servers.with_two_operator_files() as server:
             before = server.cpu_time()
             for _ in range(3):
                 answer = server.ask(path, body)
                 assert "request/" not in json.dumps(json.loads(answer)["response"]["auditAnnotations"]), answer
             time, alone = (server.cpu_time() - before) / 3, server.peak_memory()
-        with servers.product() as server:
+        with servers.with_two_operator_files() as server:
             crowd(server, path, small_body)
             together = server.peak_memory()
         peaks += [alone, together]

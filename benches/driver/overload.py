@@ -23,7 +23,7 @@ def run() -> None:
 
 def flood(name: str, requests: list[tuple[str, bytes]]) -> list[str]:
     pod = reviews.encode(reviews.pod())
-    with servers.product() as server:
+    with servers.with_two_operator_files() as server:
         injected = server.ask("/mutate", pod)
         # Each has been used once, so it holds its buffers.
         idle = [server.connect() for _ in range(IDLE)]

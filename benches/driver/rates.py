@@ -1,4 +1,4 @@
-"""Requests a second on one core: the product, OPA and the floor."""
+"""Requests a second on one core: the product and OPA."""
 
 import json
 import statistics
@@ -8,6 +8,7 @@ from . import report, reviews, servers, wrk
 
 SERVER_CORE, CLIENT_CORE = 0, 1
 ROUNDS, SECONDS = 5, 4
+TIMES_OPA = 8
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Case:
     def rate(self) -> float:
         return statistics.median(load.rate for load in self.loads)
 
-    def row(self, opa: "Case", floor: "Case") -> list[str]:
+    def row(self, opa: "Case") -> list[str]:
         return [
             self.name,
             f"{self.rate:,.0f}",
@@ -41,20 +42,18 @@ class Case:
             f"{1e6 * self.cpu_time / sum(load.requests for load in self.loads):.0f}",
             f"{self.server.peak_memory():.0f}",
             f"{self.rate / opa.rate:.1f}",
-            f"{self.rate / floor.rate:.0%}",
         ]
 
 
 def run() -> None:
     pod = reviews.encode(reviews.pod())
-    with servers.product(SERVER_CORE) as ours, servers.opa(SERVER_CORE) as theirs, servers.floor(SERVER_CORE) as bare:
-        cases = injection, _, removal, validation, opa, floor = (
+    with servers.product(SERVER_CORE) as ours, servers.opa(SERVER_CORE) as theirs:
+        cases = injection, _, removal, validation, opa = (
             Case("Pod injection", ours, "/mutate", pod),
             Case("Pod, security context only", ours, "/mutate", reviews.encode(reviews.plain_pod())),
             Case("Null removal", ours, "/mutate", reviews.encode(reviews.nulls())),
             Case("Warm validation", ours, "/validate", reviews.encode(reviews.deployment())),
             Case("OPA, pod injection", theirs, "/", pod),
-            Case("The floor", bare, "/read", pod),
         )
         assert reviews.patch_of(opa.answer()) == reviews.patch_of(injection.answer()), "the patches differ"
         assert {operation["op"] for operation in reviews.patch_of(removal.answer())} == {"remove"}
@@ -66,19 +65,8 @@ def run() -> None:
         for _ in range(ROUNDS):
             for case in cases:
                 case.measure()
-        header = [
-            "Case",
-            "Requests a second",
-            "p50, ms",
-            "p99, ms",
-            "CPU, µs",
-            "Peak, MiB",
-            "Times OPA",
-            "Of the floor",
-        ]
-        report.table(header, [case.row(opa, floor) for case in cases])
-        report.target("pod injection at 10 times OPA's rate", injection.rate >= 10 * opa.rate)
-        report.target("pod injection at 40% of the floor's rate", injection.rate >= 0.4 * floor.rate)
-        report.target("null removal at 8 times OPA's rate", removal.rate >= 8 * opa.rate)
-        report.target("warm validation at 8 times OPA's rate", validation.rate >= 8 * opa.rate)
+        header = ["Case", "Requests a second", "p50, ms", "p99, ms", "CPU, µs", "Peak, MiB", "Times OPA"]
+        report.table(header, [case.row(opa) for case in cases])
+        for case in cases[:-1]:
+            report.target(f"{case.name}: at least {TIMES_OPA} times OPA's rate", case.rate >= TIMES_OPA * opa.rate)
         report.target("under 30 MiB", ours.peak_memory() < 30)

@@ -5,7 +5,7 @@ import copy
 import json
 from pathlib import Path
 
-from .cluster import Json
+from .cluster import Json, manifest
 
 
 def sample(name: str) -> Json:
@@ -46,6 +46,21 @@ def deployment(namespace: str = "flink", **spec: Json) -> Json:
     review = within(namespace, sample("deployment-create"))
     review["request"]["object"]["spec"].update(spec)
     return review
+
+
+def resource(namespace: str, name: str) -> Json:
+    """That FlinkDeployment as a user sends it to the API server."""
+    spec = deployment()["request"]["object"]["spec"]
+    return manifest("flink.apache.org/v1beta1", "FlinkDeployment", name, {"namespace": namespace}, spec=spec)
+
+
+def in_place(review: Json) -> Json:
+    """An update that does not redeploy the job, so that the stored resource is judged too."""
+    request = review["request"]
+    stored = copy.copy(request["object"])
+    options = {**stored["spec"]["flinkConfiguration"], "kubernetes.operator.savepoint.history.max.count": "5"}
+    stored["spec"] = {**stored["spec"], "flinkConfiguration": options}
+    return {**review, "request": {**request, "operation": "UPDATE", "oldObject": stored}}
 
 
 def as_update(review: Json) -> Json:

@@ -21,10 +21,10 @@ def nulls(size: int) -> Json:
 
 
 def containers(size: int) -> Json:
-    """The template's spec, or a pod's."""
+    """The template's spec, or a pod's. The largest has nearly the 2,000 containers that a spec may hold."""
     mount = {"name": "data", "mountPath": "/data"}
-    sidecar = {"image": "example.org/sidecar:1", "args": ["-" * 500], "volumeMounts": [mount]}
-    sidecars = [{"name": f"sidecar-{number:06}", **sidecar} for number in range(size // 630)]
+    sidecar = {"image": "example.org/sidecar:1", "args": ["-" * 1520], "volumeMounts": [mount]}
+    sidecars = [{"name": f"sidecar-{number:06}", **sidecar} for number in range(size // 1650)]
     return {"containers": [*sidecars, {"name": "flink-main-container"}], "volumes": [{"name": "data", "emptyDir": {}}]}
 
 
@@ -56,6 +56,7 @@ def cases() -> Iterator[tuple[str, str, list[Json]]]:
         for path in ["/mutate", "/validate"]:
             yield f"Create, {name}", path, creates
             yield f"Update, {name}", path, [reviews.as_update(create) for create in creates]
+            yield f"Update in place, {name}", path, [reviews.in_place(create) for create in creates]
 
 
 def cost(path: str, review: Json) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The servers under test: each a process on loopback, with a certificate of its own."""
 
+import base64
 import contextlib
 import http.client
 import json
@@ -36,6 +37,22 @@ class Server:
 
     def url(self, path: str) -> str:
         return f"https://127.0.0.1:{self.port}{path}"
+
+    def register(self, api: cluster.Api, label: str, mutate: str, validate: str) -> None:
+        """As both webhooks of the namespaces that have the label `webhooks` with this value. The timeout is 10 s."""
+        rule = {"apiGroups": ["flink.apache.org"], "apiVersions": ["*"], "resources": ["*"], "operations": ["CREATE"]}
+        bundle = base64.b64encode(self.certificate.read_bytes()).decode()
+        for kind, path in [("Mutating", mutate), ("Validating", validate)]:
+            webhook = {
+                "name": f"{label}.bench.example.org",
+                "clientConfig": {"url": self.url(path), "caBundle": bundle},
+                "rules": [rule],
+                "namespaceSelector": {"matchLabels": {"webhooks": label}},
+                "admissionReviewVersions": ["v1"],
+                "sideEffects": "None",
+            }
+            version = "admissionregistration.k8s.io/v1"
+            api.create(cluster.manifest(version, f"{kind}WebhookConfiguration", label, webhooks=[webhook]))
 
     def connect(self) -> http.client.HTTPSConnection:
         connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self.tls, timeout=120)
@@ -101,23 +118,33 @@ def post(connection: http.client.HTTPConnection, path: str, body: bytes) -> tupl
 
 
 @contextlib.contextmanager
-def product(core: int | None = None) -> Iterator[Server]:
+def product(
+    core: int | None = None, config: cluster.Json = None, files: dict[str, str] | None = None
+) -> Iterator[Server]:
     """`serve` with its default flags, on the API server of KUBECONFIG."""
     flags = "--listen=127.0.0.1:{port} --health-listen=127.0.0.1:{health} --tls-cert=tls.crt --tls-key=tls.key"
-    files = {"config.yaml": json.dumps(cluster.CONFIG)}
+    files = {"config.yaml": json.dumps(config or cluster.config()), **(files or {})}
     with _start(PRODUCT, f"serve {flags} --config=config.yaml", files, core) as server:
         server.wait_until(lambda: server.probe("/readyz")[0] == 200)
         yield server
 
 
-def floor(core: int | None = None) -> AbstractContextManager[Server]:
-    return _start(FLOOR, "serve 127.0.0.1:{port} tls.crt tls.key", {}, core)
+def with_two_operator_files() -> AbstractContextManager[Server]:
+    """It cannot tell which file the operator reads, so it builds every workload twice."""
+    config = {**cluster.config(), "operators": [{"configDir": "conf"}]}
+    files = {"conf/flink-conf.yaml": "parallelism.default: 1", "conf/config.yaml": "parallelism.default: 2"}
+    return product(config=config, files=files)
+
+
+def floor() -> AbstractContextManager[Server]:
+    """A webhook that admits everything."""
+    return _start(FLOOR, "127.0.0.1:{port} tls.crt tls.key", {}, None)
 
 
 def opa(core: int | None = None) -> AbstractContextManager[Server]:
     """OPA with no log of requests. Its data is what the product has in its cache and its binary."""
     prefix = subprocess.check_output(["tests/lab/tool", "opa"], text=True).strip()
-    lines = map(str.strip, Path("src/inject/prepare.sh").read_text().splitlines())
+    lines = map(str.strip, Path("src/engine/inject/prepare.sh").read_text().splitlines())
     data = {
         "script": "\n".join(line for line in lines if not line.startswith("#")),
         "image": cluster.IMAGE,
@@ -134,6 +161,7 @@ def _start(program: Path, arguments: str, files: dict[str, str], core: int | Non
     with tempfile.TemporaryDirectory() as name, Path(name, "log").open("w") as log:
         folder = Path(name)
         for file, text in files.items():
+            (folder / file).parent.mkdir(exist_ok=True)
             (folder / file).write_text(text)
         pair = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout tls.key -out tls.crt"
         subject = "-subj /CN=bench -addext subjectAltName=IP:127.0.0.1"

@@ -1,13 +1,6 @@
-//! The least that any webhook, and any checker of manifests, has to do: the product's libraries with none of its work.
+//! The least that any webhook has to do: the product's libraries with none of its work. `/allow` admits everything.
 
-use std::{
-    error::Error,
-    fs,
-    hint::black_box,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{error::Error, net::SocketAddr, path::PathBuf, sync::Arc};
 
 use axum::{Router, body::Bytes, http::header::CONTENT_TYPE, response::IntoResponse, routing::post};
 use clap::Parser;
@@ -22,32 +15,23 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
-
 #[derive(Parser)]
-enum Command {
-    /// Serve /read, which only reads the body, and /allow, a webhook that admits everything
-    Serve { address: SocketAddr, certificate: PathBuf, key: PathBuf },
-    /// Only parse the YAML files below a folder, and print how many there were
-    Parse { folder: PathBuf },
-}
-
-fn main() -> Outcome {
-    match Command::parse() {
-        Command::Serve { address, certificate, key } => serve(address, &certificate, &key),
-        Command::Parse { folder } => parse(&folder),
-    }
+struct Args {
+    address: SocketAddr,
+    certificate: PathBuf,
+    key: PathBuf,
 }
 
 #[tokio::main]
-async fn serve(address: SocketAddr, certificate: &Path, key: &Path) -> Outcome {
+async fn main() -> Result<(), Box<dyn Error>> {
+    let Args { address, certificate, key } = Args::parse();
     let mut tls = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
@@ -57,7 +41,7 @@ async fn serve(address: SocketAddr, certificate: &Path, key: &Path) -> Outcome {
         )?;
     tls.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     let tls = TlsAcceptor::from(Arc::new(tls));
-    let router = Router::new().route("/read", post(async |_: Bytes| "{}")).route("/allow", post(allow));
+    let router = Router::new().route("/allow", post(allow));
     let listener = TcpListener::bind(address).await?;
     loop {
         let (stream, _) = listener.accept().await?;
@@ -84,17 +68,4 @@ async fn allow(body: Bytes) -> Result<impl IntoResponse, String> {
     let answer =
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
     Ok(([(CONTENT_TYPE, "application/json")], answer.to_string()))
-}
-
-fn parse(folder: &Path) -> Outcome {
-    let mut count = 0;
-    for entry in walkdir::WalkDir::new(folder) {
-        let entry = entry?;
-        if entry.file_type().is_file() {
-            black_box(serde_saphyr::from_str::<Value>(&fs::read_to_string(entry.path())?)?);
-            count += 1;
-        }
-    }
-    println!("{count}");
-    Ok(())
 }

@@ -30,8 +30,13 @@ volume := "flink-admission-plugins"
 stage := "/.flink-admission/flink-admission-plugins"
 
 common := {
-	"volumeMounts": [{"name": volume, "mountPath": stage}],
-	"resources": flink.resources,
+	"volumeMounts": [
+		{"name": volume, "mountPath": stage},
+		{"name": volume, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount", "readOnly": true},
+	],
+	"resources": {side: object.filter(amounts, {"cpu", "memory", "ephemeral-storage"}) |
+		some side, amounts in flink.resources
+	},
 	"securityContext": object.union(restricted, {"readOnlyRootFilesystem": true}),
 	"terminationMessagePolicy": "FallbackToLogsOnError",
 }
@@ -59,6 +64,11 @@ security := [{"op": "add", "path": sprintf("/spec/containers/%d/securityContext"
 
 patch := array.concat(security, [
 	{"op": "add", "path": "/spec/initContainers", "value": [prepare, install]},
+	{
+		"op": "add",
+		"path": "/metadata/annotations/cluster-autoscaler.kubernetes.io~1safe-to-evict-local-volumes",
+		"value": volume,
+	},
 	{"op": "add", "path": "/spec/volumes/-", "value": {"name": volume, "emptyDir": {}}},
 	{
 		"op": "add",
