@@ -5,7 +5,8 @@ use std::io;
 use serde::de::DeserializeOwned;
 use serde_saphyr::{DuplicateKeyPolicy, Options};
 
-use crate::json::bounds;
+/// A document may be a List of many resources, so this is well above the bound on one spec.
+const MAX_NODES: usize = 600_000;
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {message}")]
@@ -66,9 +67,9 @@ fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
     options.legacy_octal_numbers = true;
     // A snippet would echo its neighbouring lines, which may hold a secret.
     options.with_snippet = false;
-    options.alias_limits.max_total_replayed_events = bounds::MAX_VALUES;
+    options.alias_limits.max_total_replayed_events = MAX_NODES / 2;
     if let Some(budget) = &mut options.budget {
-        budget.max_nodes = 2 * bounds::MAX_VALUES;
+        budget.max_nodes = MAX_NODES;
         budget.enforce_alias_anchor_ratio = false;
     }
     options

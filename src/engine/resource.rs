@@ -26,7 +26,7 @@ pub static TOO_COMPLEX: Rule = Rule {
     id: "request/too-complex",
     severity: Severity::Deny,
     basis: Basis::Object,
-    cause: "A spec is nested more than 100 levels deep, or holds more than 50,000 maps, 300,000 values or 2,000 \
+    cause: "A spec is nested more than 100 levels deep, or holds more than 20,000 maps, 120,000 values or 2,000 \
             containers.",
     fix: "Move bulk data into a ConfigMap or the image.",
 };

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 /// A pod template with affinities is 15 levels deep.
 pub const MAX_DEPTH: usize = 100;
-pub const MAX_MAPS: usize = 50_000;
-pub const MAX_VALUES: usize = 300_000;
+pub const MAX_MAPS: usize = 20_000;
+pub const MAX_VALUES: usize = 120_000;
 pub const MAX_CONTAINERS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

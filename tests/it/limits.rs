@@ -36,8 +36,8 @@ fn a_spec_past_a_bound_is_refused_by_that_bound() {
         for (text, cause) in [
             (nested(98), "nested more than 100 levels deep"),
             (nested(1_000_000), "nested more than 100 levels deep"),
-            (many("{}", 50_000), "more than 50000 maps"),
-            (many("0", 300_000), "more than 300000 values"),
+            (many("{}", 20_000), "more than 20000 maps"),
+            (many("0", 120_000), "more than 120000 values"),
         ] {
             let answer = ask_with(&server, path, &resource, &text);
             assert_contains(&answer, &[r#""allowed":false"#, "[request/too-complex] spec", cause]);
