@@ -27,12 +27,14 @@ restricted := {
 
 volume := "flink-admission-plugins"
 
+no_token := "flink-admission-no-token"
+
 stage := "/.flink-admission/flink-admission-plugins"
 
 common := {
 	"volumeMounts": [
 		{"name": volume, "mountPath": stage},
-		{"name": volume, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount", "readOnly": true},
+		{"name": no_token, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount", "readOnly": true},
 	],
 	"resources": {side: object.filter(amounts, {"cpu", "memory", "ephemeral-storage"}) |
 		some side, amounts in flink.resources
@@ -67,9 +69,10 @@ patch := array.concat(security, [
 	{
 		"op": "add",
 		"path": "/metadata/annotations/cluster-autoscaler.kubernetes.io~1safe-to-evict-local-volumes",
-		"value": volume,
+		"value": concat(",", [volume, no_token]),
 	},
 	{"op": "add", "path": "/spec/volumes/-", "value": {"name": volume, "emptyDir": {}}},
+	{"op": "add", "path": "/spec/volumes/-", "value": {"name": no_token, "emptyDir": {}}},
 	{
 		"op": "add",
 		"path": sprintf("/spec/containers/%d/volumeMounts/-", [index]),
