@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::{
     check::{excerpt::Excerpt, judge::Judge},
     cluster::Cluster,
-    engine::{Config, Outcome, keys, plugins::item, rules::unknown_field},
+    engine::{Config, Outcome, keys, plugins::item},
     flink::{Defaults, size},
     installer::download::Download,
     json::Lenient,
@@ -97,10 +97,8 @@ pub fn manifests(file: &[u8]) {
         for manifest in document.manifests().unwrap_or_default() {
             let _ = Cluster::default().manifests.add(&manifest.object, "flink");
             let Some(kind) = manifest.kind() else { continue };
-            let unknown_fields = unknown_field::check(kind, &manifest.object);
             let judge = Judge { config: &CONFIG, cluster: &CLUSTER };
-            let verdict =
-                judge.object(kind, "flink", manifest.object, unknown_fields).now_or_never().unwrap();
+            let verdict = judge.manifest(kind, "flink", manifest.object, None).now_or_never().unwrap();
             let lines = document.lines();
             for (_, finding) in verdict.unwrap_or_default().findings {
                 let excerpt = Excerpt::new(document, lines.find(&finding.path), &finding.path);

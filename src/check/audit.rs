@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use kube::api::DynamicObject;
 use tokio::time::Instant;
 
-use super::{Entry, Problem, Report, judge::Judge};
+use super::{Entry, Problem, Report, judge::Judge, upgrade::Upgrade};
 use crate::{
     cluster::Live,
     engine::{
@@ -29,6 +29,7 @@ pub async fn audit(
     judge: Judge<'_>,
     live: &Live,
     namespace: Option<&Name>,
+    upgrade: Upgrade,
     progress: impl Fn(Kind, usize),
 ) -> Report {
     let mut report = Report::default();
@@ -43,8 +44,9 @@ pub async fn audit(
                     break;
                 }
             };
-            let mut judged =
-                stream::iter(page.items).map(|object| resource(judge, kind, object)).buffered(AT_ONCE);
+            let mut judged = stream::iter(page.items)
+                .map(|object| resource(judge, kind, object, upgrade))
+                .buffered(AT_ONCE);
             while let Some(outcome) = judged.next().await {
                 match outcome {
                     Ok(entry) => report.add(entry),
@@ -67,15 +69,23 @@ pub async fn audit(
     report
 }
 
-async fn resource(judge: Judge<'_>, kind: Kind, object: DynamicObject) -> Result<Entry, Problem> {
+async fn resource(
+    judge: Judge<'_>,
+    kind: Kind,
+    object: DynamicObject,
+    upgrade: Upgrade,
+) -> Result<Entry, Problem> {
     let namespace = object.metadata.namespace.clone().unwrap_or_default();
     let name = object.metadata.name.clone().unwrap_or_default();
     let place = format!("{} {namespace}/{name}", kind.name());
     let object = serde_json::to_value(object).map_err(|error| Problem::new(&place, error))?;
-    let verdict = judge
-        .object(kind, &namespace, object, Vec::new())
-        .await
-        .map_err(|error| Problem::new(&place, error))?;
+    // What is stored has passed the CRDs that are installed, so only an upgrade can make it fail them.
+    let verdict = if upgrade.is_asked_for() {
+        judge.manifest(kind, &namespace, object, upgrade.flink).await
+    } else {
+        judge.object(kind, &namespace, object, Vec::new()).await
+    };
+    let verdict = verdict.map_err(|error| Problem::new(&place, error))?;
     Ok(Entry::new(kind.name(), namespace, name, verdict))
 }
 

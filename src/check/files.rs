@@ -8,13 +8,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{Entry, Excerpt, Problem, Report, judge::Judge};
+use super::{Entry, Excerpt, Problem, Report, judge::Judge, upgrade::Upgrade};
 use crate::{
     cluster::{Cluster, Manifests},
     engine::{
         Config,
         resource::{MALFORMED, Unreadable},
-        rules::unknown_field,
     },
     flink::Kind,
     json::Lenient,
@@ -34,6 +33,7 @@ pub struct Run<'a> {
     cluster: &'a mut Cluster,
     /// For objects that name none.
     namespace: &'a str,
+    upgrade: Upgrade,
     /// The namespaces and names of the resources that are referred to.
     targets: HashSet<(String, String)>,
     report: Report,
@@ -50,11 +50,13 @@ enum NotJudged {
     NotAReview(#[from] NotAReview),
     #[error("{0}")]
     MalformedReview(String),
+    #[error("an AdmissionReview is replayed as it is, so --flink-version cannot apply to it")]
+    UpgradedReview,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(config: &'a Config, cluster: &'a mut Cluster, namespace: &'a str) -> Self {
-        Self { config, cluster, namespace, targets: HashSet::new(), report: Report::default() }
+    pub fn new(config: &'a Config, cluster: &'a mut Cluster, namespace: &'a str, upgrade: Upgrade) -> Self {
+        Self { config, cluster, namespace, upgrade, targets: HashSet::new(), report: Report::default() }
     }
 
     pub async fn check(mut self, files: &Files) -> Report {
@@ -164,14 +166,15 @@ impl<'a> Run<'a> {
         if self.targets.contains(&(namespace.clone(), name.clone())) {
             self.cluster.manifests.add_resource(kind, &namespace, &name, &manifest.object["spec"]);
         }
-        // An API server drops these before it calls a webhook, so only a file shows them.
-        let unknown_fields = unknown_field::check(kind, &manifest.object);
         let judge = Judge { config: self.config, cluster: self.cluster };
-        let verdict = judge.object(kind, &namespace, manifest.object, unknown_fields).await?;
+        let verdict = judge.manifest(kind, &namespace, manifest.object, self.upgrade.flink).await?;
         Ok(Some(Entry::new(kind.name(), namespace, name, verdict)))
     }
 
     async fn judge_review(&self, review: &Value) -> Result<Option<Entry>, NotJudged> {
+        if self.upgrade.flink.is_some() {
+            return Err(NotJudged::UpgradedReview);
+        }
         let text = review.to_string();
         let review = Review::parse(text.as_bytes())?;
         let Some(subject) = review.subject() else { return Ok(None) };

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::upgrade;
 use crate::{
     cluster::Cluster,
     engine::{
@@ -13,8 +14,9 @@ use crate::{
         keys::Keys,
         policy::{Caller, Occasion, Verdict},
         resource::Unreadable,
+        rules::schema,
     },
-    flink::Kind,
+    flink::{Kind, image::Release},
     webhook::{
         admit::{Route, Webhook},
         review::Review,
@@ -31,6 +33,24 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    /// Also compares the object with the CRDs, as an API server would. With `flink`, it is upgraded to that first.
+    pub async fn manifest(
+        self,
+        kind: Kind,
+        namespace: &str,
+        mut object: Value,
+        flink: Option<Release>,
+    ) -> Result<Verdict, Unreadable> {
+        if let Some(release) = flink {
+            upgrade::cluster(kind, &mut object, release);
+        }
+        let against_crd = schema::check(kind, &object, &self.config.operators, namespace);
+        if let Some(release) = flink.filter(|_| kind == Kind::SessionJob) {
+            upgrade::session_job(&mut object, release);
+        }
+        self.object(kind, namespace, object, against_crd).await
+    }
+
     /// `earlier` are findings that the caller made in the object. The error is never one that the server would deny for.
     pub async fn object(
         self,

@@ -1,7 +1,7 @@
 //! `check`: the server's verdict on files, or on what a cluster already holds.
 //!
 //! [`files`] and [`audit`] find the resources, [`judge`] takes each through the engine as an API server would,
-//! and [`text`] and [`machine`] print the report.
+//! and [`text`] and [`machine`] print the report. [`upgrade`] first rewrites them, if that is asked for.
 
 pub mod audit;
 pub mod excerpt;
@@ -9,6 +9,7 @@ pub mod files;
 pub mod judge;
 pub mod machine;
 pub mod text;
+pub mod upgrade;
 
 use self::excerpt::Excerpt;
 use crate::{

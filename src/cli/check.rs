@@ -8,10 +8,10 @@ use super::{
     output::{print, say},
 };
 use crate::{
-    check::{audit::audit, files::Run, judge::Judge, machine, text},
+    check::{audit::audit, files::Run, judge::Judge, machine, text, upgrade::Upgrade},
     cluster::{self, Cluster, Counters, Live},
     engine::{config::Enforcement, finding::Severity},
-    flink::Kind,
+    flink::{Kind, Releases, image::Release},
     manifest::files::Files,
 };
 
@@ -28,6 +28,14 @@ pub struct Args {
     #[arg(long)]
     live: bool,
 
+    /// Judge every resource as if it were upgraded to this Flink release
+    #[arg(long, value_name = "X.Y")]
+    flink_version: Option<Release>,
+
+    /// Judge as if every operator, and its CRDs, were upgraded to this release
+    #[arg(long, value_name = "X.Y")]
+    operator_version: Option<Releases>,
+
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -43,8 +51,13 @@ enum Format {
     Sarif,
 }
 
-pub async fn run(Args { paths, live, output, inputs }: Args) -> Result<ExitCode, Error> {
-    let config = inputs.config()?;
+pub async fn run(args: Args) -> Result<ExitCode, Error> {
+    let Args { paths, live, flink_version, operator_version, output, inputs } = args;
+    let upgrade = Upgrade { flink: flink_version, operator: operator_version };
+    let mut config = inputs.config()?;
+    if let Some(release) = upgrade.operator {
+        config.operators.assume_release(release);
+    }
     let mut cluster = Cluster {
         manifests: inputs.state()?,
         is_partial: !live && inputs.cluster_state.is_empty(),
@@ -64,10 +77,16 @@ pub async fn run(Args { paths, live, output, inputs }: Args) -> Result<ExitCode,
         Some(live) => {
             let progress =
                 |kind: Kind, checked| say(format_args!("{checked} checked; reading {}", kind.plural()));
-            audit(Judge { config: &config, cluster: &cluster }, live, inputs.namespace.as_ref(), progress)
-                .await
+            audit(
+                Judge { config: &config, cluster: &cluster },
+                live,
+                inputs.namespace.as_ref(),
+                upgrade,
+                progress,
+            )
+            .await
         }
-        None => Run::new(&config, &mut cluster, inputs.namespace()).check(&Files::new(&paths)).await,
+        None => Run::new(&config, &mut cluster, inputs.namespace(), upgrade).check(&Files::new(&paths)).await,
     };
 
     print(|out| match output {

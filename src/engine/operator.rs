@@ -17,6 +17,9 @@ pub struct Operators {
     /// With none configured, whether the operator's defaults are the stock chart's. No rule reads any of those.
     #[serde(skip)]
     pub assumes_stock_chart: bool,
+    /// The release that every operator is taken to be, whether or not it is configured.
+    #[serde(skip)]
+    assumed_release: Option<Releases>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -122,9 +125,17 @@ pub struct Candidate<'a> {
     pub defaults: Option<&'a Defaults>,
     /// Whether operators are configured, and none of them watches the resource's namespace.
     pub is_unwatched: bool,
+    assumed_release: Option<Releases>,
 }
 
 impl Operators {
+    pub fn assume_release(&mut self, release: Releases) {
+        self.assumed_release = Some(release);
+        for operator in &mut self.list {
+            operator.version = Some(release);
+        }
+    }
+
     /// The candidates for a resource in `namespace`. There is at least one.
     pub fn candidates(&self, namespace: &str) -> Vec<Candidate<'_>> {
         let watches =
@@ -138,6 +149,7 @@ impl Operators {
             operator: None,
             defaults: is_stock.then_some(Defaults::NONE),
             is_unwatched: !self.list.is_empty(),
+            assumed_release: self.assumed_release,
         }]
     }
 
@@ -161,7 +173,12 @@ impl Operators {
 impl Operator {
     /// One for each file that it may read, or one with no file.
     pub fn candidates(&self) -> Vec<Candidate<'_>> {
-        let candidate = |defaults| Candidate { operator: Some(self), defaults, is_unwatched: false };
+        let candidate = |defaults| Candidate {
+            operator: Some(self),
+            defaults,
+            is_unwatched: false,
+            assumed_release: None,
+        };
         if self.files.is_empty() {
             return vec![candidate(self.defaults.is_some().then_some(Defaults::NONE))];
         }
@@ -171,7 +188,10 @@ impl Operator {
 
 impl<'a> Candidate<'a> {
     pub fn releases(self) -> Releases {
-        self.operator.and_then(|operator| operator.version).unwrap_or(release::UNKNOWN)
+        self.operator
+            .and_then(|operator| operator.version)
+            .or(self.assumed_release)
+            .unwrap_or(release::UNKNOWN)
     }
 
     /// The namespaces that the operator watches, unless it watches all.

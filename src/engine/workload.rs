@@ -173,6 +173,11 @@ impl<'a> Workload<'a> {
         self.operator.operator.and_then(|operator| operator.vendor).unwrap_or_else(|| Vendor::of(&self.spec))
     }
 
+    /// The doubt about a finding that rests on what Apache's operator leaves unset.
+    pub fn doubt_about_vendor(&self) -> Option<Doubt> {
+        (self.vendor() != Vendor::Apache).then_some(Doubt::Particular("a vendor's operator may fill it in"))
+    }
+
     /// Whether high availability is off. A vendor's operator turns it on by itself.
     pub fn lacks_high_availability(&self) -> bool {
         self.spec.conf.high_availability() == HighAvailability::Off && self.vendor() == Vendor::Apache

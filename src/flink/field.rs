@@ -34,6 +34,7 @@ fields! {
     INGRESS_TEMPLATE = "ingress.template";
 
     JOB = "job";
+    ALLOW_NON_RESTORED_STATE = "job.allowNonRestoredState";
     ARGS = "job.args";
     CHECKPOINT_NONCE = "job.checkpointTriggerNonce";
     ENTRY_CLASS = "job.entryClass";

@@ -1,5 +1,7 @@
 //! What an image's name tells.
 
+use std::{fmt, str::FromStr};
+
 use super::version::FlinkVersion;
 
 /// The tag of an image that the Flink project publishes, whose content is therefore known.
@@ -16,6 +18,88 @@ impl<'a> OfficialTag<'a> {
     pub fn version(self) -> Option<FlinkVersion> {
         let mut numbers = self.0.split(['.', '-']).map(str::parse);
         Some(FlinkVersion(numbers.next()?.ok()?, numbers.next()?.ok()?))
+    }
+}
+
+/// A Flink release as a tag or a jar's name gives it: `1.20`, or `1.20.3`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Release {
+    pub version: FlinkVersion,
+    patch: Option<u32>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("not a Flink release such as 2.2 or 1.20.3")]
+pub struct InvalidRelease;
+
+impl Release {
+    pub fn at_start_of(text: &str) -> Option<Self> {
+        let mut numbers = numbers_at_start(text).split('.').map(|number| number.parse().ok());
+        let version = FlinkVersion(numbers.next()??, numbers.next()??);
+        Some(Self { version, patch: numbers.next().flatten() })
+    }
+
+    /// The release of an official image, or of another whose name and tag give it away.
+    pub fn of_image(image: &str) -> Option<Self> {
+        Self::at_start_of(&image[release_position(image)?..])
+    }
+
+    /// A release with no patch number stands for any.
+    pub fn differs_from(self, other: Self) -> bool {
+        self.version != other.version || self.patch.zip(other.patch).is_some_and(|(own, other)| own != other)
+    }
+
+    /// The name that `image` would have for this release. One that gives no release away stays as it is.
+    pub fn in_place_of_that_in(self, image: &str) -> String {
+        let Some(position) = release_position(image) else { return image.into() };
+        let (before, rest) = image.split_at(position);
+        let after = rest[numbers_at_start(rest).len()..].split('@').next().unwrap_or_default();
+        format!("{before}{self}{after}")
+    }
+}
+
+fn numbers_at_start(text: &str) -> &str {
+    text.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default().trim_end_matches('.')
+}
+
+/// Where an image's name has Flink's release. The tag of `flink-orders:2.1.0` is more likely the job's own.
+fn release_position(image: &str) -> Option<usize> {
+    const NAMES: [&str; 4] = ["flink:", "cp-flink:", "flink-base:", "pyflink:"];
+    let name = image.split('@').next()?;
+    let start = name.rfind('/').map_or(0, |slash| slash + 1);
+    let last = &name[start..];
+    let as_tag = NAMES.into_iter().filter(|own| last.starts_with(own)).map(str::len);
+    let after_word = last.match_indices("flink").map(|(position, word)| position + word.len());
+    let after_word = after_word.map(|end| end + usize::from(last[end..].starts_with(['-', '_'])));
+    let is_plausible = |Release { version, .. }| {
+        OfficialTag::of(image).is_some()
+            || matches!(version, FlinkVersion(1, 13..=20) | FlinkVersion(2, 0..=9))
+    };
+    let position =
+        as_tag.chain(after_word).find(|at| Release::at_start_of(&last[*at..]).is_some_and(is_plausible))?;
+    Some(start + position)
+}
+
+impl From<FlinkVersion> for Release {
+    fn from(version: FlinkVersion) -> Self {
+        Self { version, patch: None }
+    }
+}
+
+impl FromStr for Release {
+    type Err = InvalidRelease;
+
+    /// Also reads a `flinkVersion`, such as `v2_2`.
+    fn from_str(text: &str) -> Result<Self, InvalidRelease> {
+        let whole = Self::at_start_of(text).filter(|release| release.to_string() == text);
+        whole.or(FlinkVersion::parse(text).map(Self::from)).ok_or(InvalidRelease)
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.version.0, self.version.1)?;
+        self.patch.map_or(Ok(()), |patch| write!(f, ".{patch}"))
     }
 }
 
@@ -103,5 +187,25 @@ mod tests {
         assert_eq!(flink.map(Program::of_official), [Some(Program::Flink); 5]);
         assert_eq!(operator.map(Program::of_official), [Some(Program::Operator); 2]);
         assert_eq!(others.map(Program::of_official), [None; 7]);
+    }
+
+    #[test]
+    fn a_release_is_read_only_where_the_name_says_that_it_is_flinks() {
+        let release = |image| Release::of_image(image).map(|release| release.to_string());
+        for (image, expected, upgraded) in [
+            ("flink:1.12", "1.12", "flink:2.2"),
+            ("flink:1.20.3-java17@sha256:00", "1.20.3", "flink:2.2-java17"),
+            ("r.test:5000/data/flink:2.1.1-acme3", "2.1.1", "r.test:5000/data/flink:2.2-acme3"),
+            ("r.test/orders:7-flink1.18", "1.18", "r.test/orders:7-flink2.2"),
+            ("r.test/flink-1.19:2.1.0", "1.19", "r.test/flink-2.2:2.1.0"),
+        ] {
+            assert_eq!(release(image).as_deref(), Some(expected));
+            assert_eq!("2.2".parse::<Release>().unwrap().in_place_of_that_in(image), upgraded);
+        }
+        for image in
+            ["flink", "r.test/flink:1.4.0", "r.test/flink-orders:2.1.0", "flink-1.20/orders:7", "flink:é"]
+        {
+            assert_eq!(release(image), None, "{image}");
+        }
     }
 }

@@ -1,14 +1,19 @@
 //! Pure models of Flink and its operator: configuration, pods, memory, versions, and what makes a redeploy.
 
 pub mod configuration;
+pub mod crd;
 mod defaults;
 pub mod diff;
+pub mod entrypoint;
 pub mod field;
 pub mod image;
+pub mod job;
 mod kind;
 pub mod memory;
 pub mod merge;
+pub mod mount;
 pub mod period;
+pub mod plugin;
 pub mod pod;
 pub mod release;
 mod role;

@@ -16,7 +16,7 @@ pub const TYPE_LABEL: &str = "type";
 pub const NATIVE: &str = "flink-native-kubernetes";
 pub const STANDALONE: &str = "flink-standalone-kubernetes";
 pub const HOST_NETWORK: &str = "kubernetes.hostnetwork.enabled";
-const CONFIG_VOLUME: &str = "flink-config-volume";
+pub const CONFIG_VOLUME: &str = "flink-config-volume";
 
 /// A role's pod, without the command, ports and environment that Flink adds.
 pub struct Pod {

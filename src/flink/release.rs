@@ -27,8 +27,14 @@ pub const READS_MEMORY_AS_QUANTITY: Releases = since(7);
 pub const REDEPLOYS_FROM_SAVEPOINT: Releases = since(8);
 pub const HAS_DEFAULTS_FOR_VERSION_RANGES: Releases = since(11);
 pub const KNOWS_NEW_DIRECTORY_OPTIONS: Releases = since(11);
-pub const HAS_BLUE_GREEN: Releases = since(13);
+pub const HAS_BLUE_GREEN: Releases = since(14);
 pub const READS_RESOURCES: Releases = since(16);
+
+// How it deploys.
+pub const PASSES_HOST_AFTER_ARGUMENTS: Releases = Releases { first: 4, last: 4 };
+pub const DROPS_STANDALONE_TASK_MANAGER_ENV: Releases = until(7);
+pub const HAS_ITS_OWN_TRUSTSTORE: Releases = since(8);
+pub const PASSES_HOST_AS_AN_OPTION: Releases = until(15);
 
 // What its validator refuses.
 pub const REFUSES_SUSPENDED_START: Releases = until(6);
@@ -76,7 +82,7 @@ pub fn knowing(major: u32, minor: u32) -> Releases {
         (1, 20) => 10,
         (2, 0) => 11,
         (2, 1 | 2) => 13,
-        (2.., _) => 15,
+        (2.., _) => 16,
         _ => 0,
     })
 }
@@ -106,6 +112,11 @@ impl Releases {
             return self;
         }
         Self { first: self.first.max(behaviour.first), last: self.last.min(behaviour.last) }
+    }
+
+    /// The minor version of the last, which is beyond any that exists if the span has no end.
+    pub fn newest(self) -> u32 {
+        self.last
     }
 
     pub fn are_newer_than_known(self) -> bool {

@@ -1,7 +1,7 @@
 //! Files that follow from the code or from upstream's CRDs. Each test fails when its file is stale, and with
 //! `UPDATE=1` rewrites it.
 
-mod fields;
+mod crds;
 mod permissions;
 mod schema;
 

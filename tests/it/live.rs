@@ -90,5 +90,6 @@ fn checking_a_live_cluster() {
     stage.install_chart("1.5.0");
     audit::an_operator_is_judged_with_no_deployment(&stage);
     audit::files_are_judged_against_the_cluster(&stage);
+    audit::an_upgrade_is_judged_on_what_is_stored(&stage);
     audit::every_page_is_read(&stage);
 }

@@ -7,6 +7,7 @@
 )]
 
 mod architecture;
+mod cases;
 mod chart;
 mod check;
 mod install_plugins;

@@ -1,8 +1,10 @@
 //! The rules, through `check`. Each case is a change to one valid resource, with every finding that it must give.
 
+mod combinations;
 mod configuration;
 mod other_kinds;
 mod pods;
+mod schema;
 mod spec;
 mod state;
 
@@ -94,6 +96,9 @@ impl Setting {
 fn stock() -> Setting {
     Setting::default()
 }
+
+/// A Flink that the CRDs of old operators have.
+const OLD_FLINK: &str = "image: 'flink:1.17', flinkVersion: v1_17";
 
 fn with_spec(changes: &str) -> Value {
     deployment(&format!("spec: {{{changes}}}"))

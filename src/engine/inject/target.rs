@@ -98,18 +98,25 @@ fn java_tmpdir(options: &str) -> Option<String> {
 
 /// The directories to which a deployment's configuration moves what Flink writes.
 pub fn configured_paths(conf: &Configuration) -> Vec<String> {
-    const DIRECTORIES: [Names; 11] = [
+    const DIRECTORIES: [Names; 18] = [
         &["io.tmp.dirs", "taskmanager.tmp.dirs"],
         &["env.log.dir"],
         &["env.pid.dir"],
         &["process.working-dir"],
         &["process.jobmanager.working-dir"],
         &["process.taskmanager.working-dir"],
-        &["web.tmpdir"],
+        &["web.tmpdir", "jobmanager.web.tmpdir"],
         &["web.upload.dir", "jobmanager.web.upload.dir"],
         &["user.artifacts.base-dir"],
         &["blob.storage.directory"],
-        &["state.backend.rocksdb.localdir"],
+        &["state.backend.rocksdb.localdir", "state.backend.rocksdb.checkpointdir"],
+        &["state.backend.rocksdb.log.dir"],
+        &["state.backend.forst.local-dir"],
+        &["state.backend.forst.cache.dir"],
+        &["state.backend.forst.log.dir"],
+        &["execution.checkpointing.local-backup.dirs", "taskmanager.state.local.root-dirs"],
+        &["rest.profiling.dir"],
+        &["table.resources.download-dir"],
     ];
     const JAVA_OPTIONS: [Names; 3] = [
         &["env.java.opts.all", "env.java.opts"],

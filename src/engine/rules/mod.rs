@@ -7,8 +7,12 @@ mod annotations;
 mod directories;
 mod pods;
 mod report;
-pub mod unknown_field;
+pub mod schema;
 
+mod blue_green {
+    pub mod no_job;
+    pub mod savepoint_dir;
+}
 mod change {
     pub mod cluster_type;
     pub mod deployment_name;
@@ -19,6 +23,7 @@ mod config {
     pub mod autoscaler;
     pub mod health_check;
     pub mod java_options;
+    pub mod log_appender;
     pub mod log_files;
     pub mod misplaced;
     pub mod operator_switch;
@@ -31,26 +36,48 @@ mod ha {
     pub mod storage_dir;
 }
 mod job {
+    pub mod autoscaler_overrides;
     pub mod initial_state;
+    pub mod jar_path;
+    pub mod jar_uri;
+    pub mod max_parallelism;
+    pub mod no_jar;
+    pub mod parallelism_replaced;
+    pub mod plain_http;
     pub mod remote_jar;
 }
 mod memory {
     pub mod fit;
+    mod process;
     pub mod size;
+    pub mod small_heap;
+}
+mod mode {
+    pub mod reactive;
 }
 mod operator {
+    pub mod keytab;
+    pub mod truststore;
     pub mod unwatched;
+}
+mod plugins {
+    pub mod asked;
+    pub mod release;
+    pub mod unknown;
 }
 mod pod {
     pub mod image;
     pub mod merge;
     pub mod security;
     pub mod volume_mount;
+    pub mod writable_path;
 }
 mod session_job {
+    pub mod file_system;
     pub mod jar_uri;
     pub mod no_job;
     pub mod target;
+    pub mod uploads;
 }
 mod size {
     pub mod ephemeral_storage;
@@ -69,11 +96,20 @@ mod spec {
     pub mod name;
     pub mod service_account;
 }
+mod standalone {
+    pub mod args;
+    pub mod cpu;
+    pub mod ha;
+    pub mod hidden_jar;
+    pub mod jar_scheme;
+    pub mod taskmanager_env;
+}
 mod state {
     pub mod checkpoint_dir;
     pub mod ephemeral;
     pub mod file_system;
     pub mod last_state;
+    pub mod non_restored;
     pub mod savepoint_dir;
 }
 
@@ -106,6 +142,8 @@ const JOBS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen, Kind::SessionJob];
 
 static CHECKS: &[&Check] = &[
     &operator::unwatched::CHECK,
+    &operator::keytab::CHECK,
+    &operator::truststore::CHECK,
     &spec::name::CHECK,
     &spec::service_account::CHECK,
     &spec::flink_version::CHECK,
@@ -121,13 +159,31 @@ static CHECKS: &[&Check] = &[
     &config::misplaced::CHECK,
     &config::java_options::CHECK,
     &config::secret::CHECK,
+    &config::log_appender::CHECK,
     &job::initial_state::CHECK,
     &job::remote_jar::CHECK,
+    &job::autoscaler_overrides::CHECK,
+    &job::jar_path::CHECK,
+    &job::jar_uri::CHECK,
+    &job::max_parallelism::CHECK,
+    &job::no_jar::CHECK,
+    &job::parallelism_replaced::CHECK,
+    &job::plain_http::CHECK,
+    &mode::reactive::CHECK,
+    &standalone::args::CHECK,
+    &standalone::cpu::CHECK,
+    &standalone::ha::CHECK,
+    &standalone::hidden_jar::CHECK,
+    &standalone::jar_scheme::CHECK,
+    &standalone::taskmanager_env::CHECK,
     &state::checkpoint_dir::CHECK,
     &state::savepoint_dir::CHECK,
     &state::last_state::CHECK,
     &state::ephemeral::CHECK,
     &state::file_system::CHECK,
+    &state::non_restored::CHECK,
+    &plugins::release::CHECK,
+    &plugins::unknown::CHECK,
     &ha::standby::CHECK,
     &ha::storage_dir::CHECK,
     &size::replicas::CHECK,
@@ -135,26 +191,34 @@ static CHECKS: &[&Check] = &[
     &size::ephemeral_storage::CHECK,
     &memory::size::CHECK,
     &memory::fit::CHECK,
+    &memory::small_heap::CHECK,
     &change::cluster_type::CHECK,
     &change::flink_version::CHECK,
     &change::redeploy::CHECK,
     &change::deployment_name::CHECK,
+    &blue_green::no_job::CHECK,
+    &blue_green::savepoint_dir::CHECK,
     &session_job::no_job::CHECK,
     &session_job::target::CHECK,
     &session_job::jar_uri::CHECK,
+    &session_job::file_system::CHECK,
+    &session_job::uploads::CHECK,
     &snapshot::form::CHECK,
     &snapshot::target::CHECK,
     &pod::merge::CHECK,
     &pod::image::CHECK,
     &pod::volume_mount::CHECK,
     &pod::security::CHECK,
+    &pod::writable_path::CHECK,
 ];
 
 /// The rules that belong to another step than these checks.
 static OTHERS: &[&Rule] = &[
     &nulls::NULLS,
     &nulls::NULL_ARGUMENT,
-    &unknown_field::RULE,
+    &schema::UNKNOWN_FIELD,
+    &schema::INVALID_VALUE,
+    &schema::UNKNOWN_KIND,
     &request::INVALID_ANNOTATION,
     &request::IDLE_ANNOTATION,
     &carry::TAKEN_OFF,

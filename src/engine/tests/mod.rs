@@ -10,7 +10,7 @@ use super::{
     facts::Unknown,
     keys::Keys,
     policy::{Caller, Occasion, Verdict},
-    rules::unknown_field,
+    rules::schema,
 };
 use crate::{
     flink::Kind,
@@ -57,7 +57,7 @@ fn judge(case: &str) -> Verdict {
         *object.make("status.reconciliationStatus.lastReconciledSpec") =
             json!({"spec": stored.spec}).to_string().into();
     }
-    let unknown_fields = unknown_field::check(Kind::of(&object).unwrap(), &object);
+    let against_crd = schema::check(Kind::of(&object).unwrap(), &object, &config.operators, "flink");
     let is = |word: &str| case["caller"].items().contains(&word.into());
     let caller = Caller {
         is_operator: is("operator"),
@@ -75,11 +75,7 @@ fn judge(case: &str) -> Verdict {
     let (change, context) =
         (Change::new(&resource, intent, config.operators.releases("flink")), context(&case));
     let admission = Admission::prepare(&change, &context, &config);
-    admission.evaluate(
-        &facts(&case, &admission),
-        caller,
-        [admission.patch_findings(), unknown_fields].concat(),
-    )
+    admission.evaluate(&facts(&case, &admission), caller, [admission.patch_findings(), against_crd].concat())
 }
 
 /// Asserts that a case has just one finding of a rule, as `SEVERITY RULE PATH`, with parts of its words after ` | `.

@@ -8,8 +8,7 @@ const MEMORY: &str = "memory/fit spec.taskManager.resource.memory";
 
 #[track_caller]
 fn assert_nothing(case: &str) {
-    let mut verdict = judge(case);
-    verdict.findings.retain(|(_, finding)| finding.rule.id != "spec/unknown-field");
+    let verdict = judge(case);
     assert!(verdict.findings.is_empty(), "{case}\n{verdict:#?}");
 }
 

@@ -14,6 +14,14 @@ const CASES: &[(&str, &str)] = &[
          flink-admission/harden: 'true', flink-admission/carried: flink-admission/harden}}}}}, spec: *carried",
         "warn annotations/taken-off spec.podTemplate.metadata.annotations | no longer get flink-admission/harden",
     ),
+    (
+        "kind: FlinkBlueGreenDeployment, spec: {template: {spec: {image: a}}}",
+        "deny blue-green/no-job spec.template.spec.job | needs a job",
+    ),
+    (
+        "kind: FlinkBlueGreenDeployment, spec: {template: {spec: {job: {upgradeMode: last-state}}}}",
+        "deny blue-green/savepoint-dir spec.template.spec.job.upgradeMode | Every switch would fail",
+    ),
     ("stored: {}, spec: {mode: standalone}", "deny change/cluster-type spec.mode | between native and standalone"),
     (
         "kind: FlinkSessionJob, spec: {deploymentName: b}, stored: {kind: FlinkSessionJob, spec: {deploymentName: a}}",
@@ -37,6 +45,10 @@ const CASES: &[(&str, &str)] = &[
         "spec: {image: 'flink:1.18-java17', flinkVersion: v1_18}, options: {env.java.opts.all: -Dx=y}",
         "warn config/java-options spec.flinkConfiguration[env.java.opts.all] | --add-opens",
     ),
+    (
+        "spec: {logConfiguration: {log4j-console.properties: 'rootLogger.level = WARN'}}",
+        "warn config/log-appender spec.logConfiguration[log4j-console.properties] | no appender",
+    ),
     ("spec: {logConfiguration: {log4j.xml: a}}", "deny config/log-files spec.logConfiguration[log4j.xml] | console files"),
     ("options: {podTemplate: {a: b}}", "warn config/misplaced spec.flinkConfiguration.podTemplate | a field of the spec"),
     ("options: {job.autoscaler.enabled: 'yes'}", "deny config/operator-switch spec.flinkConfiguration[job.autoscaler.enabled] | neither true nor false"),
@@ -48,14 +60,40 @@ const CASES: &[(&str, &str)] = &[
     ("options: {s3.secret-key: a}", "warn config/secret spec.flinkConfiguration[s3.secret-key] | written out"),
     ("spec: {jobManager: {replicas: 2}}", "deny ha/standby spec.jobManager.replicas | high availability is off"),
     ("options: {high-availability.type: kubernetes}", "deny ha/storage-dir spec.flinkConfiguration[high-availability.type] | no storage directory"),
+    (
+        "spec: {flinkVersion: v2_2}, options: {job.autoscaler.enabled: true}",
+        "warn job/autoscaler-overrides spec.flinkConfiguration[job.autoscaler.enabled] | a redeploy",
+    ),
     ("operator: {version: 1.6.0}, spec: {job: {state: suspended}}", "deny job/initial-state spec.job.state | starts out suspended"),
+    ("spec: {job: {jarURI: 'local://opt/a.jar'}}", "warn job/jar-path spec.job.jarURI | three slashes"),
+    ("spec: {job: {jarURI: 'local:///a b.jar'}}", "deny job/jar-uri spec.job.jarURI | not a valid URI"),
+    (
+        "spec: {job: {parallelism: 3}}, options: {pipeline.max-parallelism: 2}",
+        "warn job/max-parallelism spec.job.parallelism | of 3 is above",
+    ),
+    ("spec: {job: {jarURI: null}}", "deny job/no-jar spec.job.jarURI | needs a jar"),
+    ("spec: {taskManager: {replicas: 3}}", "warn job/parallelism-replaced spec.job.parallelism | parallelism of 3"),
+    ("spec: {job: {jarURI: 'http://a.test/a.jar'}}", "deny job/plain-http spec.job.jarURI | raw-http-enabled"),
     (
         "spec: {image: 'flink:1.18', flinkVersion: v1_18, job: {jarURI: 'https://a.test/j.jar'}}",
         "deny job/remote-jar spec.job.jarURI | `local://`",
     ),
     ("spec: {taskManager: {resource: {memory: 768m}}}", "deny memory/fit spec.taskManager.resource.memory | 768m less metaspace"),
     ("spec: {taskManager: {resource: {memory: 1.5Gi}}}", "deny memory/size spec.taskManager.resource.memory | `1536m`"),
+    (
+        "spec: {taskManager: {resource: {memory: 982m}}}",
+        "warn memory/small-heap spec.taskManager.resource.memory | of task heap | `1536m`",
+    ),
+    ("options: {scheduler-mode: reactive}", "deny mode/reactive spec.flinkConfiguration[scheduler-mode] | native mode"),
+    (
+        "options: {security.kerberos.login: {keytab: /a/k, principal: a}}, pod: {volumes: [{name: a, secret: {secretName: a}}], containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /a}]}]}",
+        "warn operator/keytab spec.flinkConfiguration[security.kerberos.login.keytab] | kerberos-mount",
+    ),
     ("lacks: [flink-operator]", "warn operator/no-account metadata.namespace | does not exist"),
+    (
+        "options: {security.ssl.rest: {enabled: true, truststore: /a/t}}, pod: {volumes: [{name: a, secret: {secretName: a}}], containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /a}]}]}",
+        "warn operator/truststore spec.flinkConfiguration[security.ssl.rest.truststore] | `tls.create`",
+    ),
     ("operator: {watchNamespaces: [other]}", "warn operator/unwatched metadata.namespace | nothing will reconcile"),
     ("annotations: {flink-admission/plugins: ../conf}", "deny plugins/invalid metadata.annotations[flink-admission/plugins] | `../conf`"),
     (
@@ -70,6 +108,14 @@ const CASES: &[(&str, &str)] = &[
         "annotations: {flink-admission/plugins: s3-fs-presto}, pod: {volumes: [{name: a, secret: {secretName: a}}], \
          containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /opt/flink/plugins}]}]}",
         "deny plugins/read-only-mount spec.podTemplate.spec.containers[0].volumeMounts[0] | read-only",
+    ),
+    (
+        "annotations: {flink-admission/plugins: flink-s3-fs-presto-1.18.1.jar}",
+        "deny plugins/release metadata.annotations[flink-admission/plugins] | Flink 1.18.1",
+    ),
+    (
+        "annotations: {flink-admission/plugins: s3-fs-prseto}",
+        "deny plugins/unknown metadata.annotations[flink-admission/plugins] | `s3-fs-presto`",
     ),
     (
         "annotations: {flink-admission/harden: 'true'}, pod: {securityContext: {runAsUser: 0}}",
@@ -90,6 +136,10 @@ const CASES: &[(&str, &str)] = &[
          containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /a}]}]}",
         "warn pod/volume-owner spec.podTemplate.spec.containers[0] | another user",
     ),
+    (
+        "annotations: {flink-admission/writable-paths: /etc/passwd}",
+        "deny pod/writable-path metadata.annotations[flink-admission/writable-paths] | is a file",
+    ),
     ("lacks: [flink pods]", "deny rbac/jobmanager spec.serviceAccount | cannot create, list or watch pods"),
     ("operator: {leaderElection: true}, lacks: [flink-operator leases]", "deny rbac/leases metadata.namespace | never become leader"),
     (
@@ -105,11 +155,19 @@ const CASES: &[(&str, &str)] = &[
     ),
     ("spec: [a]", "warn request/malformed spec | expected a map"),
     (
+        "kind: FlinkSessionJob, spec: {deploymentName: a, job: {jarURI: 's3://a/b.jar'}}",
+        "warn session-job/file-system spec.job.jarURI | operator's pod",
+    ),
+    (
         "kind: FlinkSessionJob, spec: {deploymentName: a, job: {jarURI: 'https://my_host.test/j.jar'}}",
         "deny session-job/jar-uri spec.job.jarURI | no host",
     ),
     ("kind: FlinkSessionJob, spec: {deploymentName: a}", "deny session-job/no-job spec.job | no job"),
     ("kind: FlinkSessionJob, spec: {deploymentName: a}, target: {job: {}}", "deny session-job/target spec.deploymentName | is an application"),
+    (
+        "kind: FlinkSessionJob, spec: {deploymentName: a, job: {}}, target: {flinkConfiguration: {web.submit.enable: false}}",
+        "deny session-job/uploads spec.deploymentName | uploading",
+    ),
     ("spec: {jobManager: {resource: {ephemeralStorage: much}}}", "deny size/ephemeral-storage spec.jobManager.resource.ephemeralStorage | `much`"),
     ("spec: {job: {parallelism: 0}}", "deny size/replicas spec.job.parallelism | below 1"),
     (
@@ -125,11 +183,28 @@ const CASES: &[(&str, &str)] = &[
     ("spec: {imagePullPolicy: always}", "deny spec/image-pull-policy spec.imagePullPolicy | `always`"),
     ("spec: {image: 'flink:2.1.1'}", "warn spec/image-version spec.flinkVersion | v2_1"),
     ("spec: {ingress: {template: 'h:{{name}}'}}", "deny spec/ingress spec.ingress.template | no URL"),
+    ("spec: {job: {upgradeMode: laststate}}", "deny spec/invalid-value spec.job.upgradeMode | `last-state`"),
     ("metadata: {name: 1st}", "deny spec/name metadata.name | starts with a letter"),
     ("verbatim: {job.args: [a, null]}", "deny spec/null-argument spec.job.args[1] | shift the arguments"),
     ("verbatim: {ingress: null}", "warn spec/nulls spec | Removed nulls: ingress"),
     ("spec: {serviceAccount: null}", "deny spec/service-account spec.serviceAccount | No ServiceAccount"),
     ("spec: {jobmanager: {}}", "warn spec/unknown-field spec.jobmanager | `jobManager`"),
+    ("kind: FlinkStateSnapshot, operator: {version: 1.9.0}", "deny spec/unknown-kind kind | 1.10 or later"),
+    ("spec: {mode: standalone, job: {args: [--config, a]}}", "warn standalone/args spec.job.args[0] | `--configDir`"),
+    ("spec: {mode: standalone, taskManager: {resource: {cpu: null}}}", "deny standalone/cpu spec.taskManager.resource.cpu | -1 CPUs"),
+    (
+        "spec: {mode: standalone, flinkVersion: v2_2}, options: {high-availability.type: kubernetes, high-availability.storageDir: 'hdfs://a/b'}",
+        "warn standalone/ha spec.mode | Flink 2 no longer reads",
+    ),
+    (
+        "spec: {mode: standalone, job: {jarURI: 'local:///opt/flink/usrlib/a.jar'}}",
+        "warn standalone/hidden-jar spec.job.jarURI | empty volume",
+    ),
+    ("spec: {mode: standalone, job: {jarURI: 's3://a/b.jar'}}", "deny standalone/jar-scheme spec.job.jarURI | `s3`"),
+    (
+        "operator: {version: 1.7.0}, spec: {mode: standalone}, options: {containerized.taskmanager.env.TZ: UTC}",
+        "warn standalone/taskmanager-env spec.flinkConfiguration[containerized.taskmanager.env.TZ] | up to 1.7",
+    ),
     ("spec: {job: {upgradeMode: last-state}}", "deny state/checkpoint-dir spec.job.upgradeMode | checkpoint directory"),
     (
         "options: {execution.checkpointing.dir: 'file:///tmp/a'}",
@@ -140,6 +215,10 @@ const CASES: &[(&str, &str)] = &[
         "warn state/file-system spec.flinkConfiguration[execution.checkpointing.dir] | s3-fs-presto",
     ),
     ("operator: {version: 1.9.0}, spec: {job: {upgradeMode: last-state}}", "deny state/last-state spec.job.upgradeMode | without high availability"),
+    (
+        "spec: {job: {upgradeMode: last-state, allowNonRestoredState: true}}, options: {high-availability.type: kubernetes, high-availability.storageDir: 'hdfs://a/b'}",
+        "warn state/non-restored spec.job.allowNonRestoredState | from HA data",
+    ),
     ("spec: {job: {savepointTriggerNonce: 1}}", "deny state/savepoint-dir spec.job.savepointTriggerNonce | savepoint directory"),
 ];
 

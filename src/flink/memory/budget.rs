@@ -38,7 +38,8 @@ impl Budget {
         }
     }
 
-    pub(super) fn spend(self, parts: &[Part], rest: Rest) -> Result<(), Stop> {
+    /// Returns what is left.
+    pub(super) fn spend(self, parts: &[Part], rest: Rest) -> Result<u64, Stop> {
         let problem = match (self.bytes().checked_sub(sum(parts)), rest) {
             (None, _) => Problem::Overdrawn,
             (Some(left @ 1..), Rest::Nothing) => Problem::Unused(left),
@@ -49,7 +50,7 @@ impl Budget {
             (Some(left), Rest::Within(name, Share { max, .. })) if left > max => {
                 Problem::Above { name, left, max }
             }
-            _ => return Ok(()),
+            (Some(left), _) => return Ok(left),
         };
         let parts = parts.iter().filter(|part| part.1 > 0).copied().collect();
         Err(Stop::Misfit(Box::new(Misfit { budget: self, parts, problem })))

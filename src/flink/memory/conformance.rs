@@ -121,7 +121,7 @@ impl Case {
         while fits.abs_diff(fails) > 1 {
             let middle = fits.midpoint(fails);
             match layout::fit(&Settings { process: Some(middle), ..settings }) {
-                Ok(()) => fits = middle,
+                Ok(_) => fits = middle,
                 Err(_) => fails = middle,
             }
         }

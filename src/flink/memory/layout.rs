@@ -10,10 +10,12 @@ use crate::flink::size::MIB;
 
 const DEFAULT_OFF_HEAP: u64 = 128 * MIB;
 
-pub(super) fn fit(settings: &Settings) -> Result<(), Stop> {
+/// Returns what is left for the heap, unless that is set by hand.
+pub(super) fn fit(settings: &Settings) -> Result<Option<u64>, Stop> {
     let metaspace = Part("metaspace", settings.metaspace);
+    let mut heap = None;
     let mut parts = if let Some(flink) = settings.flink {
-        divide(settings.parts, Budget::Flink(flink))?;
+        heap = divide(settings.parts, Budget::Flink(flink))?;
         vec![Part("Flink memory", flink)]
     } else if let Some(parts) = sized_by_hand(settings.parts) {
         parts
@@ -24,9 +26,10 @@ pub(super) fn fit(settings: &Settings) -> Result<(), Stop> {
         return divide(settings.parts, Budget::Remainder(process, jvm));
     };
     parts.push(metaspace);
-    settings.process.map_or(Ok(()), |process| {
-        Budget::Process(process).spend(&parts, Rest::Within("JVM overhead", settings.overhead))
-    })
+    if let Some(process) = settings.process {
+        Budget::Process(process).spend(&parts, Rest::Within("JVM overhead", settings.overhead))?;
+    }
+    Ok(heap)
 }
 
 /// All of Flink's parts, if enough are set that no total is needed.
@@ -45,16 +48,16 @@ fn sized_by_hand(parts: Parts) -> Option<Vec<Part>> {
 }
 
 /// Divides Flink's total. The heap takes what is left; when the heap is set, another part must.
-fn divide(parts: Parts, total: Budget) -> Result<(), Stop> {
+fn divide(parts: Parts, total: Budget) -> Result<Option<u64>, Stop> {
     match parts {
-        Parts::JobManager { heap: None, off_heap } => {
-            total.spend(&[Part("off-heap", off_heap.unwrap_or(DEFAULT_OFF_HEAP))], Rest::Needed("the heap"))
-        }
+        Parts::JobManager { heap: None, off_heap } => total
+            .spend(&[Part("off-heap", off_heap.unwrap_or(DEFAULT_OFF_HEAP))], Rest::Needed("the heap"))
+            .map(Some),
         Parts::JobManager { heap: Some(heap), off_heap: None } => {
-            total.spend(&[Part("heap", heap)], Rest::Any)
+            total.spend(&[Part("heap", heap)], Rest::Any).map(|_| None)
         }
         Parts::JobManager { heap: Some(heap), off_heap: Some(off_heap) } => {
-            total.spend(&[Part("heap", heap), Part("off-heap", off_heap)], Rest::Nothing)
+            total.spend(&[Part("heap", heap), Part("off-heap", off_heap)], Rest::Nothing).map(|_| None)
         }
         Parts::TaskManager(set) => {
             let managed = match set.managed {
@@ -63,10 +66,10 @@ fn divide(parts: Parts, total: Budget) -> Result<(), Stop> {
             };
             let mut parts = all_but_network(&set, managed);
             if set.task_heap.is_some() {
-                return total.spend(&parts, Rest::Within("network", set.network));
+                return total.spend(&parts, Rest::Within("network", set.network)).map(|_| None);
             }
             parts.push(Part("network", set.network.of(total.bytes())));
-            total.spend(&parts, Rest::Any)
+            total.spend(&parts, Rest::Any).map(Some)
         }
     }
 }

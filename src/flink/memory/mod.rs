@@ -1,9 +1,10 @@
 //! Whether Flink can divide a process's memory among its parts. When it cannot, the process never starts.
 //!
 //! [`settings`] reads the configuration, [`layout`] does Flink's arithmetic to the byte, and [`budget`] puts a
-//! sum that fails into words. This module finds the key to blame and the size that would work.
+//! sum that fails into words. This module finds the key to blame, and [`heap`] a size to suggest.
 
 mod budget;
+mod heap;
 mod layout;
 mod settings;
 mod share;
@@ -13,6 +14,7 @@ mod conformance;
 #[cfg(test)]
 mod tests;
 
+pub use self::heap::{remaining_heap, suggested_size};
 use self::{budget::Misfit, settings::Settings};
 use super::{role::Role, size::MIB};
 
@@ -67,7 +69,7 @@ pub fn check(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>)
 }
 
 fn lay_out(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>) -> Result<(), Stop> {
-    layout::fit(&Settings::read(role, flink_major, get)?)
+    layout::fit(&Settings::read(role, flink_major, get)?).map(drop)
 }
 
 /// The keys that are set, apart from the process size.

@@ -5,10 +5,12 @@ use Role::{JobManager, TaskManager};
 
 /// Checks `KEY=VALUE` words, whose keys lack the `ROLE.memory.` in front.
 fn verdict(role: Role, settings: &str) -> Result<(), Fault> {
-    check(role, 1, &|key| {
-        let (_, key) = key.split_once("manager.memory.")?;
-        settings.split(' ').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('=')).map(str::to_owned)
-    })
+    check(role, 1, &|key| get(settings, key))
+}
+
+fn get(settings: &str, key: &str) -> Option<String> {
+    let (_, key) = key.split_once("manager.memory.")?;
+    settings.split(' ').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('=')).map(str::to_owned)
 }
 
 fn misfit(key: Option<&'static str>, least_mib: Option<u64>, explanation: &str) -> Fault {
@@ -99,4 +101,27 @@ fn a_bad_value_names_its_key() {
 #[test]
 fn a_notation_that_only_java_reads_is_let_through() {
     assert_eq!(verdict(TaskManager, "process.size=2g managed.fraction=0x1p-2"), Ok(()));
+}
+
+#[test]
+fn a_suggested_size_works_and_leaves_a_heap() {
+    for (role, settings, expected) in [
+        (TaskManager, "", 1536),
+        (JobManager, "", 1024),
+        (TaskManager, "managed.fraction=0.7", 3328),
+        (TaskManager, "task.heap.size=1800m", 4352),
+        (JobManager, "heap.size=1g", 1792),
+        (JobManager, "heap.size=1g jvm-overhead.min=200m jvm-overhead.max=200m", 1608),
+    ] {
+        let suggested = suggested_size(role, 1, &|key| get(settings, key));
+        assert_eq!(suggested.map(|bytes| bytes / MIB), Some(expected), "{settings}");
+        let pasted = format!("process.size={expected}m {settings}");
+        assert_eq!(verdict(role, &pasted), Ok(()));
+        let heap = remaining_heap(role, 1, &|key| get(&pasted, key));
+        assert_eq!(
+            heap.map(|heap| heap >= 256 * MIB),
+            (!settings.contains("heap.size")).then_some(true),
+            "{settings}"
+        );
+    }
 }

@@ -56,6 +56,16 @@ pub fn files_are_judged_against_the_cluster(stage: &Stage) {
 }
 
 /// `orders` is there already.
+pub fn an_upgrade_is_judged_on_what_is_stored(stage: &Stage) {
+    let too_new = check(stage, OPERATOR, &["--output=json", "--flink-version=2.2"], &[]);
+    assert_eq!(too_new.code, 1, "{too_new:?}");
+    assert_contains(&too_new.stdout, &["spec/invalid-value", "to 1.13 or later"]);
+    let both =
+        check(stage, OPERATOR, &["--output=json", "--flink-version=2.2", "--operator-version=1.15"], &[]);
+    assert!(both.code < 2 && !both.stdout.contains("spec/invalid-value"), "{both:?}");
+}
+
+/// `orders` is there already.
 pub fn every_page_is_read(stage: &Stage) {
     for number in 0..200 {
         stage.api.create(&job(&format!("fine-{number}"), "")).ok();

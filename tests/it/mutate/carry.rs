@@ -172,3 +172,18 @@ fn the_operators_own_requests_are_mutated_and_never_denied() {
         (&json!("system:serviceaccount:ops:operator"), &json!(true))
     );
 }
+
+#[test]
+fn local_recovery_forst_logs_and_profiling_get_their_directories() {
+    let options = "taskmanager.state.local.root-dirs: '/a,/b', state.backend.forst.local-dir: /c, \
+                   state.backend.forst.cache.dir: /d, state.backend.rocksdb.log.dir: /e, rest.profiling.dir: /f, \
+                   state.backend.forst.primary-dir: 's3://bucket/g'";
+    let object = deployment(&format!(
+        "{{metadata: {{annotations: {{flink-admission/harden: 'true'}}}}, spec: {{flinkConfiguration: {{{options}}}}}}}"
+    ));
+    let stored = server("").mutated(&review(&object, None));
+    assert_eq!(
+        stored["spec"]["podTemplate"]["metadata"]["annotations"]["flink-admission/configured-paths"],
+        r#"["/a","/b","/c","/d","/e","/f"]"#
+    );
+}

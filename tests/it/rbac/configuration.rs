@@ -157,7 +157,9 @@ fn the_operator_needs_more_only_for_a_spec_that_asks_for_it() {
             ("deny rbac/operator", "cannot create secrets"),
         ),
         (
-            deployment("spec: {mode: standalone, flinkConfiguration: {scheduler-mode: REACTIVE}}"),
+            deployment(
+                "spec: {mode: standalone, job: {jarURI: 'local:///a.jar'}, flinkConfiguration: {scheduler-mode: REACTIVE}}",
+            ),
             ("deny rbac/operator", "cannot get or update deployments.apps/scale"),
         ),
     ] {

@@ -31,7 +31,7 @@ fn rollback_needs_ha_and_the_health_check_needs_recovery() {
 
 #[test]
 fn only_the_console_log_files_are_read() {
-    stock().spec("logConfiguration: {log4j-console.properties: a}", &[]);
+    stock().spec("logConfiguration: {log4j-console.properties: appender.a.type = CONSOLE}", &[]);
     stock().spec(
         "logConfiguration: {log4j.properties: a}",
         &["deny config/log-files spec.logConfiguration[log4j.properties] | two console files"],
@@ -48,11 +48,15 @@ fn the_autoscalers_numbers_are_in_range() {
     newest.options(&on("utilization.target: 0.6, utilization.max: 0.9, scale-up.max-factor: 1.0d"), &[]);
     newest.options("job.autoscaler.utilization.target: 60", &[]);
     newest.options(&on("target.utilization: 60"), &[&denied("target.utilization", "from 0 to 1")]);
-    Setting::release("1.10").options(&on("target.utilization: 60"), &[]);
+    Setting::release("1.10")
+        .options("job.autoscaler.enabled: 'true', job.autoscaler.target.utilization: '60'", &[]);
     newest.options(&on("utilization.max: 0.5"), &[&denied("utilization.max", "from 0.7 to 1")]);
     newest.options(&on("scale-down.max-factor: half"), &[&denied("scale-down.max-factor", "of 0 or more")]);
     newest.options(&on("excluded.periods: ['9:30:00-10:30:00 && * * * ? * 2-6', '* * 14 * * ?']"), &[]);
-    newest.options(&on("excluded.periods: '0 14 * * *'"), &[&denied("excluded.periods", "six fields")]);
+    newest.options(
+        &on("excluded.periods: '0 14 * * *'"),
+        &[&denied("excluded.periods", "Quartz cron expression")],
+    );
 }
 
 #[test]

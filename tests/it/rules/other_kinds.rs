@@ -41,7 +41,7 @@ fn a_session_job_is_judged_with_its_clusters_configuration() {
         with_spec("job: null, flinkConfiguration: {state.checkpoints.dir: 'hdfs:///c'}"),
     );
     Setting::beside(&bare)
-        .judge(&job, &["deny state/checkpoint-dir spec.job.upgradeMode | checkpoint folder"]);
+        .judge(&job, &["deny state/checkpoint-dir spec.job.upgradeMode | checkpoint directory"]);
     Setting::beside(&with_folder).judge(&job, &[]);
     stock().judge(&job, &[]);
     // Two overlays of one cluster leave it open which is meant.
@@ -52,17 +52,20 @@ fn a_session_job_is_judged_with_its_clusters_configuration() {
 fn operator_1_15_limits_where_a_jar_comes_from() {
     let from = |uri: &str| session_job(&format!("job: {{jarURI: '{uri}'}}"));
     let newest = Setting::release("1.15");
-    newest
-        .judge(&from("s3://b/a.jar"), &["deny session-job/jar-uri spec.job.jarURI | `s3` | allowed-schemes"]);
+    let no_plugin = "warn session-job/file-system spec.job.jarURI";
+    newest.judge(
+        &from("s3://b/a.jar"),
+        &["deny session-job/jar-uri spec.job.jarURI | `s3` | allowed-schemes", no_plugin],
+    );
     newest.judge(
         &from("https://10.0.0.1/a.jar"),
         &["deny session-job/jar-uri spec.job.jarURI | private address"],
     );
     newest.judge(&from("a.jar"), &["deny session-job/jar-uri spec.job.jarURI | not a URI with a scheme"]);
-    Setting::release("1.14").judge(&from("s3://b/a.jar"), &[]);
+    Setting::release("1.14").judge(&from("s3://b/a.jar"), &[no_plugin]);
     stock().judge(
         &from("s3://b/a.jar"),
-        &["warn session-job/jar-uri spec.job.jarURI | set the operator's `version`"],
+        &["warn session-job/jar-uri spec.job.jarURI | `operators[].version`", no_plugin],
     );
 }
 

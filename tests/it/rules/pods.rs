@@ -39,7 +39,7 @@ fn a_mount_needs_a_volume_after_the_merge() {
     let vault = "spec: {podTemplate: {metadata: {annotations: {vault.hashicorp.com/agent-inject: 'true'}}}}";
     stock().judge(
         &changed(with_spec(&mounting("vault-secrets")), vault),
-        &[&format!("warn {head} | Another webhook")],
+        &[&format!("warn {head} | another webhook")],
     );
 }
 

@@ -1,6 +1,6 @@
 //! Identity, sizes and memory.
 
-use super::{Setting, stock};
+use super::{OLD_FLINK, Setting, stock};
 use crate::support::deployment;
 
 #[test]
@@ -24,9 +24,9 @@ fn an_account_is_named_validly() {
 fn an_old_flink_is_denied_only_by_an_operator_that_refuses_it() {
     let old = "flinkVersion: v1_14, image: custom";
     Setting::release("1.6").spec(old, &[]);
-    Setting::release("1.7").spec(old, &["deny spec/flink-version spec.flinkVersion | no longer runs v1_14"]);
-    stock().spec(old, &["warn spec/flink-version spec.flinkVersion | set the operator's `version`"]);
-    stock().spec("flinkVersion: '1.20'", &["deny spec/flink-version spec.flinkVersion | such as `v1_20`"]);
+    Setting::release("1.7").spec(old, &["deny spec/flink-version spec.flinkVersion | refuse Flink 1.14"]);
+    stock().spec(old, &["warn spec/flink-version spec.flinkVersion | `operators[].version`"]);
+    stock().spec("flinkVersion: '1.20'", &["deny spec/flink-version spec.flinkVersion | Write `v1_20`"]);
 }
 
 #[test]
@@ -79,9 +79,9 @@ fn memory_is_given_in_a_notation_that_the_operator_reads() {
         format!("{severity} memory/size spec.taskManager.resource.memory | {words}")
     };
     stock().spec(&memory("2Gi"), &[]);
-    Setting::release("1.6").spec(&memory("2Gi"), &[&head("deny", "`2Gi`")]);
+    Setting::release("1.6").spec(&format!("{OLD_FLINK}, {}", memory("2Gi")), &[&head("deny", "`2Gi`")]);
     stock().spec(&memory("lots"), &[&head("deny", "`lots`")]);
-    stock().spec(&memory("1.5Gi"), &[&head("warn", "fraction")]);
+    stock().spec(&memory("1.5Gi"), &[&head("deny", "`1536m`")]);
     stock().spec(&memory("null"), &[&head("deny", "no memory size")]);
     Setting::unknown().spec(&memory("null"), &[&head("warn", "operator's defaults")]);
     stock().spec(
@@ -93,17 +93,27 @@ fn memory_is_given_in_a_notation_that_the_operator_reads() {
 #[test]
 fn memory_that_does_not_fit_shows_the_sum_and_the_least_size() {
     let small = "taskManager: {resource: {memory: 768m}}";
-    stock().spec(small, &["deny memory/fit spec.taskManager.resource.memory | leaves 320m | = 448m | least size that works is 982m"]);
+    stock().spec(
+        small,
+        &["deny memory/fit spec.taskManager.resource.memory | leaves 320m | = 448m | Write `1536m`"],
+    );
     Setting::unknown()
         .spec(small, &["warn memory/fit spec.taskManager.resource.memory | operator's defaults"]);
-    stock().spec("taskManager: {resource: {memory: 982m}}, jobManager: {resource: {memory: 577m}}", &[]);
+    stock().spec(
+        "taskManager: {resource: {memory: 982m}}, jobManager: {resource: {memory: 577m}}",
+        &[
+            "warn memory/small-heap spec.jobManager.resource.memory | 1m of heap | Write `1024m`",
+            "warn memory/small-heap spec.taskManager.resource.memory | of task heap | Write `1536m`",
+        ],
+    );
+    stock().spec("taskManager: {resource: {memory: 1024m}}, jobManager: {resource: {memory: 1024m}}", &[]);
     stock().spec(
         "jobManager: {resource: {memory: 576m}}",
-        &["deny memory/fit spec.jobManager.resource.memory | 577m"],
+        &["deny memory/fit spec.jobManager.resource.memory | Write `1024m`"],
     );
     stock().options(
         "taskmanager.memory.task.heap.size: 1800m",
-        &["deny memory/fit spec.flinkConfiguration[taskmanager.memory.task.heap.size] | The least that works with it"],
+        &["deny memory/fit spec.flinkConfiguration[taskmanager.memory.task.heap.size] | make the process's size `4352m`"],
     );
     stock().options(
         "taskmanager.memory.managed.size: 1.5g",
@@ -113,8 +123,10 @@ fn memory_that_does_not_fit_shows_the_sum_and_the_least_size() {
 
 #[test]
 fn old_operators_want_a_job_to_start_running() {
-    Setting::release("1.6")
-        .spec("job: {state: suspended}", &["deny job/initial-state spec.job.state | starts out suspended"]);
+    Setting::release("1.6").spec(
+        &format!("{OLD_FLINK}, job: {{state: suspended}}"),
+        &["deny job/initial-state spec.job.state | starts out suspended"],
+    );
     stock().spec("job: {state: suspended}", &[]);
 }
 
@@ -127,7 +139,7 @@ fn a_remote_jar_needs_flink_1_19() {
     );
     stock().spec(
         &remote("flinkVersion: v1_18, image: vendor/flink"),
-        &["warn job/remote-jar spec.job.jarURI | vendor's build"],
+        &["warn job/remote-jar spec.job.jarURI | not an official one"],
     );
     stock().spec(&remote("flinkVersion: v1_18, image: 'flink:1.18', mode: standalone"), &[]);
     stock().spec(&remote("flinkVersion: v1_19, image: 'flink:1.19'"), &[]);

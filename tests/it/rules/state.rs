@@ -1,6 +1,6 @@
 //! State, high availability, and changes to what is deployed.
 
-use super::{Setting, stock, update, with_spec};
+use super::{OLD_FLINK, Setting, stock, update, with_spec};
 use crate::support::changed;
 
 const FOLDERS: &str =
@@ -9,7 +9,7 @@ const FOLDERS: &str =
 #[test]
 fn a_stateful_upgrade_needs_a_checkpoint_folder() {
     let spec = "job: {upgradeMode: savepoint}, flinkConfiguration: {state.savepoints.dir: 'hdfs:///s'}";
-    stock().spec(spec, &["deny state/checkpoint-dir spec.job.upgradeMode | needs a checkpoint folder"]);
+    stock().spec(spec, &["deny state/checkpoint-dir spec.job.upgradeMode | without a checkpoint directory"]);
     Setting::unknown().spec(spec, &["warn state/checkpoint-dir spec.job.upgradeMode | operator's defaults"]);
 
     let newer_key =
@@ -31,14 +31,14 @@ fn savepoints_need_a_folder() {
         let key = format!("kubernetes.operator.{key}");
         stock().options(
             &format!("{key}: 1h"),
-            &[&format!("deny state/savepoint-dir spec.flinkConfiguration[{key}] | none is set")],
+            &[&format!("deny state/savepoint-dir spec.flinkConfiguration[{key}] | sets none")],
         );
     }
 }
 
 #[test]
 fn last_state_needed_ha_up_to_1_9() {
-    let spec = format!("job: {{upgradeMode: last-state}}, {FOLDERS}");
+    let spec = format!("{OLD_FLINK}, job: {{upgradeMode: last-state}}, {FOLDERS}");
     Setting::release("1.9")
         .spec(&spec, &["deny state/last-state spec.job.upgradeMode | without high availability"]);
     Setting::release("1.10").spec(&spec, &[]);
@@ -52,7 +52,8 @@ fn local_state_needs_a_lasting_volume() {
              containers: [{{name: flink-main-container, volumeMounts: [{{name: v, mountPath: {mount}}}]}}]}}}}"
         )
     };
-    let lost = ["warn state/ephemeral spec.flinkConfiguration[state.checkpoints.dir] | no lasting volume"];
+    let lost =
+        ["warn state/ephemeral spec.flinkConfiguration[state.checkpoints.dir] | not on a persistent volume"];
     stock().spec(&on("/data/", "persistentVolumeClaim: {claimName: c}"), &[]);
     stock().spec(&on("/dat", "persistentVolumeClaim: {claimName: c}"), &lost);
     stock().spec(&on("/data", "emptyDir: {}"), &lost);
@@ -75,7 +76,7 @@ fn an_object_store_needs_a_plugin_on_an_official_image() {
 fn standbys_need_ha_and_ha_needs_storage() {
     stock().spec(
         "jobManager: {replicas: 2}",
-        &["deny ha/standby spec.jobManager.replicas | need high availability"],
+        &["deny ha/standby spec.jobManager.replicas | high availability is off"],
     );
     stock().options(
         "high-availability: KUBERNETES",
@@ -95,7 +96,7 @@ fn a_deployed_cluster_keeps_its_type() {
         &["deny change/cluster-type spec.job | session cluster and an application"],
     );
     stock().judge(
-        &update(&running, with_spec("mode: standalone")),
+        &update(&running, with_spec("mode: standalone, job: {jarURI: 'local:///a.jar'}")),
         &["deny change/cluster-type spec.mode | native and standalone"],
     );
     stock().judge(&update(&running, with_spec("mode: native")), &[]);

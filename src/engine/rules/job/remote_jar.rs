@@ -5,8 +5,7 @@ use crate::{
         finding::Doubt,
         rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
     },
-    flink::{FlinkVersion, Role, field, image::OfficialTag, uri},
-    json::Lenient,
+    flink::{FlinkVersion, Role, field, image::OfficialTag, job, uri},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -29,16 +28,9 @@ fn run(workload: &Workload, report: &mut Report) {
         return;
     }
     let is_remote = spec.string(field::JAR_URI).and_then(uri::scheme).is_some_and(|scheme| scheme != "local");
-    // A Python job's jar is only a placeholder.
-    let is_python = spec.string(field::ENTRY_CLASS).is_some_and(|class| class.contains("Python"))
-        || spec
-            .get(field::ARGS)
-            .items()
-            .iter()
-            .any(|arg| matches!(arg.as_str(), Some("-py" | "--python" | "-pym" | "--pyModule")));
     let official = workload.image(Role::JobManager).and_then(OfficialTag::of).and_then(OfficialTag::version);
     if is_remote
-        && !is_python
+        && !job::is_python(spec)
         && official.or(spec.version).is_some_and(|version| version < FlinkVersion(1, 19))
     {
         report

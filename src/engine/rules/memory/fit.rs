@@ -1,11 +1,12 @@
 //! Does Flink's memory arithmetic, on `resource.memory` and the `*.memory.*` options.
 
+use super::process::Process;
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
     flink::{
         FlinkVersion, Role,
         memory::{self, Fault},
-        size::{self, Size},
+        size::MIB,
     },
 };
 
@@ -27,20 +28,9 @@ const NETWORK_MAX: &str = "taskmanager.memory.network.max";
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     for role in Role::BOTH {
-        let process_key = role.choose("jobmanager.memory.process.size", "taskmanager.memory.process.size");
-        let (stated, process_path) = match spec.memory(role) {
-            Some((text, path)) => match size::resource_memory(&text) {
-                Some(bytes) => (Some(bytes), path),
-                // Another rule reports a size that cannot be read.
-                None => continue,
-            },
-            None => (None, spec.option_path(process_key)),
-        };
-        let get = |key: &str| match stated {
-            Some(bytes) if key == process_key => Some(bytes.to_string()),
-            _ => spec.conf.get(key).map(Into::into),
-        };
-        match fault(role, spec.version.unwrap_or(FlinkVersion(1, 20)), &get) {
+        let Some(process) = Process::of(spec, role) else { continue };
+        let get = |key: &str| process.get(key);
+        match fault(role, process.version, &get) {
             None | Some(Fault::Unset) => {}
             Some(Fault::Unparsable { key }) => {
                 let message =
@@ -50,7 +40,7 @@ fn run(workload: &Workload, report: &mut Report) {
                 );
             }
             Some(Fault::Misfit { key, explanation, minimum_process_size }) => {
-                let path = key.map_or(process_path, |key| spec.option_path(key));
+                let path = key.map_or_else(|| process.path.clone(), |key| spec.option_path(key));
                 let settings = if spec.defaults.is_some() {
                     "With these settings"
                 } else {
@@ -60,11 +50,13 @@ fn run(workload: &Workload, report: &mut Report) {
                     path,
                     format!("{settings}, the memory of a {} does not add up: {explanation}.", role.name()),
                 );
-                finding.fix(match (minimum_process_size.map(Size), key) {
-                    (Some(least), None) => format!("The minimum size that works is {least}."),
-                    (Some(least), Some(_)) => format!(
-                        "Change this option, or the process's size. The minimum that works with it is {least}."
-                    ),
+                let suggested =
+                    minimum_process_size.and_then(|_| memory::suggested_size(role, process.version.0, &get));
+                finding.fix(match (suggested.map(|bytes| bytes / MIB), key) {
+                    (Some(size), None) => format!("Write `{size}m`, which leaves room for a job."),
+                    (Some(size), Some(_)) => {
+                        format!("Change this option, or make the process's size `{size}m`.")
+                    }
                     (None, _) => "Change this option. No size of the process works with it.".into(),
                 });
                 finding.doubt(workload.doubt_about_defaults());

@@ -13,8 +13,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         id: "session-job/jar-uri",
         severity: Severity::Deny,
         basis: Basis::Operator,
-        cause: "From 1.15 the operator fetches a session job's jar only by the schemes that it allows, and \
-                not from a private address.",
+        cause: "The operator cannot fetch a session job's jar. It never reads `local:`, and from 1.15 it uses only the \
+                schemes that it allows, and no private address.",
         fix: "Use an `https` URL, or add the scheme to \
                 `kubernetes.operator.user.artifacts.allowed-schemes` in the operator's configuration.",
     },
@@ -27,6 +27,14 @@ const RESTRICTED_HOSTS: &str = "kubernetes.operator.user.artifacts.disallow-rest
 
 fn run(workload: &Workload, report: &mut Report) {
     let Some(jar) = workload.spec.string(field::JAR_URI) else { return };
+    if uri::scheme(jar).is_some_and(|scheme| scheme == "local") {
+        let message = "The operator fetches a session job's jar itself, and cannot read `local:` or anything else in \
+                       the cluster's image, so the job would never be submitted.";
+        let fix = "Serve the jar over `https`. Or put it in `/opt/flink/lib` of the cluster's image, leave out `jarURI` \
+                   and set `entryClass`.";
+        report.at(workload.spec.path(field::JAR_URI), message).fix(fix);
+        return;
+    }
     if !workload.operator_may(release::CHECKS_JAR_URI) {
         return;
     }
@@ -37,9 +45,7 @@ fn run(workload: &Workload, report: &mut Report) {
         finding.fix("Write a whole URL, with special characters percent-encoded.").doubt(doubt);
         return;
     };
-    let mut allowed =
-        workload.operator.setting(SCHEMES).unwrap_or("https").split(|c| !uri::is_scheme_character(c));
-    if !allowed.any(|allowed| allowed.eq_ignore_ascii_case(&scheme)) {
+    if !is_listed(workload, &scheme) {
         let message =
             format!("The operator refuses the scheme {}, which is not on its list.", Quoted(&scheme));
         report.at(path(), message).doubt(doubt).doubt(workload.doubt_about_defaults());
@@ -58,6 +64,13 @@ fn run(workload: &Workload, report: &mut Report) {
         return;
     };
     finding.doubt(doubt).doubt(workload.doubt_about_defaults());
+}
+
+/// Whether a scheme is on the operator's allow-list.
+pub(super) fn is_listed(workload: &Workload, scheme: &str) -> bool {
+    let mut allowed =
+        workload.operator.setting(SCHEMES).unwrap_or("https").split(|c| !uri::is_scheme_character(c));
+    allowed.any(|allowed| allowed.eq_ignore_ascii_case(scheme))
 }
 
 /// The operator also resolves names. What they resolve to in its pod is not known here.

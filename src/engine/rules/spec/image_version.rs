@@ -1,8 +1,8 @@
-//! Compares `flinkVersion` with an official image's tag.
+//! Compares `flinkVersion` with the release in the image's name.
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field, image::OfficialTag},
+    flink::{Role, field, image::Release},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -10,7 +10,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         id: "spec/image-version",
         severity: Severity::Warn,
         basis: Basis::Pods,
-        cause: "An official image holds another Flink release than `flinkVersion` says. The operator writes \
+        cause: "The image's name and tag give another Flink release than `flinkVersion` does. The operator writes \
                 the configuration, and calls the REST API, for the wrong one.",
         fix: "Make `flinkVersion` and the image agree.",
     },
@@ -19,12 +19,13 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let in_image = workload.image(Role::JobManager).and_then(OfficialTag::of).and_then(OfficialTag::version);
+    let in_image =
+        workload.image(Role::JobManager).and_then(Release::of_image).map(|release| release.version);
     if let (Some(stated), Some(actual)) = (workload.spec.version, in_image)
         && stated != actual
     {
         let message = format!(
-            "`flinkVersion` is {stated} and the image holds {actual}, so Flink would be configured for the wrong release."
+            "`flinkVersion` is {stated} and the image's name says {actual}, so Flink would be configured for the wrong release."
         );
         report.at(workload.spec.path(field::FLINK_VERSION), message);
     }

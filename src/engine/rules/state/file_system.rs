@@ -1,14 +1,18 @@
-//! Compares the state directories' schemes with the plugins that an official image loads, which are none of these.
+//! Compares the schemes of the state directories, the first savepoint and the jar with the plugins that the pods get.
 
 use serde_json::Value;
 
 use crate::{
     engine::{
+        finding::Doubt,
         inject, keys,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, plugins::asked},
+        workload::InjectedPod,
     },
-    flink::{EffectiveSpec, image::OfficialTag, pod::Pod, uri},
+    flink::{EffectiveSpec, FlinkVersion, field, image::Program, mount, plugin, uri},
     json::Lenient,
+    path::FieldPath,
+    text::Quoted,
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -16,56 +20,77 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         id: "state/file-system",
         severity: Severity::Warn,
         basis: Basis::Pods,
-        cause: "State goes to an object store, the image is an official one, and no file-system plugin is \
-                asked for.",
+        cause: "State or the jar is in an object store, and no plugin that is asked for serves its scheme. An image \
+                of your own may hold one, so it gets this only if it asks for file systems that serve none of them.",
         fix: "Annotate the deployment with `flink-admission/plugins`.",
     },
     kinds: CLUSTERS,
     run,
 };
 
-const ENABLE: &str = "ENABLE_BUILT_IN_PLUGINS";
-
 fn run(workload: &Workload, report: &mut Report) {
-    let spec = &workload.spec;
-    let mut wanted =
-        spec.conf.state_directories().filter_map(|(key, uri)| Some((key, plugin_for(&uri::scheme(uri)?)?)));
-    let lacks =
-        |pod: &Pod| pod.image.as_deref().and_then(OfficialTag::of).is_some() && !may_get_plugins(spec, pod);
-    if let Some((key, plugin)) = wanted.next()
-        && workload.pods.iter().any(|injected| lacks(&injected.pod))
-    {
-        report
-            .at(
-                spec.option_path(key),
-                "The official image loads no plugin for this file system, so Flink could not write there.",
-            )
-            .fix(format!("Annotate the deployment with `{}: {plugin}`.", keys::PLUGINS));
+    let used = schemes_in_use(&workload.spec);
+    if used.is_empty() {
+        return;
+    }
+    let mut suggested = Vec::new();
+    for pod in &workload.pods {
+        let Some(served) = schemes_served(workload, pod) else { continue };
+        let is_official = pod.pod.image.as_deref().and_then(Program::of_official) == Some(Program::Flink);
+        let asks_in_vain = !served.is_empty() && used.iter().all(|(scheme, _)| !served.contains(&&**scheme));
+        if !is_official && !asks_in_vain {
+            continue;
+        }
+        for (scheme, path) in used.iter().filter(|(scheme, _)| !served.contains(&&**scheme)) {
+            let Some(plugin) = plugin::for_scheme(scheme).filter(|plugin| !suggested.contains(plugin)) else {
+                continue;
+            };
+            suggested.push(plugin);
+            let (cause, fix) = if served.is_empty() {
+                (
+                    "The official image loads no plugin for",
+                    format!("Annotate the deployment with `{}: {plugin}`.", keys::PLUGINS),
+                )
+            } else {
+                ("No plugin that is asked for serves", format!("Ask for `{plugin}`, in `{}`.", keys::PLUGINS))
+            };
+            let message = format!(
+                "{cause} the scheme {}, so Flink could neither read nor write there.",
+                Quoted(scheme)
+            );
+            report.at(path.clone(), message).fix(fix).doubt((!is_official).then_some(Doubt::ImageContent));
+        }
     }
 }
 
-fn plugin_for(scheme: &str) -> Option<&'static str> {
-    match scheme {
-        "s3" | "s3p" => Some("s3-fs-presto"),
-        "s3a" => Some("s3-fs-hadoop"),
-        "gs" => Some("gs-fs-hadoop"),
-        "oss" => Some("oss-fs-hadoop"),
-        "abfs" | "abfss" | "wasb" | "wasbs" => Some("azure-fs-hadoop"),
-        _ => None,
-    }
+/// The schemes that need a plugin, each with the place that uses it.
+fn schemes_in_use(spec: &EffectiveSpec) -> Vec<(String, FieldPath)> {
+    let scheme = |text| uri::scheme(text).filter(|scheme| plugin::for_scheme(scheme).is_some());
+    let directories =
+        spec.conf.state_directories().filter_map(|(key, text)| Some((scheme(text)?, spec.option_path(key))));
+    let fetches_jar = spec.is_native() && spec.version >= Some(FlinkVersion(1, 19));
+    let fields = [field::INITIAL_SAVEPOINT].into_iter().chain(fetches_jar.then_some(field::JAR_URI));
+    directories
+        .chain(fields.filter_map(|field| Some((scheme(spec.string(field)?)?, spec.path(field)))))
+        .collect()
 }
 
-fn may_get_plugins(spec: &EffectiveSpec, pod: &Pod) -> bool {
-    let main = pod.main_container();
-    let may_hold_jars = |mount: &Value| {
-        let path = mount["mountPath"].as_str().unwrap_or_default();
-        !inject::is_ours(mount.name()) && (path.contains("/plugins") || path.contains("/lib"))
+/// The schemes of the plugins that a pod asks for. None if it may get one of which nothing is known.
+fn schemes_served(workload: &Workload, pod: &InjectedPod) -> Option<Vec<&'static str>> {
+    let (main, asked) = (pod.pod.main_container(), asked::by(workload, pod));
+    let may_hold_jars = |own: &Value| {
+        !inject::is_ours(own.name())
+            && ["/plugins", "/lib"].iter().any(|part| mount::place(own).contains(part))
     };
-    let by_option = format!("containerized.{}.env.{ENABLE}", pod.role.choose("master", "taskmanager"));
-    pod.object["metadata"]["annotations"][keys::PLUGINS].is_string()
-        || spec.uses_template_file()
-        || spec.conf.get(&by_option).is_some()
-        || main["env"].items().iter().any(|variable| matches!(variable.name(), ENABLE | "FLINK_PLUGINS_DIR"))
+    let is_opaque = |variable: &Value| {
+        variable.name() == "FLINK_PLUGINS_DIR"
+            || (variable.name() == asked::VARIABLE && variable["valueFrom"].is_object())
+    };
+    let may_get_others = workload.spec.uses_template_file()
+        || asked.iter().any(|asked| !plugin::is_known(asked.name))
+        || main["env"].items().iter().any(is_opaque)
         || !main["envFrom"].is_null()
-        || main["volumeMounts"].items().iter().any(may_hold_jars)
+        || main["volumeMounts"].items().iter().any(may_hold_jars);
+    let served = asked.iter().filter_map(|asked| plugin::schemes(asked.name)).flatten();
+    (!may_get_others).then(|| served.copied().collect())
 }

@@ -1,0 +1,32 @@
+//! Reads `job.allowNonRestoredState`, the upgrade mode and the HA type.
+
+use crate::{
+    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
+    flink::{FlinkVersion, HighAvailability, Kind, field},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "state/non-restored",
+        severity: Severity::Warn,
+        basis: Basis::Pods,
+        cause: "`allowNonRestoredState` is set for `last-state` upgrades with high availability. Flink \
+                       1.20.3, 2.0.0 and 2.2.1 ignore it when they restore from HA data.",
+        fix: "Use `upgradeMode: savepoint` for an upgrade that removes a stateful operator.",
+    },
+    kinds: &[Kind::Deployment],
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    let spec = &workload.spec;
+    if *spec.get(field::ALLOW_NON_RESTORED_STATE) == true
+        && spec.get(field::UPGRADE_MODE) == "last-state"
+        && spec.conf.high_availability() != HighAvailability::Off
+        && spec.version >= Some(FlinkVersion(1, 20))
+    {
+        let message = "Flink 1.20.3, 2.0.0 and 2.2.1 are known to ignore this field when they restore from HA data, so a \
+                       `last-state` upgrade that removes a stateful operator would fail.";
+        report.at(spec.path(field::ALLOW_NON_RESTORED_STATE), message);
+    }
+}

@@ -1,0 +1,123 @@
+//! The cases in `tests/cases`, each through `check`. The README there describes their keys.
+
+use std::path::Path;
+
+use harness::{read, repository, upstream};
+use serde_json::{Value, json};
+
+use crate::support::{Folder, binary, run};
+
+#[test]
+fn every_case_gets_its_verdict_from_its_rule() {
+    let Some(chart) = upstream("charts/1.15.0-watch-flink.yaml") else { return };
+    let mut wrong = Vec::new();
+    for file in ["options", "field", "refusals"] {
+        let cases = load(file);
+        assert!(cases.as_object().unwrap().len() > 5);
+        for (name, case) in cases.as_object().unwrap() {
+            let findings = findings(case, &chart);
+            if !is_right(case, &findings) {
+                wrong.push(format!(
+                    "{file}/{name}: wanted {} {}, got {findings:?}",
+                    case["want"], case["rule"]
+                ));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+fn is_right(case: &Value, findings: &[(String, String)]) -> bool {
+    let denies = findings.iter().any(|(severity, _)| severity == "deny");
+    let worst = if denies { "deny" } else { "warn" };
+    let is_by_its_rule = findings.iter().any(|(severity, rule)| severity == worst && case["rule"] == *rule);
+    match case["want"].as_str().unwrap() {
+        "deny" => denies && is_by_its_rule,
+        "warn" => !denies && is_by_its_rule,
+        "finding" => is_by_its_rule,
+        "admit" => !denies,
+        "nothing" => findings.is_empty(),
+        other => panic!("`{other}` is no verdict"),
+    }
+}
+
+/// The severity and the rule of each finding.
+fn findings(case: &Value, chart: &Path) -> Vec<(String, String)> {
+    let directory = Folder::new();
+    let write = |name, documents: Vec<Value>| {
+        directory.write(name, documents.iter().map(Value::to_string).collect::<Vec<_>>().join("\n---\n"))
+    };
+    let operator = json!({"namespace": "flink-operator", "serviceAccount": "flink-operator", "version": "1.15.0", "defaults": "none"});
+    let config = write("config.yaml", vec![json!({"operators": [merged(operator, &case["operator"])]})]);
+    let mut command = binary();
+    command
+        .args(["check", "--output=json"])
+        .arg(write("job.yaml", resources(case)))
+        .arg("--config")
+        .arg(config);
+    command
+        .arg("--cluster-state")
+        .arg(chart)
+        .arg("--cluster-state")
+        .arg(write("cluster.yaml", cluster(case)));
+    let output = run(&mut command, "");
+    assert!(output.code <= 1, "{case}\n{}", output.stderr);
+    let report: Value = serde_json::from_str(&output.stdout).unwrap();
+    let text = |finding: &Value, field| finding[field].as_str().unwrap().to_owned();
+    let findings = report["findings"].as_array().unwrap().iter();
+    findings.map(|finding| (text(finding, "severity"), text(finding, "rule"))).collect()
+}
+
+fn resources(case: &Value) -> Vec<Value> {
+    let mut spec = json!({"flinkConfiguration": case.get("options").unwrap_or(&json!({}))});
+    if let Some(release) = case["flink"].as_str() {
+        spec["image"] = format!("flink:{release}").into();
+        spec["flinkVersion"] = format!("v{}", release.replace('.', "_")).into();
+    }
+    if case["pod"].is_object() || case["main"].is_object() {
+        let main = merged(json!({"name": "flink-main-container"}), &case["main"]);
+        spec["podTemplate"]["spec"] = merged(json!({"containers": [main]}), &case["pod"]);
+    }
+    let mut deployment =
+        merged(load("base"), &json!({"metadata": {"annotations": case["annotations"]}, "spec": spec}));
+    deployment["spec"] = merged(deployment["spec"].take(), &case["spec"]);
+    if case["session"].is_null() {
+        return vec![deployment];
+    }
+    let mut job = deployment["spec"].as_object_mut().unwrap().remove("job").unwrap();
+    job["jarURI"] = "https://jars.example.org/job.jar".into();
+    let session_job = json!({
+        "apiVersion": deployment["apiVersion"], "kind": "FlinkSessionJob",
+        "metadata": {"name": "totals", "namespace": "flink"},
+        "spec": merged(json!({"deploymentName": "orders", "job": job}), &case["session"]),
+    });
+    vec![deployment, session_job]
+}
+
+fn cluster(case: &Value) -> Vec<Value> {
+    let room = json!({"cpu": "2", "memory": "24Gi", "pods": "110"});
+    let node = json!({
+        "apiVersion": "v1", "kind": "Node",
+        "metadata": {"name": "node", "labels": {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}},
+        "status": {"allocatable": room, "capacity": room},
+    });
+    let labels =
+        json!({"pod-security.kubernetes.io/enforce": case["level"].as_str().unwrap_or("privileged")});
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "flink", "labels": labels}});
+    let own = case["cluster"].as_array().into_iter().flatten();
+    let own = own.map(|object| merged(json!({"metadata": {"namespace": "flink"}}), object));
+    [node, namespace].into_iter().chain(own).collect()
+}
+
+fn load(name: &str) -> Value {
+    read(repository(&format!("tests/cases/{name}.yaml"))).remove(0)
+}
+
+/// `base` with a merge patch applied to it, if there is one.
+fn merged(mut base: Value, patch: &Value) -> Value {
+    if !patch.is_null() {
+        json_patch::merge(&mut base, patch);
+    }
+    base
+}
