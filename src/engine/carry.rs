@@ -16,7 +16,7 @@ use super::{
     keys,
     resource::Metadata,
 };
-use crate::{flink::field, json::Lenient, path::FieldPath, text::listed as in_words};
+use crate::{flink::field, json::Lenient, path::FieldPath, text};
 
 pub static TAKEN_OFF: Rule = Rule {
     id: "annotations/taken-off",
@@ -152,7 +152,7 @@ pub fn replace(spec: &mut Value, ours: &Carried, wanted: &Carried) {
 /// Someone who moves an annotation into the template sends no change to it there, since we had put it there already.
 pub fn taken_off(before: &Carried, now: &Carried) -> Option<Finding> {
     let gone = COPIED.into_iter().filter(|key| before.contains_key(key) && !now.contains_key(key));
-    let gone = in_words(gone, "and");
+    let gone = text::listed(gone, "and");
     let path = FieldPath::of("spec.podTemplate.metadata.annotations");
     (!gone.is_empty()).then(|| TAKEN_OFF.at(path, format!("The pods no longer get {gone}.")))
 }

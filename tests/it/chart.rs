@@ -97,14 +97,14 @@ fn bad_values_are_refused() {
 #[test]
 fn configuration_passes_through_and_restarts_nothing() {
     let config =
-        r#"--set-json=config={"mode": "warn", "rules": {"a/b": false}, "operators": [{"namespace": "x"}]}"#;
+        r#"--set-json=config={"mode": "warn", "rules": {"rbac/nodes": false}, "operators": [{"namespace": "x"}]}"#;
     let image = "--set=image.tag=next,image.pullSecrets={login}";
     let (Some(plain), Some(edited)) = (render(&[image]), render(&[image, config])) else { return };
     assert_eq!(find(&plain, "Deployment"), find(&edited, "Deployment"));
     assert_eq!(
         documents(find(&edited, "ConfigMap")["data"]["config.yaml"].as_str().unwrap()),
         [json!({
-            "mode": "warn", "rules": {"a/b": "off"}, "operators": [{"namespace": "x"}],
+            "mode": "warn", "rules": {"rbac/nodes": "off"}, "operators": [{"namespace": "x"}],
             "injection": {
                 "image": "flink-admission:next", "imagePullPolicy": "IfNotPresent", "imagePullSecrets": ["login"],
             },

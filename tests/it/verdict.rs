@@ -79,11 +79,10 @@ fn a_missing_service_account_denies_only_a_real_request() {
 #[test]
 fn a_denial_of_a_mutation_judges_the_mutated_pods() {
     let server = crate::mutate::server("operators: [{version: 1.15.0, defaults: none}]");
-    let object =
-        deployment("metadata: {namespace: restricted, annotations: {flink-admission/plugins: ../conf}}");
+    let object = deployment("{metadata: {namespace: restricted}, spec: {job: {args: [a, null]}}}");
     let answer = server.ask("/mutate", &review(&object, None));
     let denial = answer.denial().unwrap();
-    assert_contains(denial, &["../conf"]);
+    assert_contains(denial, &["spec.job.args"]);
     assert!(!denial.contains("[pod/security]"), "{denial}");
 }
 

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{
     needs::Need,
     row::{Object, Row, Who},
+    rules::LEASES,
 };
 use crate::{
     flink::Kind,
@@ -31,7 +32,12 @@ pub fn verbs(accesses: &[&Access]) -> BTreeSet<&'static str> {
 /// Commands that grant `accesses`, which share `row`'s resource and one namespace. They name no object,
 /// so that the next deployment works too. The role is named for what it holds, so it clashes with no other.
 pub fn commands(account: &ServiceAccount, row: &Row, accesses: &[&Access]) -> String {
-    let verbs = Vec::from_iter(verbs(accesses));
+    let mut verbs = verbs(accesses);
+    if row.rule.id == LEASES.id {
+        // The operator reviews its own rules, and does not start unless one of them has all three.
+        verbs.extend(["create", "get", "update"]);
+    }
+    let verbs = Vec::from_iter(verbs);
     let namespace = accesses.first().and_then(|access| access.namespace.as_ref());
     let (create, cluster) = match namespace {
         Some(namespace) => (format!("kubectl -n {namespace} create"), ""),

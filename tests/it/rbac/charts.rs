@@ -55,7 +55,7 @@ fn an_old_chart_is_denied_for_what_its_release_needs() {
     let finalizers = "cannot update flinkdeployments.flink.apache.org/finalizers";
     let (denied, doubted) = (
         ("deny rbac/owner-references", finalizers),
-        ("warn rbac/owner-references", "set the operator's `version`"),
+        ("warn rbac/owner-references", "set `operators[].version`"),
     );
     let ingress = "spec: {ingress: {template: orders.example.org}}";
     for (release, version, changes, expected) in [

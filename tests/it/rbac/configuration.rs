@@ -79,7 +79,7 @@ fn layers_apply_to_their_namespace_and_version_in_releases_that_have_them() {
 #[test]
 fn files_that_disagree_give_a_warning_until_one_is_named() {
     for (file, expected) in [
-        ("null", Some(("warn rbac/jobmanager", "see `configFile`"))),
+        ("null", Some(("warn rbac/jobmanager", "or `configFile`"))),
         ("config.yaml", Some(NO_LEADER)),
         ("flink-conf.yaml", None),
     ] {
