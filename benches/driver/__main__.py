@@ -5,13 +5,14 @@ import os
 import resource
 import sys
 
-from . import burst, check, cluster, latency, memory, overload, rates, report, scaling, soak
+from . import burst, check, cluster, latency, memory, options, overload, rates, report, scaling, soak
 
 PARTS = {
     "rates": rates.run,
     "latency": latency.run,
     "burst": burst.run,
     "scaling": scaling.run,
+    "options": options.run,
     "memory": memory.run,
     "overload": overload.run,
     "soak": soak.run,

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::{cluster, config, manifest::Problem, webhook::tls};
+use crate::{cluster, config, manifest::Problem, text::Quoted, webhook::tls};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -22,6 +22,8 @@ pub enum Error {
     Logging(#[from] tracing_subscriber::util::TryInitError),
     #[error(transparent)]
     Yaml(#[from] serde_saphyr::ser::Error),
+    #[error("there is no rule or option {}{}", Quoted(name), nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default())]
+    NothingToExplain { name: String, nearest: Option<&'static str> },
     #[error("the input holds no Flink resource")]
     NoResource,
     #[error("the input holds no FlinkDeployment or FlinkBlueGreenDeployment")]

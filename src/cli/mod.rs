@@ -2,6 +2,7 @@
 
 mod check;
 mod error;
+mod explain;
 mod inputs;
 mod install_plugins;
 mod output;
@@ -35,6 +36,7 @@ enum Command {
     Check(check::Args),
     Render(render::Args),
     Rbac(rbac::Args),
+    Explain(explain::Args),
     InstallPlugins(install_plugins::Args),
     /// Print a shell's completions
     Completions {
@@ -63,6 +65,7 @@ fn run(command: Command) -> Result<ExitCode, Error> {
             Command::Check(args) => check::run(args).await,
             Command::Render(args) => render::run(args).await,
             Command::Rbac(args) => rbac::run(args).await,
+            Command::Explain(args) => explain::run(args),
             Command::InstallPlugins(args) => Ok(install_plugins::run(args).await),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -60,9 +60,21 @@ pub fn load(file: Option<&Path>) -> Result<Loaded, Error> {
         yaml::parse_strictly(&text).map_err(|cause| Error::Parse { file: file.into(), cause })?;
     let mut loaded = Loaded { config: config.unwrap_or_default(), texts: [(file.into(), text)].into() };
     for operator in &mut loaded.config.operators.list {
-        operator.files = operator_files(operator, file.parent().unwrap_or(file), &mut loaded.texts)?;
+        let base = file.parent().unwrap_or(file);
+        operator.files = operator_files(operator, base, &mut loaded.texts)?;
+        operator.config_file = operator.config_file.or_else(|| only_file(operator, base, &loaded.texts));
     }
     Ok(loaded)
+}
+
+/// The file that the operator must be reading, since its directory has no other.
+fn only_file(operator: &Operator, base: &Path, texts: &Texts) -> Option<ConfigFile> {
+    let directory = base.join(operator.config_dir.as_ref()?.as_slice().first()?);
+    match ["flink-conf.yaml", "config.yaml"].map(|name| texts.contains_key(&directory.join(name))) {
+        [true, false] => Some(ConfigFile::FlinkConf),
+        [false, true] => Some(ConfigFile::ConfigYaml),
+        _ => None,
+    }
 }
 
 /// An absent file is no error: the operator, and with it its ConfigMap, may be installed later.

@@ -194,6 +194,13 @@ impl<'a> Candidate<'a> {
             .unwrap_or(release::UNKNOWN)
     }
 
+    /// The file whose syntax the operator uses, if that is known. An overriding directory may change it.
+    pub fn file(self) -> Option<ConfigFile> {
+        let operator = self.operator?;
+        let is_overridden = operator.config_dir.as_ref().is_some_and(|all| all.as_slice().len() > 1);
+        if is_overridden { None } else { operator.config_file }
+    }
+
     /// The namespaces that the operator watches, unless it watches all.
     pub fn watched(self) -> Option<Vec<&'a str>> {
         let watched: Vec<_> = match &self.operator?.watch_namespaces {

@@ -1,5 +1,6 @@
 //! Pure models of Flink and its operator: configuration, pods, memory, versions, and what makes a redeploy.
 
+pub mod catalog;
 pub mod configuration;
 pub mod crd;
 mod defaults;

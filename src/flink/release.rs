@@ -36,6 +36,11 @@ pub const DROPS_STANDALONE_TASK_MANAGER_ENV: Releases = until(7);
 pub const HAS_ITS_OWN_TRUSTSTORE: Releases = since(8);
 pub const PASSES_HOST_AS_AN_OPTION: Releases = until(15);
 
+// How it hands options to Flink.
+pub const BUNDLES_FLINK_1_20: Releases = since(11);
+pub const WRITES_LISTS_IN_ITS_OWN_SYNTAX: Releases = Releases { first: 11, last: 15 };
+pub const REFUSES_KEY_WITHIN_KEY: Releases = since(12);
+
 // What its validator refuses.
 pub const REFUSES_SUSPENDED_START: Releases = until(6);
 pub const REFUSES_LAST_STATE_WITHOUT_HA: Releases = until(9);
@@ -121,6 +126,11 @@ impl Releases {
 
     pub fn are_newer_than_known(self) -> bool {
         self.first > NEWEST.last
+    }
+
+    /// The minor version, if this is a single release.
+    pub fn single(self) -> Option<u32> {
+        (self.first == self.last).then_some(self.first)
     }
 
     /// The shortest span that holds both.

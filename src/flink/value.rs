@@ -2,9 +2,11 @@
 //!
 //! A text that Flink refuses gives `None`.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
-use super::size::java_trim;
+use super::{size::java_trim, version::FlinkVersion};
+
+const SECOND: i128 = 1_000_000_000;
 
 /// `true` or `false` in any case, with no space around it.
 pub fn boolean(text: &str) -> Option<bool> {
@@ -56,10 +58,17 @@ fn hexadecimal(text: &str) -> Option<f64> {
 
 /// A whole number and a unit, such as `10 s` or `5min`, as Flink 1.20 reads it. With no unit it is milliseconds.
 pub fn duration(text: &str) -> Option<Duration> {
-    const SECOND: u128 = 1_000_000_000;
+    duration_in(text, FlinkVersion(1, 20))
+}
+
+/// From 2.0 the number may be larger than a `long`, and from 2.1 the text may be ISO 8601, such as `PT5M`.
+pub fn duration_in(text: &str, version: FlinkVersion) -> Option<Duration> {
     let text = java_trim(text);
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let unit = match java_trim(unit).to_lowercase().as_str() {
+    if number.is_empty() && version >= FlinkVersion(2, 1) {
+        return from_nanos(iso_nanos(text)?);
+    }
+    let unit: i128 = match java_trim(unit).to_lowercase().as_str() {
         "d" | "day" | "days" => 86_400 * SECOND,
         "h" | "hour" | "hours" => 3_600 * SECOND,
         "m" | "min" | "minute" | "minutes" => 60 * SECOND,
@@ -69,9 +78,42 @@ pub fn duration(text: &str) -> Option<Duration> {
         "ns" | "nano" | "nanos" | "nanosecond" | "nanoseconds" => 1,
         _ => return None,
     };
-    let nanos = unit.checked_mul(number.parse().ok()?)?;
+    let number = if version.0 < 2 { long(number)?.into() } else { number.parse().ok()? };
+    from_nanos(unit.checked_mul(number)?)
+}
+
+fn from_nanos(nanos: i128) -> Option<Duration> {
     let seconds = i64::try_from(nanos / SECOND).ok()?;
-    Some(Duration::new(seconds.unsigned_abs(), u32::try_from(nanos % SECOND).ok()?))
+    Some(Duration::new(seconds.try_into().ok()?, (nanos % SECOND).try_into().ok()?))
+}
+
+/// Java's `Duration.parse`: days, hours, minutes and seconds, each with a sign of its own.
+fn iso_nanos(text: &str) -> Option<i128> {
+    let upper = text.to_ascii_uppercase();
+    let amounts = upper.strip_prefix(['+', '-']).unwrap_or(&upper).strip_prefix('P')?;
+    let (date, mut time) = amounts.split_once('T').unwrap_or((amounts, ""));
+    // Java refuses a `T` with nothing after it only in upper case.
+    if date.len() + time.len() == 0 || text.ends_with('T') {
+        return None;
+    }
+    let seconds = |number: &str, unit: i64| Some(i128::from(long(number)?.checked_mul(unit)?) * SECOND);
+    let mut nanos = if date.is_empty() { 0 } else { seconds(date.strip_suffix('D')?, 86_400)? };
+    for (letter, unit) in [('H', 3_600), ('M', 60)] {
+        if let Some((number, rest)) = time.split_once(letter) {
+            nanos += seconds(number, unit)?;
+            time = rest;
+        }
+    }
+    if !time.is_empty() {
+        let number = time.strip_suffix('S')?;
+        let (whole, fraction) = number.split_once(['.', ',']).unwrap_or((number, ""));
+        if fraction.len() > 9 || !fraction.bytes().all(|b| b.is_ascii_digit()) {
+            return None;
+        }
+        let fraction: i128 = format!("{fraction:0<9}").parse().ok()?;
+        nanos += seconds(whole, 1)? + if whole.starts_with('-') { -fraction } else { fraction };
+    }
+    Some(if text.starts_with('-') { -nanos } else { nanos })
 }
 
 /// The items of a list in `flink-conf.yaml`, which are joined by `;` and may be in quotes.
@@ -79,10 +121,27 @@ pub fn list(text: &str) -> Option<Vec<String>> {
     split(text, ';')
 }
 
-/// The entries of a map in `flink-conf.yaml`, written `a:1,b:2`.
+/// The entries of a map in `flink-conf.yaml`, written `a:1,b:2`, in the order of their keys. No key may repeat.
 pub fn map(text: &str) -> Option<Vec<(String, String)>> {
-    let pair = |entry: &String| <[String; 2]>::try_from(split(entry, ':')?).ok().map(Into::into);
-    split(text, ',')?.iter().map(pair).collect()
+    let mut map = BTreeMap::new();
+    for entry in split(text, ',')? {
+        let [key, value] = split(&entry, ':')?.try_into().ok()?;
+        if map.insert(key, value).is_some() {
+            return None;
+        }
+    }
+    Some(map.into_iter().collect())
+}
+
+/// What Flink's pods get of a value, or None if the option is unset for them.
+///
+/// The operator gives Flink 1 a `flink-conf.yaml`, in which a value ends at a `#` or a line break.
+pub fn in_pods(text: &str, version: FlinkVersion) -> Option<&str> {
+    if version.0 >= 2 {
+        return Some(text);
+    }
+    let value = java_trim(text.split(['#', '\n', '\r']).next()?);
+    (!value.is_empty()).then_some(value)
 }
 
 /// Flink's `splitEscaped`. A quote counts only at the start of an item, and is doubled within it.

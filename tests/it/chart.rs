@@ -96,8 +96,7 @@ fn bad_values_are_refused() {
 
 #[test]
 fn configuration_passes_through_and_restarts_nothing() {
-    let config =
-        r#"--set-json=config={"mode": "warn", "rules": {"rbac/nodes": false}, "operators": [{"namespace": "x"}]}"#;
+    let config = r#"--set-json=config={"mode": "warn", "rules": {"rbac/nodes": false}, "operators": [{"namespace": "x"}]}"#;
     let image = "--set=image.tag=next,image.pullSecrets={login}";
     let (Some(plain), Some(edited)) = (render(&[image]), render(&[image, config])) else { return };
     assert_eq!(find(&plain, "Deployment"), find(&edited, "Deployment"));

@@ -10,6 +10,7 @@ mod architecture;
 mod cases;
 mod chart;
 mod check;
+mod explain;
 mod install_plugins;
 mod limits;
 mod live;

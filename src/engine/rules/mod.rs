@@ -21,15 +21,22 @@ mod change {
 }
 mod config {
     pub mod autoscaler;
+    pub mod choice;
     pub mod health_check;
     pub mod java_options;
+    pub mod key_within_key;
     pub mod log_appender;
     pub mod log_files;
     pub mod misplaced;
+    pub mod misspelt_key;
     pub mod operator_switch;
+    pub mod other_release;
+    pub mod range;
     pub mod reserved_key;
     pub mod rollback;
     pub mod secret;
+    pub mod two_names;
+    pub mod value;
 }
 mod ha {
     pub mod standby;
@@ -56,6 +63,7 @@ mod mode {
     pub mod reactive;
 }
 mod operator {
+    pub mod config_yaml;
     pub mod keytab;
     pub mod truststore;
     pub mod unwatched;
@@ -106,6 +114,7 @@ mod standalone {
 }
 mod state {
     pub mod checkpoint_dir;
+    pub mod directory;
     pub mod ephemeral;
     pub mod file_system;
     pub mod last_state;
@@ -144,6 +153,7 @@ static CHECKS: &[&Check] = &[
     &operator::unwatched::CHECK,
     &operator::keytab::CHECK,
     &operator::truststore::CHECK,
+    &operator::config_yaml::CHECK,
     &spec::name::CHECK,
     &spec::service_account::CHECK,
     &spec::flink_version::CHECK,
@@ -160,6 +170,13 @@ static CHECKS: &[&Check] = &[
     &config::java_options::CHECK,
     &config::secret::CHECK,
     &config::log_appender::CHECK,
+    &config::value::CHECK,
+    &config::choice::CHECK,
+    &config::range::CHECK,
+    &config::key_within_key::CHECK,
+    &config::misspelt_key::CHECK,
+    &config::other_release::CHECK,
+    &config::two_names::CHECK,
     &job::initial_state::CHECK,
     &job::remote_jar::CHECK,
     &job::autoscaler_overrides::CHECK,
@@ -178,6 +195,7 @@ static CHECKS: &[&Check] = &[
     &standalone::taskmanager_env::CHECK,
     &state::checkpoint_dir::CHECK,
     &state::savepoint_dir::CHECK,
+    &state::directory::CHECK,
     &state::last_state::CHECK,
     &state::ephemeral::CHECK,
     &state::file_system::CHECK,
@@ -245,6 +263,7 @@ pub fn check(workload: &Workload) -> Vec<Finding> {
         (check.run)(workload, &mut report);
         findings.append(&mut report.finish());
     }
+    config::value::defer_to_others(&mut findings);
     findings
 }
 

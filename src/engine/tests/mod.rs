@@ -1,5 +1,6 @@
 //! The engine, in process. [`rules`] has a case for each rule, and [`policy`] one for each reason to only warn.
 
+mod options;
 mod policy;
 mod rules;
 

@@ -16,6 +16,12 @@ pub fn ask_flink(release: &str, program: &str, questions: &[String]) -> Option<V
     Some(ask(tool(&["flink", release])?.join("lib/*").as_os_str(), program, questions))
 }
 
+/// The same for any release from 1.15, of which only the jars can be had.
+pub fn ask_flink_jars(release: &str, program: &str, questions: &[String]) -> Option<Vec<String>> {
+    has_java()?;
+    Some(ask(tool(&["flink-jars", release])?.join("lib/*").as_os_str(), program, questions))
+}
+
 /// The operator release that `OPERATOR_VERSION` names, from `OPERATOR_JARS` or else from Maven.
 pub struct Operator {
     pub version: String,

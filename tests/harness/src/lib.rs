@@ -16,7 +16,7 @@ use std::{
 
 pub use api::{Api, Reply, path_of};
 pub use control_plane::{ControlPlane, Release};
-pub use java::{Operator, ask_flink};
+pub use java::{Operator, ask_flink, ask_flink_jars};
 use serde_json::Value;
 
 /// Says that a test cannot run, past the test runner's capture. Under `CI=true` that is a failure.

@@ -1,0 +1,120 @@
+//! Reads the options that are declared as text, and take one of a few names or else a class.
+
+use super::value::doubt_about_text;
+use crate::{
+    engine::{
+        finding::Doubt,
+        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    },
+    flink::{
+        FlinkVersion, Role,
+        catalog::{FLINK, reads},
+        image::Program,
+        value,
+    },
+    text::{listed, nearest},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "config/choice",
+        severity: Severity::Deny,
+        basis: Basis::Pods,
+        cause: "The state backend, HA type, checkpoint storage or restart strategy is none that this Flink \
+                release has.",
+        fix: "Write one of the names that the finding lists.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+struct Choice {
+    key: &'static str,
+    what: &'static str,
+    names: &'static [&'static str],
+    /// Names that work too, and that are not worth suggesting.
+    synonyms: &'static [&'static str],
+    takes_class: bool,
+    /// Whether only a job reads it.
+    is_for_jobs: bool,
+}
+
+fn choices(version: FlinkVersion) -> [Choice; 4] {
+    let is_2 = version.0 >= 2;
+    [
+        Choice {
+            key: "state.backend.type",
+            what: "state backend",
+            names: if is_2 { &["hashmap", "rocksdb", "forst"] } else { &["hashmap", "rocksdb"] },
+            synonyms: if is_2 { &[] } else { &["jobmanager", "filesystem"] },
+            takes_class: true,
+            is_for_jobs: true,
+        },
+        Choice {
+            key: "high-availability.type",
+            what: "HA type",
+            names: &["kubernetes", "zookeeper", "none"],
+            synonyms: &["standalone", "factory_class"],
+            takes_class: true,
+            is_for_jobs: false,
+        },
+        Choice {
+            key: "execution.checkpointing.storage",
+            what: "checkpoint storage",
+            names: &["filesystem", "jobmanager"],
+            synonyms: &[],
+            takes_class: true,
+            is_for_jobs: true,
+        },
+        Choice {
+            key: "restart-strategy.type",
+            what: "restart strategy",
+            names: &["fixed-delay", "failure-rate", "exponential-delay", "none"],
+            synonyms: &["fixeddelay", "failurerate", "exponentialdelay", "off", "disable"],
+            takes_class: false,
+            is_for_jobs: true,
+        },
+    ]
+}
+
+fn run(workload: &Workload, report: &mut Report) {
+    let spec = &workload.spec;
+    let (Some(version), Some(release)) = (spec.version, FLINK.release(spec.version, spec.releases)) else {
+        return;
+    };
+    let is_official =
+        workload.image(Role::JobManager).is_none_or(|image| Program::of_official(image).is_some());
+    for choice in choices(version) {
+        let option = FLINK.replacement(choice.key, release).and_then(|key| FLINK.option(key, release));
+        let set = option.and_then(|option| option.names().find_map(|key| Some((key, spec.conf.get(key)?))));
+        let Some((key, text)) = set else { continue };
+        let Some(name) = value::in_pods(text, version).map(str::trim) else { continue };
+        let is_known =
+            choice.names.iter().chain(choice.synonyms).any(|known| known.eq_ignore_ascii_case(name));
+        if is_known || choice.takes_class && name.contains('.') {
+            continue;
+        }
+        let meant = nearest(name, choice.names.iter().copied());
+        let was_removed = choice.what == "state backend" && matches!(name, "jobmanager" | "filesystem");
+        let fix = match meant {
+            Some(meant) => format!("Write `{meant}`."),
+            None if was_removed => {
+                format!("Write `hashmap`, and set `execution.checkpointing.storage: {name}`.")
+            }
+            None => format!("Write {}.", listed(choice.names.iter().map(|name| format!("`{name}`")), "or")),
+        };
+        let lacks_job = choice.is_for_jobs && !reads::holds(spec, "job");
+        let may_be_vendors = !is_official && meant.is_none() && !was_removed;
+        let message = format!("Flink {release} has no such {}, and would fail to load it.", choice.what);
+        report
+            .at(spec.option_path(key), message)
+            .fix(fix)
+            .doubt(lacks_job.then_some(Doubt::Particular("only a streaming job is certain to load it")))
+            .doubt(may_be_vendors.then_some(Doubt::ImageContent))
+            .doubt(
+                (choice.is_for_jobs && version.0 < 2)
+                    .then_some(Doubt::Particular("a job on Flink 1 may choose its own in code")),
+            )
+            .doubt(doubt_about_text(workload, key, name));
+    }
+}
