@@ -92,7 +92,7 @@ pub fn format_after(earlier: &Carried) -> Option<String> {
 
 /// The two annotations that describe `carried`.
 pub fn list_and_format(carried: &Carried, format: Option<&str>) -> Carried {
-    let list = Vec::from_iter(carried.keys().copied()).join(",");
+    let list = carried.keys().copied().collect::<Vec<_>>().join(",");
     [(keys::CARRIED, list)].into_iter().chain(format.map(|format| (keys::FORMAT, format.into()))).collect()
 }
 
@@ -139,7 +139,7 @@ pub fn without<'a>(spec: &'a Value, ours: &Carried) -> Cow<'a, Value> {
 /// Replaces `ours` in a spec's common template by `wanted`.
 pub fn replace(spec: &mut Value, ours: &Carried, wanted: &Carried) {
     let template = spec.make(field::POD_TEMPLATE.as_str());
-    remove(template, &Vec::from_iter(ours.keys().copied()));
+    remove(template, &ours.keys().copied().collect::<Vec<_>>());
     if !wanted.is_empty() {
         // Some Flink releases crash on a template that has metadata and no spec.
         template.make("spec").make_map();

@@ -94,7 +94,7 @@ fn differ(old: &Value, new: &Value) -> bool {
         }
         (Value::Array(old), Value::Array(new)) => {
             let [old, new] =
-                [old, new].map(|items| Vec::from_iter(items.iter().filter(|item| !is_empty(item))));
+                [old, new].map(|items| items.iter().filter(|item| !is_empty(item)).collect::<Vec<_>>());
             old.len() != new.len() || old.iter().zip(new).any(|(old, new)| differ(old, new))
         }
         _ => match (old.text(), new.text()) {

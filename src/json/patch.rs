@@ -114,7 +114,7 @@ impl Diff {
         match (before, after) {
             (Some(before), Some(after)) => self.compare(before, after),
             (None, Some(after)) => {
-                self.push(|path| PatchOperation::Add(AddOperation { path, value: after.clone() }))
+                self.push(|path| PatchOperation::Add(AddOperation { path, value: after.clone() }));
             }
             (_, None) => self.push(|path| PatchOperation::Remove(RemoveOperation { path })),
         }

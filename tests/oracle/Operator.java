@@ -2,6 +2,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.Optional;
 import org.apache.flink.configuration.Configuration;
@@ -25,11 +26,18 @@ import org.apache.flink.kubernetes.operator.validation.DefaultValidator;
  */
 class Operator {
     static final ObjectMapper JSON = new ObjectMapper();
+    // The operator logs to standard output, which must hold only the answers.
+    static final PrintStream ANSWERS = System.out;
+
+    static {
+        System.setOut(System.err);
+    }
+
     static final DefaultValidator VALIDATOR = new DefaultValidator(new FlinkConfigManager(new Configuration()));
 
     public static void main(String[] args) {
         var input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
-        input.lines().forEach(line -> System.out.println(answer(line).replaceAll("\\s+", " ")));
+        input.lines().forEach(line -> ANSWERS.println(answer(line).replaceAll("\\s+", " ")));
         // The operator's configuration manager leaves a thread running.
         System.exit(0);
     }

@@ -51,7 +51,7 @@ fn alike(old: &Value, new: &Value) -> bool {
         }
         (Value::Array(old), Value::Array(new)) => {
             let [old, new] =
-                [old, new].map(|items| Vec::from_iter(items.iter().filter(|item| !item.is_null())));
+                [old, new].map(|items| items.iter().filter(|item| !item.is_null()).collect::<Vec<_>>());
             old.len() == new.len() && old.iter().zip(new).all(|(old, new)| alike(old, new))
         }
         (Value::Number(old), Value::Number(new)) if old.is_f64() != new.is_f64() => {

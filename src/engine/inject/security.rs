@@ -43,10 +43,8 @@ pub struct Profile<'a> {
     spec: &'a PodSpec<'a>,
     restricted: bool,
     harden: bool,
-    /// OpenShift assigns the user itself, and refuses any other.
-    openshift: bool,
-    /// Most of OpenShift's SCCs refuse any seccomp profile, so there one is added only if Pod Security demands it.
-    adds_seccomp: bool,
+    /// On OpenShift no user is given, since it assigns one itself and refuses any other.
+    namespace: Namespace,
     is_format_1: bool,
     /// The user that owns the official images' files.
     owner: i64,
@@ -62,8 +60,7 @@ impl<'a> Profile<'a> {
             spec,
             restricted: request.harden || is_enforced,
             harden: request.harden,
-            openshift: namespace.openshift,
-            adds_seccomp: is_enforced || !namespace.openshift,
+            namespace,
             is_format_1: request.is_format_1,
             owner: settings.user(),
         }
@@ -72,7 +69,7 @@ impl<'a> Profile<'a> {
     /// Whether one of Flink's containers will be unable to write to its image's directories.
     pub fn confines(&self, container: &Container) -> bool {
         let is_foreign = self.user_of(container).is_some_and(|user| user != 0 && user != self.owner);
-        container.security_context.read_only_root().unwrap_or(self.harden) || self.openshift || is_foreign
+        container.security_context.read_only_root().unwrap_or(self.harden) || self.namespace.openshift || is_foreign
     }
 
     pub fn fill(&self, targets: &[Target], patch: &mut Patch, findings: &mut Vec<Finding>) {
@@ -82,13 +79,13 @@ impl<'a> Profile<'a> {
             for (index, container) in containers.iter().enumerate() {
                 let target = targets.iter().find(|target| list == "containers" && target.index == index);
                 let fields = self.missing(container, target.is_some());
-                let path = || FieldPath::of("spec").field(list).index(index);
+                let field = || FieldPath::of("spec").field(list).index(index);
                 if fields.contains_key("runAsUser") {
                     findings
-                        .extend(self.volume_owner(container).map(|message| VOLUME_OWNER.at(path(), message)));
+                        .extend(self.volume_owner(container).map(|message| VOLUME_OWNER.at(field(), message)));
                 }
                 if target.is_some_and(|target| target.program == Program::Flink) {
-                    findings.extend(self.hardened_root(container, path));
+                    findings.extend(self.hardened_root(container, field));
                 }
                 if self.restricted || !fields.is_empty() {
                     self.complete(
@@ -105,7 +102,7 @@ impl<'a> Profile<'a> {
     /// The whole security context of our init containers, which write files for `main`. Null stands for none.
     pub fn for_init_containers(&self, main: &Container) -> Value {
         // OpenShift chooses an SCC again after a webhook, and only the main container's fields are sure to pass it.
-        if self.openshift {
+        if self.namespace.openshift {
             let mut mirror = main.security_context.0.clone();
             for (name, value) in self.missing(main, true) {
                 mirror.make_map().insert(name, value);
@@ -135,6 +132,11 @@ impl<'a> Profile<'a> {
         context
     }
 
+    /// Most of OpenShift's SCCs refuse any seccomp profile, so there one is added only if Pod Security demands it.
+    fn adds_seccomp(&self) -> bool {
+        self.namespace.policy.level == Level::Restricted || !self.namespace.openshift
+    }
+
     /// The fields that a container lacks, less those that would contradict what is set.
     fn missing(&self, container: &Container, is_flink: bool) -> Fields {
         let (own, pod) = (&container.security_context, &self.spec.security_context);
@@ -151,7 +153,7 @@ impl<'a> Profile<'a> {
             if self.non_root(container).is_none() && self.user_of(container) != Some(0) {
                 add("runAsNonRoot", true.into());
             }
-            if self.adds_seccomp && !own.has_seccomp_profile() && !pod.has_seccomp_profile() {
+            if self.adds_seccomp() && !own.has_seccomp_profile() && !pod.has_seccomp_profile() {
                 add("seccompProfile", json!({"type": "RuntimeDefault"}));
             }
         }
@@ -169,7 +171,7 @@ impl<'a> Profile<'a> {
 
     /// The kubelet enforces `runAsNonRoot` only with a numeric user, which the official images lack.
     fn gets_user(&self, container: &Container, is_flink: bool) -> bool {
-        if self.openshift || self.user_of(container).is_some() {
+        if self.namespace.openshift || self.user_of(container).is_some() {
             return false;
         }
         // Format 1 gave Flink's container a user on any image, and the job's files now belong to that user.

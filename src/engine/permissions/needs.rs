@@ -233,7 +233,7 @@ fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
     ])
 }
 
-/// Whether the operator creates FlinkStateSnapshots for this job, whether it deletes old ones, and
+/// Whether the operator creates snapshot resources for this job, whether it deletes old ones, and
 /// whether an upgrade depends on one.
 fn of_snapshots(spec: &EffectiveSpec) -> [(When, bool); 3] {
     const PERIODIC: [&str; 2] = [

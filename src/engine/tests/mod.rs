@@ -10,6 +10,7 @@ use super::{
     Admission, Change, Config, Context, Fact, Facts, Intent, Resource,
     facts::Unknown,
     keys::Keys,
+    permissions::Need,
     policy::{Caller, Occasion, Verdict},
     rules::schema,
 };
@@ -151,7 +152,7 @@ fn context(case: &Value) -> Context {
 
 fn facts(case: &Value, admission: &Admission) -> Facts {
     let mut facts = Facts::default();
-    for question in admission.needs().into_iter().flat_map(|need| need.questions()) {
+    for question in admission.needs().into_iter().flat_map(Need::questions) {
         let resource = question.access.as_ref().map_or("", |access| access.resource);
         let grant = format!("{} {resource}", question.service_account.name);
         let answer = if case["outage"] == true {

@@ -80,7 +80,7 @@ fn the_secret_is_served_as_it_is() {
     for secret in secrets.into_iter().map(with_keys) {
         let objects = [vec![secret.clone()], webhook_configurations(&secret)].concat();
         plane.api.apply(&objects);
-        let stored = || Vec::from_iter(objects.iter().map(|object| plane.api.get(&path_of(object)).ok()));
+        let stored = || objects.iter().map(|object| plane.api.get(&path_of(object)).ok()).collect::<Vec<_>>();
         let before = stored();
         let [port] = free_ports();
         let mut command = binary();

@@ -43,10 +43,7 @@ fn filled(template: &str, spec: &EffectiveSpec) -> String {
 fn gives_url(text: &str) -> bool {
     let address = ["http://", "https://"].iter().find_map(|scheme| text.strip_prefix(scheme)).unwrap_or(text);
     let authority = address.trim_end_matches(|c| c <= ' ').split(['/', '?', '#']).next().unwrap_or_default();
-    let host_and_port = match authority.split('@').collect::<Vec<_>>()[..] {
-        [only] | [_, only] => only,
-        _ => return true,
-    };
+    let ([host_and_port] | [_, host_and_port]) = authority.split('@').collect::<Vec<_>>()[..] else { return true };
     let (is_host, port) = if let Some(rest) = host_and_port.strip_prefix('[') {
         let Some((address, port)) = rest.split_once(']') else { return false };
         (address.split('%').next().is_some_and(|address| address.parse::<Ipv6Addr>().is_ok()), port)
