@@ -1,5 +1,9 @@
 //! What the fuzzers in `tests/fuzz` call. Each function takes any bytes, and panics only on a bug.
-#![allow(clippy::unwrap_used, clippy::missing_panics_doc, reason = "a panic is how a fuzzer learns of a bug")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::missing_panics_doc,
+    reason = "a panic is how a fuzzer learns of a bug"
+)]
 
 use std::sync::LazyLock;
 
@@ -32,10 +36,14 @@ static CONFIG: LazyLock<Config> = LazyLock::new(|| {
 
 static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
     let mut cluster = Cluster::default();
-    let metadata = json!({"name": "flink", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
+    let metadata =
+        json!({"name": "flink", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
     cluster
         .manifests
-        .add(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}), "")
+        .add(
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
+            "",
+        )
         .unwrap();
     cluster
 });
@@ -44,14 +52,18 @@ static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
 pub fn review(body: &[u8]) {
     let answer = |route, body: &[u8]| -> Option<Outcome> {
         let review = Review::parse(body).ok()?;
-        let webhook = Webhook { config: &CONFIG, cluster: &CLUSTER, deadline: Instant::now() };
+        let webhook = Webhook {
+            config: &CONFIG,
+            cluster: &CLUSTER,
+            deadline: Instant::now(),
+        };
         let outcome = webhook.admit(route, &review).now_or_never().unwrap();
         serde_json::from_slice::<Value>(&response::encode(&review, &outcome)).unwrap();
         Some(outcome)
     };
     answer(Route::Validate, body);
-    let first =
-        answer(Route::Mutate, body).filter(|outcome| !outcome.patch.is_empty() && !outcome.verdict.denies());
+    let first = answer(Route::Mutate, body)
+        .filter(|outcome| !outcome.patch.is_empty() && !outcome.verdict.denies());
     if let (Some(first), Ok(mut review)) = (first, serde_json::from_slice::<Value>(body)) {
         json_patch::patch(review.make("request.object"), &first.patch).unwrap();
         let second = answer(Route::Mutate, review.to_string().as_bytes()).unwrap();
@@ -63,11 +75,16 @@ pub fn review(body: &[u8]) {
 pub fn plugins(annotation: &[u8]) {
     for text in keys::items(&String::from_utf8_lossy(annotation)) {
         item::redacted(text);
-        let Ok(plugin) = item::Plugin::resolve(text, &CONFIG.plugins) else { continue };
+        let Ok(plugin) = item::Plugin::resolve(text, &CONFIG.plugins) else {
+            continue;
+        };
         let name = plugin.name().to_string();
         assert!(!name.is_empty() && !name.contains('/') && !name.starts_with('.'));
         if let item::Plugin::Fetched { download, .. } = plugin {
-            assert_eq!(download.to_string().parse::<Download>().as_ref(), Ok(&download));
+            assert_eq!(
+                download.to_string().parse::<Download>().as_ref(),
+                Ok(&download)
+            );
         }
     }
 }
@@ -92,13 +109,23 @@ pub fn flink_conf(text: &[u8]) {
 
 /// Each finding points at a line of the file.
 pub fn manifests(file: &[u8]) {
-    let Ok(text) = yaml::decode(file.to_vec()) else { return };
+    let Ok(text) = yaml::decode(file.to_vec()) else {
+        return;
+    };
     for document in manifest::documents(&text) {
         for manifest in document.manifests().unwrap_or_default() {
             let _ = Cluster::default().manifests.add(&manifest.object, "flink");
-            let Some(kind) = manifest.kind() else { continue };
-            let judge = Judge { config: &CONFIG, cluster: &CLUSTER };
-            let verdict = judge.manifest(kind, "flink", manifest.object, None).now_or_never().unwrap();
+            let Some(kind) = manifest.kind() else {
+                continue;
+            };
+            let judge = Judge {
+                config: &CONFIG,
+                cluster: &CLUSTER,
+            };
+            let verdict = judge
+                .manifest(kind, "flink", manifest.object, None)
+                .now_or_never()
+                .unwrap();
             let lines = document.lines();
             for (_, finding) in verdict.unwrap_or_default().findings {
                 let excerpt = Excerpt::new(document, lines.find(&finding.path), &finding.path);

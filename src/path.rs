@@ -56,7 +56,9 @@ impl fmt::Display for FieldPath {
         for (position, step) in self.0.iter().enumerate() {
             match step {
                 Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Key(key) if key.is_empty() || !key.bytes().all(|b| b.is_ascii_alphanumeric()) => {
+                Step::Key(key)
+                    if key.is_empty() || !key.bytes().all(|b| b.is_ascii_alphanumeric()) =>
+                {
                     write!(f, "[{}]", key.escape_debug())?;
                 }
                 Step::Key(key) if position == 0 => f.write_str(key)?,
@@ -73,7 +75,9 @@ mod tests {
 
     #[test]
     fn a_key_stays_one_step_whatever_it_holds() {
-        let path = FieldPath::of("spec.flinkConfiguration").key("a.b/c~\n").index(2);
+        let path = FieldPath::of("spec.flinkConfiguration")
+            .key("a.b/c~\n")
+            .index(2);
         assert_eq!(path.to_string(), "spec.flinkConfiguration[a.b/c~\\n][2]");
     }
 }

@@ -13,7 +13,11 @@ impl fmt::Display for Quoted<'_> {
 
 /// `text` with no control characters, cut to at most `limit` bytes.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let kept = if text.len() > limit { &text[..text.floor_char_boundary(limit - 3)] } else { text };
+    let kept = if text.len() > limit {
+        &text[..text.floor_char_boundary(limit - 3)]
+    } else {
+        text
+    };
     let ellipsis = if kept.len() < text.len() { "..." } else { "" };
     kept.replace(char::is_control, " ") + ellipsis
 }
@@ -22,14 +26,19 @@ pub fn one_line(text: &str, limit: usize) -> String {
 pub fn listed<T: fmt::Display>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} {conjunction} {last}", items.join(", ")) }
+    if items.is_empty() {
+        last
+    } else {
+        format!("{} {conjunction} {last}", items.join(", "))
+    }
 }
 
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = one_line(word, 80).to_lowercase();
-    let distances =
-        candidates.into_iter().map(|known| (strsim::osa_distance(&word, &known.to_lowercase()), known));
+    let distances = candidates
+        .into_iter()
+        .map(|known| (strsim::osa_distance(&word, &known.to_lowercase()), known));
     distances
         .filter(|(distance, known)| *distance <= (known.len() / 3).clamp(1, 3))
         .min()
@@ -48,7 +57,10 @@ mod tests {
 
     #[test]
     fn only_a_near_word_is_suggested() {
-        assert_eq!(nearest("jobmanager", ["job", "jobManager"]), Some("jobManager"));
+        assert_eq!(
+            nearest("jobmanager", ["job", "jobManager"]),
+            Some("jobManager")
+        );
         assert_eq!(nearest("banana", ["job", "jobManager"]), None);
     }
 }

@@ -20,7 +20,9 @@ pub fn decode(bytes: Vec<u8>) -> io::Result<String> {
     let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
         let (pairs, odd) = body.as_chunks();
         let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-        text.ok().filter(|_| odd.is_empty()).ok_or_else(|| io::Error::other("not valid UTF-16"))
+        text.ok()
+            .filter(|_| odd.is_empty())
+            .ok_or_else(|| io::Error::other("not valid UTF-16"))
     };
     match bytes.as_slice() {
         [0xFF, 0xFE, body @ ..] => utf16(body, u16::from_le_bytes),
@@ -32,8 +34,12 @@ pub fn decode(bytes: Vec<u8>) -> io::Result<String> {
 
 fn utf8(bytes: Vec<u8>) -> io::Result<String> {
     String::from_utf8(bytes).map_err(|error| {
-        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
-        io::Error::other(format!("line {line}: not valid UTF-8; save the file in that encoding"))
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()]
+            .split(|byte| *byte == b'\n')
+            .count();
+        io::Error::other(format!(
+            "line {line}: not valid UTF-8; save the file in that encoding"
+        ))
     })
 }
 
@@ -56,7 +62,11 @@ pub fn parse_strictly<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         let key = track.path().to_string();
         Error {
             line,
-            message: if key == "." { message } else { format!("{}: {message}", key.trim_end_matches(".?")) },
+            message: if key == "." {
+                message
+            } else {
+                format!("{}: {message}", key.trim_end_matches(".?"))
+            },
         }
     })
 }
@@ -77,9 +87,18 @@ fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
 
 impl From<&serde_saphyr::Error> for Error {
     fn from(error: &serde_saphyr::Error) -> Self {
-        let line = error.location().and_then(|at| usize::try_from(at.line()).ok()).unwrap_or(1).max(1);
+        let line = error
+            .location()
+            .and_then(|at| usize::try_from(at.line()).ok())
+            .unwrap_or(1)
+            .max(1);
         let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        Self { line, message: message.to_owned() }
+        let message = message
+            .rsplit_once(" at line ")
+            .map_or(&*message, |(cause, _)| cause);
+        Self {
+            line,
+            message: message.to_owned(),
+        }
     }
 }

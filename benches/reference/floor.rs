@@ -2,7 +2,9 @@
 
 use std::{error::Error, net::SocketAddr, path::PathBuf, sync::Arc};
 
-use axum::{Router, body::Bytes, http::header::CONTENT_TYPE, response::IntoResponse, routing::post};
+use axum::{
+    Router, body::Bytes, http::header::CONTENT_TYPE, response::IntoResponse, routing::post,
+};
 use clap::Parser;
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
@@ -31,7 +33,11 @@ struct Args {
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let Args { address, certificate, key } = Args::parse();
+    let Args {
+        address,
+        certificate,
+        key,
+    } = Args::parse();
     let mut tls = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
@@ -49,7 +55,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
         let (handshake, service) = (tls.accept(stream), TowerToHyperService::new(router.clone()));
         tokio::spawn(async move {
             let stream = TokioIo::new(handshake.await?);
-            auto::Builder::new(TokioExecutor::new()).serve_connection(stream, service).await
+            auto::Builder::new(TokioExecutor::new())
+                .serve_connection(stream, service)
+                .await
         });
     }
 }
@@ -65,7 +73,6 @@ async fn allow(body: Bytes) -> Result<impl IntoResponse, String> {
     }
     let Review { request } = serde_json::from_slice(&body).map_err(|error| error.to_string())?;
     let response = json!({"uid": request.uid, "allowed": true});
-    let answer =
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+    let answer = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
     Ok(([(CONTENT_TYPE, "application/json")], answer.to_string()))
 }

@@ -3,7 +3,8 @@
 use std::{error::Error, fs, io::Write, os::unix::fs::OpenOptionsExt};
 
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair,
 };
 use time::{Duration, OffsetDateTime};
 
@@ -19,13 +20,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
-    let (mut server, key) =
-        (for_a_year("localhost", &["localhost".into(), "127.0.0.1".into()])?, KeyPair::generate()?);
-    server.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
+    let (mut server, key) = (
+        for_a_year("localhost", &["localhost".into(), "127.0.0.1".into()])?,
+        KeyPair::generate()?,
+    );
+    server
+        .extended_key_usages
+        .push(ExtendedKeyUsagePurpose::ServerAuth);
 
     fs::write("certs/ca.crt", ca.pem())?;
     fs::write("certs/tls.crt", server.signed_by(&key, &ca)?.pem())?;
-    let mut key_file =
-        fs::File::options().create(true).write(true).truncate(true).mode(0o600).open("certs/tls.key")?;
+    let mut key_file = fs::File::options()
+        .create(true)
+        .write(true)
+        .truncate(true)
+        .mode(0o600)
+        .open("certs/tls.key")?;
     Ok(key_file.write_all(key.serialize_pem().as_bytes())?)
 }

@@ -10,7 +10,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     let response = &review["response"];
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
 
-    println!("{}", if response["allowed"] == true { "Admitted." } else { "Denied." });
+    println!(
+        "{}",
+        if response["allowed"] == true {
+            "Admitted."
+        } else {
+            "Denied."
+        }
+    );
     for line in text(&response["status"]["message"]).lines() {
         println!("  {line}");
     }
@@ -23,7 +30,9 @@ fn main() -> Result<(), Box<dyn Error>> {
                 "  {} {}{}",
                 text(&step["op"]),
                 text(&step["path"]),
-                step.get("value").map(|value| shown(value, 2)).unwrap_or_default()
+                step.get("value")
+                    .map(|value| shown(value, 2))
+                    .unwrap_or_default()
             );
         }
     }
@@ -32,14 +41,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// On one line if it is short, and otherwise on one for each field. A script is cut short.
 fn shown(value: &Value, depth: usize) -> String {
-    let line = |label: &str, value| format!("\n{}{label}{}", "  ".repeat(depth), shown(value, depth + 1));
+    let line =
+        |label: &str, value| format!("\n{}{label}{}", "  ".repeat(depth), shown(value, depth + 1));
     match value {
         Value::String(script) if script.contains('\n') => {
             format!(" (a script of {} lines)", script.lines().count())
         }
-        Value::Object(fields) if value.to_string().len() > 90 => {
-            fields.iter().map(|(key, value)| line(&format!("{key}:"), value)).collect()
-        }
+        Value::Object(fields) if value.to_string().len() > 90 => fields
+            .iter()
+            .map(|(key, value)| line(&format!("{key}:"), value))
+            .collect(),
         Value::Array(items) if value.to_string().len() > 90 => {
             items.iter().map(|item| line("-", item)).collect()
         }

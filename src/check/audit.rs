@@ -40,7 +40,10 @@ pub async fn audit(
                 Ok(Some(page)) => page,
                 Ok(None) => break,
                 Err(error) => {
-                    report.problems.push(Problem::new(&format!("cannot list {}", kind.plural()), error));
+                    report.problems.push(Problem::new(
+                        &format!("cannot list {}", kind.plural()),
+                        error,
+                    ));
                     break;
                 }
             };
@@ -81,7 +84,9 @@ async fn resource(
     let object = serde_json::to_value(object).map_err(|error| Problem::new(&place, error))?;
     // What is stored has passed the CRDs that are installed, so only an upgrade can make it fail them.
     let verdict = if upgrade.is_asked_for() {
-        judge.manifest(kind, &namespace, object, upgrade.flink).await
+        judge
+            .manifest(kind, &namespace, object, upgrade.flink)
+            .await
     } else {
         judge.object(kind, &namespace, object, Vec::new()).await
     };
@@ -94,19 +99,29 @@ async fn operator(Judge { config, cluster }: Judge<'_>, operator: &Operator) -> 
     let (mut by_candidate, mut failures) = (Vec::new(), Vec::new());
     for candidate in operator.candidates() {
         let scopes = match candidate.watched() {
-            Some(namespaces) => namespaces.into_iter().filter_map(Name::new).map(Some).collect(),
+            Some(namespaces) => namespaces
+                .into_iter()
+                .filter_map(Name::new)
+                .map(Some)
+                .collect(),
             None => vec![None],
         };
         let needs: Vec<_> = scopes
             .into_iter()
             .flat_map(|scope| permissions::operator_needs(candidate, scope, owner_references))
             .collect();
-        let facts = cluster.access(&Vec::from_iter(&needs), Instant::now() + OPERATOR_TIMEOUT).await;
+        let facts = cluster
+            .access(&Vec::from_iter(&needs), Instant::now() + OPERATOR_TIMEOUT)
+            .await;
         failures.extend(facts.failure().map(facts::unavailable));
         by_candidate.push(permissions::findings(&needs, &facts));
     }
     let findings = [combine(by_candidate), failures].concat();
-    let verdict = Verdict::new(&findings, Occasion::new(Caller::default(), Keys::NONE), config.policy());
+    let verdict = Verdict::new(
+        &findings,
+        Occasion::new(Caller::default(), Keys::NONE),
+        config.policy(),
+    );
     Entry::new(
         "ServiceAccount",
         operator.namespace.to_string(),

@@ -55,18 +55,33 @@ enum NotJudged {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(config: &'a Config, cluster: &'a mut Cluster, namespace: &'a str, upgrade: Upgrade) -> Self {
-        Self { config, cluster, namespace, upgrade, targets: HashSet::new(), report: Report::default() }
+    pub fn new(
+        config: &'a Config,
+        cluster: &'a mut Cluster,
+        namespace: &'a str,
+        upgrade: Upgrade,
+    ) -> Self {
+        Self {
+            config,
+            cluster,
+            namespace,
+            upgrade,
+            targets: HashSet::new(),
+            report: Report::default(),
+        }
     }
 
     pub async fn check(mut self, files: &Files) -> Report {
         let has_referring = self.collect_state(files);
-        self.judge_documents(files, |document| !may_refer(document)).await;
+        self.judge_documents(files, |document| !may_refer(document))
+            .await;
         if has_referring {
             self.judge_documents(files, may_refer).await;
         }
         let first_line = |entry: &Entry| Some(entry.findings.first()?.excerpt.as_ref()?.line);
-        self.report.entries.sort_by(|a, b| (&a.file, first_line(a)).cmp(&(&b.file, first_line(b))));
+        self.report
+            .entries
+            .sort_by(|a, b| (&a.file, first_line(a)).cmp(&(&b.file, first_line(b))));
         self.report
     }
 
@@ -97,18 +112,31 @@ impl<'a> Run<'a> {
 
     fn collect(&mut self, file: &str, document: Document, manifest: &Manifest) {
         if let Err(error) = self.cluster.manifests.add(&manifest.object, self.namespace) {
-            self.report.problems.push(Problem::at_line(file, document.line_of(&manifest.path), error));
+            self.report.problems.push(Problem::at_line(
+                file,
+                document.line_of(&manifest.path),
+                error,
+            ));
         }
         let is_review = is_review(&manifest.object);
-        let object = if is_review { manifest.object.at("request.object") } else { &manifest.object };
+        let object = if is_review {
+            manifest.object.at("request.object")
+        } else {
+            &manifest.object
+        };
         let Some(kind) = Kind::of(object) else { return };
-        let namespace =
-            object.at("metadata.namespace").as_str().filter(|own| !own.is_empty()).unwrap_or(self.namespace);
+        let namespace = object
+            .at("metadata.namespace")
+            .as_str()
+            .filter(|own| !own.is_empty())
+            .unwrap_or(self.namespace);
         if let Some((_, target)) = kind.target(&object["spec"]) {
             self.targets.insert((namespace.into(), target.into()));
         }
         if !is_review && may_refer(document) {
-            self.cluster.manifests.add_resource(kind, namespace, manifest.name(), &object["spec"]);
+            self.cluster
+                .manifests
+                .add_resource(kind, namespace, manifest.name(), &object["spec"]);
         }
     }
 
@@ -125,10 +153,16 @@ impl<'a> Run<'a> {
         }
     }
 
-    async fn judge_manifests(&mut self, file: &str, document: Document<'_>, manifests: Vec<Manifest>) {
+    async fn judge_manifests(
+        &mut self,
+        file: &str,
+        document: Document<'_>,
+        manifests: Vec<Manifest>,
+    ) {
         // Finding a line takes a second parse, which only a document with findings pays for.
         let mut lines = None;
-        let mut place_of = |path: &FieldPath| lines.get_or_insert_with(|| document.lines()).find(path);
+        let mut place_of =
+            |path: &FieldPath| lines.get_or_insert_with(|| document.lines()).find(path);
         for manifest in manifests {
             let root = if is_review(&manifest.object) {
                 manifest.path.field("request.object")
@@ -140,15 +174,25 @@ impl<'a> Run<'a> {
                 Ok(Some(mut entry)) => {
                     for located in &mut entry.findings {
                         let path = &located.finding.path;
-                        located.excerpt =
-                            Some(Excerpt::new(document, place_of(&root.join(path.steps().to_vec())), path));
+                        located.excerpt = Some(Excerpt::new(
+                            document,
+                            place_of(&root.join(path.steps().to_vec())),
+                            path,
+                        ));
                     }
-                    entry
-                        .findings
-                        .sort_by_key(|located| located.excerpt.as_ref().map(|excerpt| excerpt.line));
-                    self.report.add(Entry { file: Some(file.into()), ..entry });
+                    entry.findings.sort_by_key(|located| {
+                        located.excerpt.as_ref().map(|excerpt| excerpt.line)
+                    });
+                    self.report.add(Entry {
+                        file: Some(file.into()),
+                        ..entry
+                    });
                 }
-                Err(error) => self.report.problems.push(Problem::at_line(file, place_of(&root).line, error)),
+                Err(error) => {
+                    self.report
+                        .problems
+                        .push(Problem::at_line(file, place_of(&root).line, error))
+                }
             }
         }
     }
@@ -162,12 +206,22 @@ impl<'a> Run<'a> {
             manifest.check_spelling()?;
             return Ok(None);
         };
-        let (namespace, name) = (manifest.namespace(self.namespace).to_owned(), manifest.name().to_owned());
+        let (namespace, name) = (
+            manifest.namespace(self.namespace).to_owned(),
+            manifest.name().to_owned(),
+        );
         if self.targets.contains(&(namespace.clone(), name.clone())) {
-            self.cluster.manifests.add_resource(kind, &namespace, &name, &manifest.object["spec"]);
+            self.cluster
+                .manifests
+                .add_resource(kind, &namespace, &name, &manifest.object["spec"]);
         }
-        let judge = Judge { config: self.config, cluster: self.cluster };
-        let verdict = judge.manifest(kind, &namespace, manifest.object, self.upgrade.flink).await?;
+        let judge = Judge {
+            config: self.config,
+            cluster: self.cluster,
+        };
+        let verdict = judge
+            .manifest(kind, &namespace, manifest.object, self.upgrade.flink)
+            .await?;
         Ok(Some(Entry::new(kind.name(), namespace, name, verdict)))
     }
 
@@ -177,14 +231,28 @@ impl<'a> Run<'a> {
         }
         let text = review.to_string();
         let review = Review::parse(text.as_bytes())?;
-        let Some(subject) = review.subject() else { return Ok(None) };
-        let verdict = Judge { config: self.config, cluster: self.cluster }.review(&review).await;
-        if let Some((_, finding)) =
-            verdict.findings.iter().find(|(_, finding)| finding.rule.id == MALFORMED.id)
+        let Some(subject) = review.subject() else {
+            return Ok(None);
+        };
+        let verdict = Judge {
+            config: self.config,
+            cluster: self.cluster,
+        }
+        .review(&review)
+        .await;
+        if let Some((_, finding)) = verdict
+            .findings
+            .iter()
+            .find(|(_, finding)| finding.rule.id == MALFORMED.id)
         {
             return Err(NotJudged::MalformedReview(finding.message.clone()));
         }
-        Ok(Some(Entry::new(subject.kind(), review.namespace().into(), review.name().into(), verdict)))
+        Ok(Some(Entry::new(
+            subject.kind(),
+            review.namespace().into(),
+            review.name().into(),
+            verdict,
+        )))
     }
 }
 

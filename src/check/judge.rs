@@ -63,7 +63,9 @@ impl Judge<'_> {
             return Ok(Verdict::default());
         }
         match Resource::from_object(kind, namespace, object) {
-            Ok(resource) => Ok(self.resource(&resource, earlier, |_, verdict| verdict).await),
+            Ok(resource) => Ok(self
+                .resource(&resource, earlier, |_, verdict| verdict)
+                .await),
             Err(excess @ Unreadable::TooComplex { .. }) => Ok(Verdict::new(
                 &[excess.finding()],
                 Occasion::new(Caller::default(), Keys::NONE),
@@ -81,8 +83,11 @@ impl Judge<'_> {
         read: impl FnOnce(&Admission, Verdict) -> T,
     ) -> T {
         let deadline = Instant::now() + TIMEOUT;
-        let change =
-            Change::new(resource, Intent::Create, self.config.operators.releases(&resource.namespace));
+        let change = Change::new(
+            resource,
+            Intent::Create,
+            self.config.operators.releases(&resource.namespace),
+        );
         let context = self.cluster.context(resource, self.config, deadline).await;
         let admission = Admission::prepare(&change, &context, self.config);
         let findings = [admission.patch_findings(), earlier].concat();
@@ -97,12 +102,21 @@ impl Judge<'_> {
 
     /// What both webhooks would answer to a review.
     pub async fn review(self, review: &Review<'_>) -> Verdict {
-        let webhook =
-            Webhook { config: self.config, cluster: self.cluster, deadline: Instant::now() + TIMEOUT };
+        let webhook = Webhook {
+            config: self.config,
+            cluster: self.cluster,
+            deadline: Instant::now() + TIMEOUT,
+        };
         let mut verdict = webhook.admit(Route::Mutate, review).await.verdict;
         // The API server does not go on to validation after a denial.
         if !verdict.denies() {
-            verdict.findings.extend(webhook.admit(Route::Validate, review).await.verdict.findings);
+            verdict.findings.extend(
+                webhook
+                    .admit(Route::Validate, review)
+                    .await
+                    .verdict
+                    .findings,
+            );
         }
         verdict
     }

@@ -9,7 +9,11 @@ use serde_json::{Value, json};
 use super::{Entry, Located, Report};
 use crate::engine::{finding::Severity, rules};
 
-const NOT_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const NOT_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 #[derive(Serialize)]
 struct Findings<'a> {
@@ -31,19 +35,33 @@ struct Row<'a> {
 }
 
 pub fn write_json(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let rows = report.findings().map(|(entry, Located { severity, finding, excerpt })| Row {
-        file: entry.file.as_deref(),
-        line: excerpt.as_ref().map(|excerpt| excerpt.line),
-        kind: entry.kind,
-        namespace: &entry.namespace,
-        name: &entry.name,
-        rule: finding.rule.id,
-        severity: *severity,
-        path: finding.path.to_string(),
-        message: &finding.message,
-        fix: &finding.fix,
-    });
-    write(&Findings { findings: rows.collect() }, out)
+    let rows = report.findings().map(
+        |(
+            entry,
+            Located {
+                severity,
+                finding,
+                excerpt,
+            },
+        )| Row {
+            file: entry.file.as_deref(),
+            line: excerpt.as_ref().map(|excerpt| excerpt.line),
+            kind: entry.kind,
+            namespace: &entry.namespace,
+            name: &entry.name,
+            rule: finding.rule.id,
+            severity: *severity,
+            path: finding.path.to_string(),
+            message: &finding.message,
+            fix: &finding.fix,
+        },
+    );
+    write(
+        &Findings {
+            findings: rows.collect(),
+        },
+        out,
+    )
 }
 
 pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
@@ -70,7 +88,14 @@ pub fn write_sarif(report: &Report, out: &mut impl Write) -> io::Result<()> {
     )
 }
 
-fn result(entry: &Entry, Located { severity, finding, excerpt }: &Located) -> Value {
+fn result(
+    entry: &Entry,
+    Located {
+        severity,
+        finding,
+        excerpt,
+    }: &Located,
+) -> Value {
     let object = format!("{}/{}/{}", entry.kind, entry.namespace, entry.name);
     let mut location = json!({"logicalLocations": [{"fullyQualifiedName": object}]});
     if let (Some(file), Some(excerpt)) = (&entry.file, excerpt) {
@@ -87,7 +112,11 @@ fn result(entry: &Entry, Located { severity, finding, excerpt }: &Located) -> Va
 }
 
 fn level(severity: Severity) -> &'static str {
-    if severity == Severity::Deny { "error" } else { "warning" }
+    if severity == Severity::Deny {
+        "error"
+    } else {
+        "warning"
+    }
 }
 
 fn write(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> {

@@ -48,12 +48,21 @@ pub struct Located {
 impl Entry {
     /// An entry that has no file, and whose findings have no source lines yet.
     fn new(kind: &'static str, namespace: String, name: String, verdict: Verdict) -> Self {
-        let findings = verdict.findings.into_iter().map(|(severity, finding)| Located {
-            severity,
-            finding,
-            excerpt: None,
-        });
-        Self { file: None, kind, namespace, name, findings: findings.collect() }
+        let findings = verdict
+            .findings
+            .into_iter()
+            .map(|(severity, finding)| Located {
+                severity,
+                finding,
+                excerpt: None,
+            });
+        Self {
+            file: None,
+            kind,
+            namespace,
+            name,
+            findings: findings.collect(),
+        }
     }
 }
 
@@ -66,16 +75,22 @@ impl Report {
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&Entry, &Located)> {
-        self.entries.iter().flat_map(|entry| entry.findings.iter().map(move |located| (entry, located)))
+        self.entries
+            .iter()
+            .flat_map(|entry| entry.findings.iter().map(move |located| (entry, located)))
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings().filter(|(_, located)| located.severity == severity).count()
+        self.findings()
+            .filter(|(_, located)| located.severity == severity)
+            .count()
     }
 
     /// Whether something was left unchecked, so that finding no denial proves nothing.
     pub fn is_incomplete(&self) -> bool {
         !self.problems.is_empty()
-            || self.findings().any(|(_, located)| located.finding.rule.id == UNAVAILABLE.id)
+            || self
+                .findings()
+                .any(|(_, located)| located.finding.rule.id == UNAVAILABLE.id)
     }
 }

@@ -25,17 +25,40 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     )
 }
 
-fn render(entry: &Entry, Located { severity, finding, excerpt }: &Located) -> String {
-    let level = if *severity == Severity::Deny { Level::ERROR } else { Level::WARNING };
+fn render(
+    entry: &Entry,
+    Located {
+        severity,
+        finding,
+        excerpt,
+    }: &Located,
+) -> String {
+    let level = if *severity == Severity::Deny {
+        Level::ERROR
+    } else {
+        Level::WARNING
+    };
     let mut group = Group::with_title(level.primary_title(&finding.message).id(finding.rule.id));
-    let place =
-        one_line(&format!("{} {}/{}, {}", entry.kind, entry.namespace, entry.name, finding.path), 400);
+    let place = one_line(
+        &format!(
+            "{} {}/{}, {}",
+            entry.kind, entry.namespace, entry.name, finding.path
+        ),
+        400,
+    );
     group = match excerpt {
         Some(excerpt) => {
             let start = excerpt.text.len() - excerpt.text.trim_start_matches([' ', '-']).len();
-            let mark = AnnotationKind::Primary.span(start..excerpt.text.len()).label(&place);
+            let mark = AnnotationKind::Primary
+                .span(start..excerpt.text.len())
+                .label(&place);
             let file = entry.file.as_deref().map(|file| one_line(file, 4096));
-            group.element(Snippet::source(&excerpt.text).line_start(excerpt.line).path(file).annotation(mark))
+            group.element(
+                Snippet::source(&excerpt.text)
+                    .line_start(excerpt.line)
+                    .path(file)
+                    .annotation(mark),
+            )
         }
         None => group.element(Level::NOTE.with_name("in").message(&place)),
     };
@@ -46,18 +69,26 @@ fn render(entry: &Entry, Located { severity, finding, excerpt }: &Located) -> St
 pub fn write_summary(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let mut rows: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for (entry, located) in report.findings() {
-        rows.entry((located.severity, located.finding.rule.id)).or_default().insert((
-            &entry.namespace,
-            entry.kind,
-            &entry.name,
-        ));
+        rows.entry((located.severity, located.finding.rule.id))
+            .or_default()
+            .insert((&entry.namespace, entry.kind, &entry.name));
     }
     if !rows.is_empty() {
-        writeln!(out, "\n{:<28}{:<10}{:>7}{:>12}", "RULE", "SEVERITY", "OBJECTS", "NAMESPACES")?;
+        writeln!(
+            out,
+            "\n{:<28}{:<10}{:>7}{:>12}",
+            "RULE", "SEVERITY", "OBJECTS", "NAMESPACES"
+        )?;
     }
     for ((severity, rule), objects) in rows {
         let namespaces: BTreeSet<_> = objects.iter().map(|(namespace, ..)| namespace).collect();
-        writeln!(out, "{rule:<28}{:<10}{:>7}{:>12}", severity.as_str(), objects.len(), namespaces.len())?;
+        writeln!(
+            out,
+            "{rule:<28}{:<10}{:>7}{:>12}",
+            severity.as_str(),
+            objects.len(),
+            namespaces.len()
+        )?;
     }
     Ok(())
 }

@@ -22,22 +22,42 @@ impl Upgrade {
 /// Sets a cluster's `flinkVersion`, and the release in the tags of its Flink images. All else stays, since the point
 /// is to learn what else has to change.
 pub fn cluster(kind: Kind, object: &mut Value, release: Release) {
-    let root = if kind == Kind::BlueGreen { "/spec/template/spec" } else { "/spec" };
-    let Some(spec) = object.pointer_mut(root).filter(|spec| kind.has_pods() && spec.is_object()) else {
+    let root = if kind == Kind::BlueGreen {
+        "/spec/template/spec"
+    } else {
+        "/spec"
+    };
+    let Some(spec) = object
+        .pointer_mut(root)
+        .filter(|spec| kind.has_pods() && spec.is_object())
+    else {
         return;
     };
     *spec.make(field::FLINK_VERSION.as_str()) = release.version.to_string().into();
     retag(spec.get_mut(field::IMAGE.as_str()), release);
-    for key in ["kubernetes.container.image.ref", "kubernetes.container.image"] {
+    for key in [
+        "kubernetes.container.image.ref",
+        "kubernetes.container.image",
+    ] {
         retag(
-            spec.get_mut(field::FLINK_CONFIGURATION.as_str()).and_then(|options| options.get_mut(key)),
+            spec.get_mut(field::FLINK_CONFIGURATION.as_str())
+                .and_then(|options| options.get_mut(key)),
             release,
         );
     }
-    for template in [field::POD_TEMPLATE].into_iter().chain(Role::BOTH.map(field::pod_template)) {
+    for template in [field::POD_TEMPLATE]
+        .into_iter()
+        .chain(Role::BOTH.map(field::pod_template))
+    {
         let path = template.as_str().split('.').chain(["spec", "containers"]);
-        let containers = path.into_iter().try_fold(&mut *spec, |value, name| value.get_mut(name));
-        for container in containers.and_then(Value::as_array_mut).into_iter().flatten() {
+        let containers = path
+            .into_iter()
+            .try_fold(&mut *spec, |value, name| value.get_mut(name));
+        for container in containers
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
             if container.name() == MAIN_CONTAINER {
                 retag(container.get_mut("image"), release);
             }

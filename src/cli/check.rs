@@ -52,8 +52,18 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
-    let Args { paths, live, flink_version, operator_version, output, inputs } = args;
-    let upgrade = Upgrade { flink: flink_version, operator: operator_version };
+    let Args {
+        paths,
+        live,
+        flink_version,
+        operator_version,
+        output,
+        inputs,
+    } = args;
+    let upgrade = Upgrade {
+        flink: flink_version,
+        operator: operator_version,
+    };
     let mut config = inputs.config()?;
     if let Some(release) = upgrade.operator {
         config.operators.assume_release(release);
@@ -64,8 +74,12 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         ..<_>::default()
     };
     if live {
-        let live = cluster.live.insert(Live::new(cluster::connect().await?, Counters::default()));
-        if !live.probe().await?.owner_references && config.owner_reference_enforcement == Enforcement::Auto {
+        let live = cluster
+            .live
+            .insert(Live::new(cluster::connect().await?, Counters::default()));
+        if !live.probe().await?.owner_references
+            && config.owner_reference_enforcement == Enforcement::Auto
+        {
             say(format_args!(
                 "note: owner references seem not to be enforced, but an administrator is exempt and cannot tell; \
                  if they are, set `ownerReferenceEnforcement: true`"
@@ -75,10 +89,14 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
 
     let report = match cluster.live.as_ref().filter(|_| paths.is_empty()) {
         Some(live) => {
-            let progress =
-                |kind: Kind, checked| say(format_args!("{checked} checked; reading {}", kind.plural()));
+            let progress = |kind: Kind, checked| {
+                say(format_args!("{checked} checked; reading {}", kind.plural()))
+            };
             audit(
-                Judge { config: &config, cluster: &cluster },
+                Judge {
+                    config: &config,
+                    cluster: &cluster,
+                },
                 live,
                 inputs.namespace.as_ref(),
                 upgrade,
@@ -86,7 +104,11 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
             )
             .await
         }
-        None => Run::new(&config, &mut cluster, inputs.namespace(), upgrade).check(&Files::new(&paths)).await,
+        None => {
+            Run::new(&config, &mut cluster, inputs.namespace(), upgrade)
+                .check(&Files::new(&paths))
+                .await
+        }
     };
 
     print(|out| match output {
@@ -106,5 +128,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
     for error in &report.problems {
         say(format_args!("error: {error}"));
     }
-    Ok(if report.is_incomplete() { COULD_NOT } else { (report.count(Severity::Deny) > 0).into() }.into())
+    Ok(if report.is_incomplete() {
+        COULD_NOT
+    } else {
+        (report.count(Severity::Deny) > 0).into()
+    }
+    .into())
 }

@@ -23,7 +23,10 @@ pub enum Error {
     #[error(transparent)]
     Yaml(#[from] serde_saphyr::ser::Error),
     #[error("there is no rule or option {}{}", Quoted(name), nearest.map(|name| format!("; the nearest is `{name}`")).unwrap_or_default())]
-    NothingToExplain { name: String, nearest: Option<&'static str> },
+    NothingToExplain {
+        name: String,
+        nearest: Option<&'static str>,
+    },
     #[error("the input holds no Flink resource")]
     NoResource,
     #[error("the input holds no FlinkDeployment or FlinkBlueGreenDeployment")]

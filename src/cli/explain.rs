@@ -36,25 +36,38 @@ pub fn run(Args { name }: Args) -> Result<ExitCode, Error> {
 
 fn describe_rule(rule: &Rule) -> String {
     let Rule { id, cause, fix, .. } = rule;
-    format!("{id}\n\nDefault: {}\nCause:   {cause}\nFix:     {fix}\n", rule.severity.as_str())
+    format!(
+        "{id}\n\nDefault: {}\nCause:   {cause}\nFix:     {fix}\n",
+        rule.severity.as_str()
+    )
 }
 
 /// One paragraph for each run of releases in which the option is the same.
 fn describe_option(catalog: &Catalog, name: &str) -> String {
-    let states: Vec<_> =
-        catalog.releases.iter().map(|&release| (release, state(catalog, name, release))).collect();
+    let states: Vec<_> = catalog
+        .releases
+        .iter()
+        .map(|&release| (release, state(catalog, name, release)))
+        .collect();
     let mut text = format!("{name}\n");
     for run in states.chunk_by(|(_, one), (_, other)| one == other) {
         let [(_, lines), ..] = run else { continue };
         let releases = listed(run.iter().map(|(release, _)| release), "and");
-        let _ = write!(text, "\n{} {releases}\n  {}\n", catalog.program, lines.join("\n  "));
+        let _ = write!(
+            text,
+            "\n{} {releases}\n  {}\n",
+            catalog.program,
+            lines.join("\n  ")
+        );
     }
     text
 }
 
 fn state(catalog: &Catalog, name: &str, release: Release) -> Vec<String> {
     let Some(entry) = catalog.option(name, release) else {
-        let instead = catalog.replacement(name, release).map(|key| format!(" Write `{key}`."));
+        let instead = catalog
+            .replacement(name, release)
+            .map(|key| format!(" Write `{key}`."));
         return vec![format!("No such option.{}", instead.unwrap_or_default())];
     };
     if entry.kind == Type::Mentioned {
@@ -62,16 +75,28 @@ fn state(catalog: &Catalog, name: &str, release: Release) -> Vec<String> {
     }
     let mut lines = vec![format!("Takes {}.", entry.kind)];
     if entry.key != name {
-        let keys = catalog.options(name, release).map(|entry| Quoted(entry.key));
-        lines.push(format!("Read in place of {}, when that is not set.", listed(keys, "or")));
+        let keys = catalog
+            .options(name, release)
+            .map(|entry| Quoted(entry.key));
+        lines.push(format!(
+            "Read in place of {}, when that is not set.",
+            listed(keys, "or")
+        ));
     } else if !entry.other_names.is_empty() {
         let names = entry.other_names.iter().map(|name| Quoted(name));
         lines.push(format!("Falls back to {}.", listed(names, "and then")));
     }
     if catalog.is_flinks() {
         lines.extend(reads::of(name, release).iter().map(|read| {
-            let reader = if read.reader == Reader::Operator { "the operator" } else { "Flink" };
-            format!("Read at start-up by {reader} ({}).", read.conditions.replace(' ', ", "))
+            let reader = if read.reader == Reader::Operator {
+                "the operator"
+            } else {
+                "Flink"
+            };
+            format!(
+                "Read at start-up by {reader} ({}).",
+                read.conditions.replace(' ', ", ")
+            )
         }));
     }
     lines

@@ -77,7 +77,12 @@ pub fn read_state(paths: &[PathBuf], namespace: &str) -> Result<Manifests, Probl
 
 fn add(state: &mut Manifests, manifest: &Manifest, namespace: &str) -> Result<(), WrongShape> {
     if let Some(kind) = manifest.kind() {
-        state.add_resource(kind, manifest.namespace(namespace), manifest.name(), &manifest.object["spec"]);
+        state.add_resource(
+            kind,
+            manifest.namespace(namespace),
+            manifest.name(),
+            &manifest.object["spec"],
+        );
     }
     state.add(&manifest.object, namespace)
 }

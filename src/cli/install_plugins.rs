@@ -73,17 +73,26 @@ pub async fn run(args: Args) -> ExitCode {
     for error in &errors {
         log(format_args!("error: {error}"));
     }
-    if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if errors.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 /// Returns a line for each plugin that failed, in the order of the arguments.
 async fn install_all(args: &Args) -> Vec<String> {
-    let describe =
-        |index: usize, text: &str, failure: &Failure| format!("plugin {}: {failure}", label(index, text));
+    let describe = |index: usize, text: &str, failure: &Failure| {
+        format!("plugin {}: {failure}", label(index, text))
+    };
     let texts = args.downloads.iter().enumerate();
     let installer = match Installer::new(args.dir.clone(), args.limits()) {
         Ok(installer) => installer,
-        Err(failure) => return texts.map(|(index, text)| describe(index, text, &failure)).collect(),
+        Err(failure) => {
+            return texts
+                .map(|(index, text)| describe(index, text, &failure))
+                .collect();
+        }
     };
 
     let mut names = BTreeSet::new();
@@ -91,10 +100,16 @@ async fn install_all(args: &Args) -> Vec<String> {
         let (installer, download) = (&installer, parse_download(text, &mut names));
         async move {
             let outcome = match download {
-                Ok(download) => installer.install(&download, args.secret(&download.name)).await,
+                Ok(download) => {
+                    installer
+                        .install(&download, args.secret(&download.name))
+                        .await
+                }
                 Err(failure) => Err(failure),
             };
-            outcome.err().map(|failure| (index, describe(index, text, &failure)))
+            outcome
+                .err()
+                .map(|failure| (index, describe(index, text, &failure)))
         }
     });
     let outcomes = stream::iter(installs).buffer_unordered(PARALLEL_DOWNLOADS);
@@ -122,24 +137,40 @@ impl Args {
     }
 
     fn secret(&self, plugin: &PluginName) -> Option<&Path> {
-        self.auth.iter().rfind(|(name, _)| name == plugin).map(|(_, dir)| dir.as_path())
+        self.auth
+            .iter()
+            .rfind(|(name, _)| name == plugin)
+            .map(|(_, dir)| dir.as_path())
     }
 }
 
 fn parse_auth(text: &str) -> Result<(PluginName, PathBuf), String> {
-    let (name, dir) =
-        text.split_once('=').filter(|(_, dir)| !dir.is_empty()).ok_or("it names no directory")?;
-    Ok((name.parse::<PluginName>().map_err(|error| error.to_string())?, dir.into()))
+    let (name, dir) = text
+        .split_once('=')
+        .filter(|(_, dir)| !dir.is_empty())
+        .ok_or("it names no directory")?;
+    Ok((
+        name.parse::<PluginName>()
+            .map_err(|error| error.to_string())?,
+        dir.into(),
+    ))
 }
 
 fn parse_download(text: &str, taken: &mut BTreeSet<PluginName>) -> Result<Download, Failure> {
     let download: Download = text.parse()?;
-    if taken.insert(download.name.clone()) { Ok(download) } else { Err(Failure::Duplicate) }
+    if taken.insert(download.name.clone()) {
+        Ok(download)
+    } else {
+        Err(Failure::Duplicate)
+    }
 }
 
 /// A download's name, or its position if it has no name that is safe to print.
 fn label(index: usize, text: &str) -> String {
-    match text.split_once('=').map(|(name, _)| name.parse::<PluginName>()) {
+    match text
+        .split_once('=')
+        .map(|(name, _)| name.parse::<PluginName>())
+    {
         Some(Ok(name)) => name.to_string(),
         _ => format!("number {}", index + 1),
     }

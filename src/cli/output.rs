@@ -16,14 +16,23 @@ pub type Out = BufWriter<AutoStream<StdoutLock<'static>>>;
 /// A closed pipe, as after `| head`, is no error.
 pub fn print(write: impl FnOnce(&mut Out) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::new(anstream::stdout().lock());
-    write(&mut out)
-        .and_then(|()| out.flush())
-        .or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    write(&mut out).and_then(|()| out.flush()).or_else(|error| {
+        if error.kind() == ErrorKind::BrokenPipe {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 pub fn print_yaml(objects: &[Value]) -> Result<(), Error> {
-    let documents = objects.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?;
-    Ok(print(|out| out.write_all(documents.join("---\n").as_bytes()))?)
+    let documents = objects
+        .iter()
+        .map(serde_saphyr::to_string)
+        .collect::<Result<Vec<_>, _>>()?;
+    Ok(print(|out| {
+        out.write_all(documents.join("---\n").as_bytes())
+    })?)
 }
 
 /// A line on standard error.

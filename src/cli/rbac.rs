@@ -40,7 +40,12 @@ pub struct Args {
     operator: bool,
 
     /// The jobs' ServiceAccount, when no manifest names it
-    #[arg(long, value_name = "NAME", default_value = "flink", conflicts_with = "path")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = "flink",
+        conflicts_with = "path"
+    )]
     service_account: Name,
 
     #[command(flatten)]
@@ -62,12 +67,26 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
 
 impl Args {
     fn for_namespace(&self, config: &Config) -> Vec<Value> {
-        let namespace = self.inputs.namespace.clone().unwrap_or(Name::fixed("default"));
-        let jobs = ServiceAccount { namespace: namespace.clone(), name: self.service_account.clone() };
+        let namespace = self
+            .inputs
+            .namespace
+            .clone()
+            .unwrap_or(Name::fixed("default"));
+        let jobs = ServiceAccount {
+            namespace: namespace.clone(),
+            name: self.service_account.clone(),
+        };
         let candidates = config.operators.candidates(namespace.as_str()).into_iter();
-        let needs =
-            candidates.flat_map(|operator| namespace_needs(&jobs, operator, owner_references(config)));
-        self.manifests(needs.collect(), Owner { namespace: namespace.as_str(), resource: None }, config)
+        let needs = candidates
+            .flat_map(|operator| namespace_needs(&jobs, operator, owner_references(config)));
+        self.manifests(
+            needs.collect(),
+            Owner {
+                namespace: namespace.as_str(),
+                resource: None,
+            },
+            config,
+        )
     }
 
     async fn for_manifests(&self, path: PathBuf, config: &Config) -> Result<Vec<Value>, Error> {
@@ -75,20 +94,39 @@ impl Args {
         if resources.is_empty() {
             return Err(Error::NoResource);
         }
-        let cluster = Cluster { manifests, ..Cluster::default() };
+        let cluster = Cluster {
+            manifests,
+            ..Cluster::default()
+        };
         let mut objects = Vec::new();
         for resource in &resources {
-            let (kind, namespace, name) = (resource.kind, &resource.namespace, resource.metadata.name());
-            let described = || format!("{} {}", kind.name(), Quoted(&format!("{namespace}/{name}")));
+            let (kind, namespace, name) =
+                (resource.kind, &resource.namespace, resource.metadata.name());
+            let described =
+                || format!("{} {}", kind.name(), Quoted(&format!("{namespace}/{name}")));
             if Name::new(namespace).is_none() || Name::new(name).is_none() {
                 return Err(Error::InvalidName(described()));
             }
-            let judge = Judge { config, cluster: &cluster };
-            let needs = judge.resource(resource, Vec::new(), |admission, _| needs(admission, config)).await;
+            let judge = Judge {
+                config,
+                cluster: &cluster,
+            };
+            let needs = judge
+                .resource(resource, Vec::new(), |admission, _| {
+                    needs(admission, config)
+                })
+                .await;
             if kind.has_pods() && !needs.iter().any(|need| need.row.who == Who::JobManager) {
                 return Err(Error::NoServiceAccount(described()));
             }
-            for object in self.manifests(needs, Owner { namespace, resource: Some((kind, name)) }, config) {
+            for object in self.manifests(
+                needs,
+                Owner {
+                    namespace,
+                    resource: Some((kind, name)),
+                },
+                config,
+            ) {
                 // Deployments may share a ServiceAccount.
                 if !objects.contains(&object) {
                     objects.push(object);
@@ -117,7 +155,9 @@ impl Args {
 fn needs(admission: &Admission, config: &Config) -> Vec<Need> {
     let workloads = admission.workloads.iter();
     workloads
-        .flat_map(|workload| possible_needs(&workload.spec, workload.operator, owner_references(config)))
+        .flat_map(|workload| {
+            possible_needs(&workload.spec, workload.operator, owner_references(config))
+        })
         .collect()
 }
 

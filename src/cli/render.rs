@@ -30,12 +30,23 @@ pub struct Args {
 pub async fn run(Args { path, inputs }: Args) -> Result<ExitCode, Error> {
     let config = inputs.config()?;
     let (resources, manifests) = inputs.resources(path)?;
-    let cluster = Cluster { manifests, is_partial: inputs.cluster_state.is_empty(), ..Cluster::default() };
-    let judge = Judge { config: &config, cluster: &cluster };
+    let cluster = Cluster {
+        manifests,
+        is_partial: inputs.cluster_state.is_empty(),
+        ..Cluster::default()
+    };
+    let judge = Judge {
+        config: &config,
+        cluster: &cluster,
+    };
     let mut documents = Vec::new();
     for resource in resources.iter().filter(|resource| resource.kind.has_pods()) {
         documents.extend(
-            judge.resource(resource, Vec::new(), |admission, verdict| pods(admission, &verdict)).await?,
+            judge
+                .resource(resource, Vec::new(), |admission, verdict| {
+                    pods(admission, &verdict)
+                })
+                .await?,
         );
     }
     if documents.is_empty() {
@@ -50,15 +61,31 @@ fn pods(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error> 
     let workload = &admission.workloads[0];
     let name = Quoted(workload.spec.name);
     for finding in verdict.of(Severity::Deny) {
-        say(format_args!("warning: {name} would be denied: [{}] {}", finding.rule.id, finding.message));
+        say(format_args!(
+            "warning: {name} would be denied: [{}] {}",
+            finding.rule.id, finding.message
+        ));
     }
-    if let Some(unreadable) = workload.pods.iter().find(|pod| pod.coverage == Coverage::Unreadable) {
-        return Err(Error::MistypedTemplate { role: unreadable.pod.role.name(), name: name.to_string() });
+    if let Some(unreadable) = workload
+        .pods
+        .iter()
+        .find(|pod| pod.coverage == Coverage::Unreadable)
+    {
+        return Err(Error::MistypedTemplate {
+            role: unreadable.pod.role.name(),
+            name: name.to_string(),
+        });
     }
     workload.pods.iter().map(|pod| document(&pod.pod)).collect()
 }
 
 fn document(pod: &Pod) -> Result<String, Error> {
-    let replicas = pod.replicas.map_or("as many as its jobs need".into(), |count| count.to_string());
-    Ok(format!("# {} pods: {replicas}\n{}", pod.role.name(), serde_saphyr::to_string(&pod.object)?))
+    let replicas = pod
+        .replicas
+        .map_or("as many as its jobs need".into(), |count| count.to_string());
+    Ok(format!(
+        "# {} pods: {replicas}\n{}",
+        pod.role.name(),
+        serde_saphyr::to_string(&pod.object)?
+    ))
 }

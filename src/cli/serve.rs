@@ -48,13 +48,19 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
 
 async fn serve(args: Args, metrics: Metrics) -> Result<ExitCode, Error> {
     let loaded = config::load(args.config.as_deref())?;
-    let (failures, stale) = (metrics.config_failures.clone(), metrics.config_stale.clone());
+    let (failures, stale) = (
+        metrics.config_failures.clone(),
+        metrics.config_stale.clone(),
+    );
     let config = config::watch(args.config, loaded, move |usable| {
         failures.inc_by((!usable).into());
         stale.set((!usable).into());
     });
 
-    let mut cluster = Cluster { manifests: read_state(&args.cluster_state, "default")?, ..<_>::default() };
+    let mut cluster = Cluster {
+        manifests: read_state(&args.cluster_state, "default")?,
+        ..<_>::default()
+    };
     if args.cluster_state.is_empty() {
         let clients = cluster::connect().await.map_err(Error::NoCluster)?;
         cluster.live = Some(Live::new(clients, metrics.access.clone()));
@@ -62,16 +68,27 @@ async fn serve(args: Args, metrics: Metrics) -> Result<ExitCode, Error> {
 
     let failures = metrics.certificate_failures.clone();
     let tls = tls::start(&args.tls, move || _ = failures.inc()).await?;
-    App::new(args.server, config, cluster, tls, metrics).serve().await?;
+    App::new(args.server, config, cluster, tls, metrics)
+        .serve()
+        .await?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// JSON lines on standard error. Libraries stay at `warn`, since below it they print whole objects.
-fn start_logging(level: LevelFilter, log: Arc<Log>) -> Result<(), tracing_subscriber::util::TryInitError> {
+fn start_logging(
+    level: LevelFilter,
+    log: Arc<Log>,
+) -> Result<(), tracing_subscriber::util::TryInitError> {
     let levels = Targets::new()
         .with_default(level.min(LevelFilter::WARN))
         .with_target(env!("CARGO_CRATE_NAME"), level);
-    let lines =
-        tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(log);
-    tracing_subscriber::registry().with(levels).with(lines).try_init()
+    let lines = tracing_subscriber::fmt::layer()
+        .json()
+        .flatten_event(true)
+        .with_target(false)
+        .with_writer(log);
+    tracing_subscriber::registry()
+        .with(levels)
+        .with(lines)
+        .try_init()
 }

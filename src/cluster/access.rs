@@ -60,15 +60,28 @@ struct Answer {
 
 impl Reviewer {
     pub fn new(client: Client, counters: Counters) -> Self {
-        let cache = || Cache::builder().max_capacity(MAX_GRANTS).time_to_live(GRANT_LIFETIME).build();
+        let cache = || {
+            Cache::builder()
+                .max_capacity(MAX_GRANTS)
+                .time_to_live(GRANT_LIFETIME)
+                .build()
+        };
         let in_flight = Mutex::default();
-        Self(Arc::new(State { client, grants: cache(), too_wide: cache(), in_flight, counters }))
+        Self(Arc::new(State {
+            client,
+            grants: cache(),
+            too_wide: cache(),
+            in_flight,
+            counters,
+        }))
     }
 
     pub fn is_granted(&self, question: &Question) -> bool {
-        let State { grants, counters, .. } = &*self.0;
-        let granted =
-            wider(question).any(|wider| grants.contains_key(&wider)) || grants.contains_key(question);
+        let State {
+            grants, counters, ..
+        } = &*self.0;
+        let granted = wider(question).any(|wider| grants.contains_key(&wider))
+            || grants.contains_key(question);
         counters.cache_hits.inc_by(granted.into());
         granted
     }
@@ -99,7 +112,13 @@ impl Reviewer {
         if let Some(call) = in_flight.get(question).and_then(WeakShared::upgrade) {
             return call;
         }
-        let call = Flight { state: Arc::clone(&self.0), question: question.clone() }.run().boxed().shared();
+        let call = Flight {
+            state: Arc::clone(&self.0),
+            question: question.clone(),
+        }
+        .run()
+        .boxed()
+        .shared();
         in_flight.extend(call.downgrade().map(|weak| (question.clone(), weak)));
         call
     }
@@ -114,7 +133,10 @@ struct Flight {
 impl Flight {
     async fn run(self) -> Answer {
         let as_of = Instant::now();
-        Answer { granted: self.state.is_allowed(&self.question).await, as_of }
+        Answer {
+            granted: self.state.is_allowed(&self.question).await,
+            as_of,
+        }
     }
 }
 
@@ -126,7 +148,9 @@ impl Drop for Flight {
 
 impl State {
     fn in_flight(&self) -> MutexGuard<'_, HashMap<Question, WeakShared<Call>>> {
-        self.in_flight.lock().unwrap_or_else(PoisonError::into_inner)
+        self.in_flight
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn is_allowed(&self, question: &Question) -> Result<bool, Error> {
@@ -140,7 +164,11 @@ impl State {
             Some(access) => self.review(&question.service_account, access).await?,
             None => self.exists(&question.service_account).await?,
         };
-        tally.0 = if granted { &self.counters.allowed } else { &self.counters.refused };
+        tally.0 = if granted {
+            &self.counters.allowed
+        } else {
+            &self.counters.refused
+        };
         if granted {
             self.grants.insert(question.clone(), ());
         }
@@ -152,12 +180,19 @@ impl State {
         if account.name.as_str() == "default" {
             return Ok(true);
         }
-        let accounts = Api::<v1::ServiceAccount>::namespaced(self.client.clone(), account.namespace.as_str());
-        Ok(accounts.get_metadata_opt(account.name.as_str()).await?.is_some())
+        let accounts =
+            Api::<v1::ServiceAccount>::namespaced(self.client.clone(), account.namespace.as_str());
+        Ok(accounts
+            .get_metadata_opt(account.name.as_str())
+            .await?
+            .is_some())
     }
 
     async fn review(&self, account: &ServiceAccount, access: &Access) -> Result<bool, Error> {
-        let (resource, subresource) = access.resource.split_once('/').unwrap_or((access.resource, ""));
+        let (resource, subresource) = access
+            .resource
+            .split_once('/')
+            .unwrap_or((access.resource, ""));
         let attributes = ResourceAttributes {
             verb: Some(access.verb.into()),
             group: Some(access.group.into()),
@@ -173,10 +208,18 @@ impl State {
             resource_attributes: Some(attributes),
             ..<_>::default()
         };
-        let review = SubjectAccessReview { spec, ..<_>::default() };
-        let answered = Api::all(self.client.clone()).create(&PostParams::default(), &review).await;
+        let review = SubjectAccessReview {
+            spec,
+            ..<_>::default()
+        };
+        let answered = Api::all(self.client.clone())
+            .create(&PostParams::default(), &review)
+            .await;
         let status = answered?.status.unwrap_or_default();
-        match status.evaluation_error.filter(|error| !status.allowed && !error.is_empty()) {
+        match status
+            .evaluation_error
+            .filter(|error| !status.allowed && !error.is_empty())
+        {
             Some(error) => Err(Error::Authorizer(error)),
             None => Ok(status.allowed),
         }
@@ -199,12 +242,22 @@ impl Drop for Tally<'_> {
 fn wider(question: &Question) -> impl Iterator<Item = Question> {
     let account = &question.service_account;
     question.access.iter().flat_map(move |access| {
-        let is_elsewhere = access.namespace.as_ref().is_some_and(|namespace| *namespace != account.namespace);
+        let is_elsewhere = access
+            .namespace
+            .as_ref()
+            .is_some_and(|namespace| *namespace != account.namespace);
         let in_every_namespace = is_elsewhere.then_some(None);
         let for_every_name = access.name.is_some().then_some(access.namespace.as_ref());
-        in_every_namespace.into_iter().chain(for_every_name).map(move |namespace| Question {
-            service_account: account.clone(),
-            access: Some(Access { namespace: namespace.cloned(), name: None, ..*access }),
-        })
+        in_every_namespace
+            .into_iter()
+            .chain(for_every_name)
+            .map(move |namespace| Question {
+                service_account: account.clone(),
+                access: Some(Access {
+                    namespace: namespace.cloned(),
+                    name: None,
+                    ..*access
+                }),
+            })
     })
 }

@@ -54,6 +54,9 @@ impl Clients {
                 .service_fn(move |request| Arc::clone(&pool).send(request));
             Client::new(service, &config.default_namespace)
         };
-        Ok(Self { access: client(ACCESS_CONNECTIONS), general: client(GENERAL_CONNECTIONS) })
+        Ok(Self {
+            access: client(ACCESS_CONNECTIONS),
+            general: client(GENERAL_CONNECTIONS),
+        })
     }
 }

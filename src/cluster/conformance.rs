@@ -23,12 +23,20 @@ const ACCOUNTS: &[&str] = &["etl", "flink"];
 const ROLES: &[&str] = &["first", "second", "third"];
 const VERBS: &[&str] = &["get", "list", "update"];
 const GROUPS: &[&str] = &["", "apps"];
-const RESOURCES: &[&str] = &["pods", "pods/status", "deployments", "deployments/status", "deployments/scale"];
+const RESOURCES: &[&str] = &[
+    "pods",
+    "pods/status",
+    "deployments",
+    "deployments/status",
+    "deployments/scale",
+];
 const OBJECTS: &[&str] = &["orders", "orders-rest"];
 
 #[test]
 fn random_questions_get_the_api_servers_answers() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[]) else { return };
+    let Some(plane) = ControlPlane::start(Release::Current, &[]) else {
+        return;
+    };
     let api = &plane.api;
     for namespace in NAMESPACES {
         api.create_namespace(namespace, &json!({}));
@@ -46,13 +54,24 @@ fn random_questions_get_the_api_servers_answers() {
         for _ in 0..QUESTIONS_PER_ROUND {
             let (account, access) = (dice.account(), dice.access());
             let expected = allows(api, &account, &access);
-            let question = Question { service_account: account, access: Some(access) };
+            let question = Question {
+                service_account: account,
+                access: Some(access),
+            };
             let ours = manifests.answer(&question);
-            assert_eq!(ours.is_found(), expected, "{ours:?} to {question:?} on {}", json!(objects));
+            assert_eq!(
+                ours.is_found(),
+                expected,
+                "{ours:?} to {question:?} on {}",
+                json!(objects)
+            );
             granted += usize::from(expected);
         }
         // A binding's role cannot be changed in place.
-        for binding in objects.iter().filter(|object| object["roleRef"].is_object()) {
+        for binding in objects
+            .iter()
+            .filter(|object| object["roleRef"].is_object())
+        {
             api.delete(&path_of(binding)).ok();
         }
     }
@@ -62,8 +81,12 @@ fn random_questions_get_the_api_servers_answers() {
 }
 
 fn allows(api: &Api, account: &ServiceAccount, access: &Access) -> bool {
-    let (resource, subresource) = access.resource.split_once('/').unwrap_or((access.resource, ""));
-    let [namespace, name] = [&access.namespace, &access.name].map(|name| name.as_ref().map(Name::as_str));
+    let (resource, subresource) = access
+        .resource
+        .split_once('/')
+        .unwrap_or((access.resource, ""));
+    let [namespace, name] =
+        [&access.namespace, &access.name].map(|name| name.as_ref().map(Name::as_str));
     let review = json!({
         "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
         "spec": {
@@ -80,19 +103,36 @@ fn allows(api: &Api, account: &ServiceAccount, access: &Access) -> bool {
 /// The authorizer watches each of the four kinds in order, so once it has seen a marker of each, it has seen all.
 fn wait_for_the_authorizer(api: &Api, round: usize) {
     let name = format!("marker-{round}");
-    let account = ServiceAccount { namespace: Name::fixed("markers"), name: Name::new(&name).unwrap() };
+    let account = ServiceAccount {
+        namespace: Name::fixed("markers"),
+        name: Name::new(&name).unwrap(),
+    };
     for (scope, verb) in [(Some("default"), "patch"), (None, "delete")] {
         let rules = json!([{"apiGroups": [""], "resources": ["markers"], "verbs": [verb]}]);
         let subjects = json!([{"kind": "User", "name": account.user()}]);
-        api.apply([&role(scope, &name, &rules), &binding(scope, &name, (scope.is_some(), &name), &subjects)]);
-        let access =
-            Access { verb, group: "", resource: "markers", namespace: scope.map(Name::fixed), name: None };
-        eventually("the authorizer", || allows(api, &account, &access).then_some(()));
+        api.apply([
+            &role(scope, &name, &rules),
+            &binding(scope, &name, (scope.is_some(), &name), &subjects),
+        ]);
+        let access = Access {
+            verb,
+            group: "",
+            resource: "markers",
+            namespace: scope.map(Name::fixed),
+            name: None,
+        };
+        eventually("the authorizer", || {
+            allows(api, &account, &access).then_some(())
+        });
     }
 }
 
 fn object(kind: &str, scope: Option<&str>, name: &str) -> Value {
-    let kind = if scope.is_some() { kind.into() } else { format!("Cluster{kind}") };
+    let kind = if scope.is_some() {
+        kind.into()
+    } else {
+        format!("Cluster{kind}")
+    };
     json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": {"name": name, "namespace": scope}})
 }
 
@@ -102,7 +142,12 @@ fn role(scope: Option<&str>, name: &str, rules: &Value) -> Value {
     role
 }
 
-fn binding(scope: Option<&str>, name: &str, (is_local, role): (bool, &str), subjects: &Value) -> Value {
+fn binding(
+    scope: Option<&str>,
+    name: &str,
+    (is_local, role): (bool, &str),
+    subjects: &Value,
+) -> Value {
     let mut binding = object("RoleBinding", scope, name);
     let kind = if is_local { "Role" } else { "ClusterRole" };
     binding["roleRef"] = json!({"apiGroup": RBAC, "kind": kind, "name": role});
@@ -123,7 +168,13 @@ impl Dice {
 
     /// Some of the plain choices, with now and then an odd one.
     fn list(&mut self, plain: &[&'static str], odd: &[&'static str]) -> Vec<&'static str> {
-        self.several(|dice| if dice.0.u8(..4) == 0 { dice.one(odd) } else { dice.one(plain) })
+        self.several(|dice| {
+            if dice.0.u8(..4) == 0 {
+                dice.one(odd)
+            } else {
+                dice.one(plain)
+            }
+        })
     }
 
     /// Every role in every scope, so that each round replaces the one before.
@@ -133,7 +184,11 @@ impl Dice {
             for name in ROLES {
                 objects.push(role(scope, name, &self.several(Self::rule).into()));
                 let is_local = scope.is_some() && self.0.bool();
-                let bound = if self.0.u8(..10) == 0 { "absent" } else { self.one(ROLES) };
+                let bound = if self.0.u8(..10) == 0 {
+                    "absent"
+                } else {
+                    self.one(ROLES)
+                };
                 let subjects = self.several(|dice| dice.subject(scope.is_some()));
                 objects.push(binding(scope, name, (is_local, bound), &subjects.into()));
             }
@@ -151,7 +206,8 @@ impl Dice {
     }
 
     fn subject(&mut self, in_namespace: bool) -> Value {
-        let (account, [all, of_namespace, authenticated]) = (self.account(), self.account().groups());
+        let (account, [all, of_namespace, authenticated]) =
+            (self.account(), self.account().groups());
         let (namespace, name) = (account.namespace.as_str(), account.name.as_str());
         match self.0.u8(..9) {
             0 if in_namespace => json!({"kind": "ServiceAccount", "name": name}),
@@ -167,7 +223,10 @@ impl Dice {
     }
 
     fn account(&mut self) -> ServiceAccount {
-        ServiceAccount { namespace: Name::fixed(self.one(NAMESPACES)), name: Name::fixed(self.one(ACCOUNTS)) }
+        ServiceAccount {
+            namespace: Name::fixed(self.one(NAMESPACES)),
+            name: Name::fixed(self.one(ACCOUNTS)),
+        }
     }
 
     fn access(&mut self) -> Access {

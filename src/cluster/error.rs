@@ -25,7 +25,10 @@ pub enum Error {
 impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
         match error {
-            kube::Error::Api(status) => Self::Refused { code: status.code, message: status.message },
+            kube::Error::Api(status) => Self::Refused {
+                code: status.code,
+                message: status.message,
+            },
             other => Self::Unreachable(root_cause(&other)),
         }
     }
@@ -33,10 +36,18 @@ impl From<kube::Error> for Error {
 
 /// The deepest cause, which is the one that says what happened.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+    iter::successors(Some(error), |error| (*error).source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }
 
-pub async fn within<T>(deadline: Instant, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub async fn within<T>(
+    deadline: Instant,
+    call: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     // A call's future is large, and every request would carry it even when nothing is asked.
-    timeout_at(deadline, Box::pin(call)).await.unwrap_or(Err(Error::Timeout))
+    timeout_at(deadline, Box::pin(call))
+        .await
+        .unwrap_or(Err(Error::Timeout))
 }

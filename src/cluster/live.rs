@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use arc_swap::ArcSwapOption;
 use k8s_openapi::{
-    api::authorization::v1::SelfSubjectRulesReview, apimachinery::pkg::apis::meta::v1::OwnerReference,
+    api::authorization::v1::SelfSubjectRulesReview,
+    apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
 use kube::{
     Api, Client,
@@ -52,7 +53,10 @@ impl Server {
             Some(minor) => namespace.policy.capped(minor),
             None => namespace.policy,
         };
-        Namespace { policy, ..namespace }
+        Namespace {
+            policy,
+            ..namespace
+        }
     }
 }
 
@@ -81,13 +85,22 @@ impl Live {
                 let before = self.server.load_full();
                 match self.probe().await {
                     Ok(server) if before.as_deref() == Some(&server) => {}
-                    Ok(Server { minor, owner_references }) => {
+                    Ok(Server {
+                        minor,
+                        owner_references,
+                    }) => {
                         tracing::info!(minor, owner_references, "API server probed");
                     }
-                    Err(error) => tracing::warn!(%error, "cannot probe the API server; trying again"),
+                    Err(error) => {
+                        tracing::warn!(%error, "cannot probe the API server; trying again")
+                    }
                 }
-                sleep(if self.server.load().is_some() { PROBE_INTERVAL } else { Duration::from_secs(1) })
-                    .await;
+                sleep(if self.server.load().is_some() {
+                    PROBE_INTERVAL
+                } else {
+                    Duration::from_secs(1)
+                })
+                .await;
             }
         };
         tokio::join!(self.namespaces.watch(), probe_often);
@@ -96,10 +109,20 @@ impl Live {
     pub async fn probe(&self) -> Result<Server, Error> {
         let probe = async {
             let version = self.client.apiserver_version().await?;
-            let groups = self.client.list_api_groups().await.map(|list| list.groups).unwrap_or_default();
-            let is_openshift = groups.iter().any(|group| group.name == "security.openshift.io");
+            let groups = self
+                .client
+                .list_api_groups()
+                .await
+                .map(|list| list.groups)
+                .unwrap_or_default();
+            let is_openshift = groups
+                .iter()
+                .any(|group| group.name == "security.openshift.io");
             let owner_references = is_openshift || self.refuses_owner_reference().await?;
-            Ok(Server { minor: version.minor.trim_end_matches('+').parse().ok(), owner_references })
+            Ok(Server {
+                minor: version.minor.trim_end_matches('+').parse().ok(),
+                owner_references,
+            })
         };
         let server = within(Instant::now() + PROBE_TIMEOUT, probe).await?;
         self.server.store(Some(Arc::new(server)));
@@ -120,7 +143,13 @@ impl Live {
             controller: None,
         }]);
         match Api::all(self.client.clone())
-            .create(&PostParams { dry_run: true, ..<_>::default() }, &review)
+            .create(
+                &PostParams {
+                    dry_run: true,
+                    ..<_>::default()
+                },
+                &review,
+            )
             .await
         {
             Ok(_) => Ok(false),
@@ -137,8 +166,17 @@ impl Live {
         namespace: &Name,
         name: &Name,
     ) -> Result<Option<Value>, Error> {
-        let found = self.api(kind, Some(namespace)).get_opt(name.as_str()).await?;
-        Ok(found.map(|mut object| object.data.get_mut("spec").map(Value::take).unwrap_or_default()))
+        let found = self
+            .api(kind, Some(namespace))
+            .get_opt(name.as_str())
+            .await?;
+        Ok(found.map(|mut object| {
+            object
+                .data
+                .get_mut("spec")
+                .map(Value::take)
+                .unwrap_or_default()
+        }))
     }
 
     /// One page of a kind's resources; None if its CRD is not installed.
@@ -148,7 +186,11 @@ impl Live {
         namespace: Option<&Name>,
         continue_token: Option<String>,
     ) -> Result<Option<ObjectList<DynamicObject>>, Error> {
-        let parameters = ListParams { limit: Some(PAGE_SIZE), continue_token, ..<_>::default() };
+        let parameters = ListParams {
+            limit: Some(PAGE_SIZE),
+            continue_token,
+            ..<_>::default()
+        };
         let list = async {
             match self.api(kind, namespace).list(&parameters).await {
                 Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
@@ -167,7 +209,9 @@ impl Live {
             plural: kind.plural().into(),
         };
         match namespace {
-            Some(namespace) => Api::namespaced_with(self.client.clone(), namespace.as_str(), &resource),
+            Some(namespace) => {
+                Api::namespaced_with(self.client.clone(), namespace.as_str(), &resource)
+            }
             None => Api::all_with(self.client.clone(), &resource),
         }
     }

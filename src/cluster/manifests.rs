@@ -35,46 +35,75 @@ pub struct WrongShape {
 
 impl Manifests {
     /// The kinds that `add` takes in.
-    pub const KINDS: [&str; 6] =
-        ["Namespace", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"];
+    pub const KINDS: [&str; 6] = [
+        "Namespace",
+        "ServiceAccount",
+        "Role",
+        "RoleBinding",
+        "ClusterRole",
+        "ClusterRoleBinding",
+    ];
 
     /// Takes in a Namespace, a ServiceAccount, a role or a binding, and ignores anything else.
     /// `namespace` is for an object that names none.
     pub fn add(&mut self, object: &Value, namespace: &str) -> Result<(), WrongShape> {
         let kind = object["kind"].as_str().unwrap_or_default();
-        let group =
-            object["apiVersion"].as_str().and_then(|version| version.split('/').next()).unwrap_or_default();
+        let group = object["apiVersion"]
+            .as_str()
+            .and_then(|version| version.split('/').next())
+            .unwrap_or_default();
         let metadata = &object["metadata"];
         let name = metadata["name"].as_str().unwrap_or_default();
-        let namespace = metadata["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(namespace);
-        let scope = if kind.starts_with("Cluster") { None } else { Some(namespace) };
+        let namespace = metadata["namespace"]
+            .as_str()
+            .filter(|own| !own.is_empty())
+            .unwrap_or(namespace);
+        let scope = if kind.starts_with("Cluster") {
+            None
+        } else {
+            Some(namespace)
+        };
         let added = match (group, kind) {
             ("v1", "Namespace") => ObjectMeta::deserialize(metadata).map(|metadata| {
-                self.namespaces.insert(name.into(), Namespace::of(&metadata));
+                self.namespaces
+                    .insert(name.into(), Namespace::of(&metadata));
             }),
             ("v1", "ServiceAccount") => {
                 self.accounts.insert(user_name(namespace, name));
                 Ok(())
             }
-            ("rbac.authorization.k8s.io", "Role" | "ClusterRole") => self.roles.add_role(scope, name, object),
+            ("rbac.authorization.k8s.io", "Role" | "ClusterRole") => {
+                self.roles.add_role(scope, name, object)
+            }
             ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => {
                 self.roles.add_binding(scope, object)
             }
             _ => Ok(()),
         };
-        added.map_err(|error| WrongShape { kind: kind.into(), problem: shape_error(&error) })
+        added.map_err(|error| WrongShape {
+            kind: kind.into(),
+            problem: shape_error(&error),
+        })
     }
 
     pub fn add_resource(&mut self, kind: Kind, namespace: &str, name: &str, spec: &Value) {
         // Of the other kinds only their existence matters.
-        let spec = if kind == Kind::Deployment { spec } else { &Value::Null };
-        let known =
-            self.resources.entry((kind, namespace.into(), name.into())).or_insert_with(|| Some(spec.clone()));
+        let spec = if kind == Kind::Deployment {
+            spec
+        } else {
+            &Value::Null
+        };
+        let known = self
+            .resources
+            .entry((kind, namespace.into(), name.into()))
+            .or_insert_with(|| Some(spec.clone()));
         known.take_if(|known| known != spec);
     }
 
     pub fn resource(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Value> {
-        self.resources.get(&(kind, namespace.into(), name.into()))?.as_ref()
+        self.resources
+            .get(&(kind, namespace.into(), name.into()))?
+            .as_ref()
     }
 
     pub fn namespace(&self, name: &str) -> Option<Namespace> {
@@ -85,11 +114,22 @@ impl Manifests {
         !self.accounts.is_empty() && self.accounts.contains(&account.user())
     }
 
-    pub fn answer(&self, Question { service_account, access }: &Question) -> Fact {
+    pub fn answer(
+        &self,
+        Question {
+            service_account,
+            access,
+        }: &Question,
+    ) -> Fact {
         let Some(access) = access else {
             // Kubernetes makes `default` in every namespace.
-            let exists = self.defines(service_account) || service_account.name.as_str() == "default";
-            return if exists { Fact::Found(()) } else { Fact::Absent };
+            let exists =
+                self.defines(service_account) || service_account.name.as_str() == "default";
+            return if exists {
+                Fact::Found(())
+            } else {
+                Fact::Absent
+            };
         };
         match self.roles.allow(service_account, access) {
             Decision::Allowed => Fact::Found(()),

@@ -27,7 +27,8 @@ pub use self::{
 };
 use crate::{
     engine::{
-        Config, Context, Fact, Facts, Resource, config::Enforcement, facts::Unknown, permissions::Need,
+        Config, Context, Fact, Facts, Resource, config::Enforcement, facts::Unknown,
+        permissions::Need,
     },
     flink::Kind,
     kubernetes::{
@@ -58,12 +59,21 @@ pub struct Surroundings {
 
 impl Surroundings {
     pub fn namespace(namespace: &str) -> Self {
-        Self { namespace: namespace.into(), target: None }
+        Self {
+            namespace: namespace.into(),
+            target: None,
+        }
     }
 
     pub fn of(resource: &Resource) -> Self {
-        let target = resource.kind.target(&resource.spec).map(|(kind, name)| (kind, name.into()));
-        Self { namespace: resource.namespace.clone(), target }
+        let target = resource
+            .kind
+            .target(&resource.spec)
+            .map(|(kind, name)| (kind, name.into()));
+        Self {
+            namespace: resource.namespace.clone(),
+            target,
+        }
     }
 }
 
@@ -81,20 +91,35 @@ impl Cluster {
 
     fn known_namespace(&self, name: &str) -> Option<Namespace> {
         let in_manifests = self.manifests.namespace(name);
-        let Some(live) = &self.live else { return in_manifests };
+        let Some(live) = &self.live else {
+            return in_manifests;
+        };
         in_manifests
             .or_else(|| live.namespaces.cached(name))
             .map(|namespace| live.server().judging(namespace))
     }
 
     /// All that a workload is built from.
-    pub async fn context(&self, resource: &Resource, config: &Config, deadline: Instant) -> Context {
-        self.context_of(&Surroundings::of(resource), config, deadline).await
+    pub async fn context(
+        &self,
+        resource: &Resource,
+        config: &Config,
+        deadline: Instant,
+    ) -> Context {
+        self.context_of(&Surroundings::of(resource), config, deadline)
+            .await
     }
 
-    pub async fn context_of(&self, about: &Surroundings, config: &Config, deadline: Instant) -> Context {
-        let (namespace, target) =
-            tokio::join!(self.namespace(&about.namespace, deadline), self.target(about, deadline));
+    pub async fn context_of(
+        &self,
+        about: &Surroundings,
+        config: &Config,
+        deadline: Instant,
+    ) -> Context {
+        let (namespace, target) = tokio::join!(
+            self.namespace(&about.namespace, deadline),
+            self.target(about, deadline)
+        );
         self.context_from(namespace, target, config)
     }
 
@@ -103,32 +128,54 @@ impl Cluster {
         if about.target.is_some() {
             return None;
         }
-        Some(self.context_from(Fact::Found(self.known_namespace(&about.namespace)?), Fact::default(), config))
+        Some(self.context_from(
+            Fact::Found(self.known_namespace(&about.namespace)?),
+            Fact::default(),
+            config,
+        ))
     }
 
-    fn context_from(&self, namespace: Fact<Namespace>, target: Fact<Value>, config: &Config) -> Context {
-        let is_openshift = namespace.found().is_some_and(|namespace| namespace.openshift);
+    fn context_from(
+        &self,
+        namespace: Fact<Namespace>,
+        target: Fact<Value>,
+        config: &Config,
+    ) -> Context {
+        let is_openshift = namespace
+            .found()
+            .is_some_and(|namespace| namespace.openshift);
         let owner_references = self.enforces_owner_references(config)
             || (is_openshift && config.owner_reference_enforcement == Enforcement::Auto);
-        Context { namespace, target, owner_references }
+        Context {
+            namespace,
+            target,
+            owner_references,
+        }
     }
 
     pub fn enforces_owner_references(&self, config: &Config) -> bool {
         match config.owner_reference_enforcement {
-            Enforcement::Auto => self.live.as_ref().is_some_and(|live| live.server().owner_references),
+            Enforcement::Auto => self
+                .live
+                .as_ref()
+                .is_some_and(|live| live.server().owner_references),
             stated => stated == Enforcement::True,
         }
     }
 
     async fn target(&self, about: &Surroundings, deadline: Instant) -> Fact<Value> {
-        let Some((kind, ref name)) = about.target else { return Fact::default() };
+        let Some((kind, ref name)) = about.target else {
+            return Fact::default();
+        };
         if let Some(spec) = self.manifests.resource(kind, &about.namespace, name) {
             return Fact::Found(spec.clone());
         }
         let (Some(live), Some(namespace)) = (&self.live, Name::new(&about.namespace)) else {
             return Fact::default();
         };
-        let Some(name) = Name::new(name) else { return Fact::Absent };
+        let Some(name) = Name::new(name) else {
+            return Fact::Absent;
+        };
         let look_twice = async {
             if let Some(spec) = live.resource_spec(kind, &namespace, &name).await? {
                 return Ok(Some(spec));
@@ -163,12 +210,16 @@ impl Cluster {
 
     fn known_answer(&self, question: &Question) -> Fact {
         match &self.live {
-            Some(live) if live.access.is_granted(question) || self.manifests.answer(question).is_found() => {
+            Some(live)
+                if live.access.is_granted(question)
+                    || self.manifests.answer(question).is_found() =>
+            {
                 Fact::Found(())
             }
             Some(_) => Fact::default(),
             None if self.is_partial && !self.manifests.defines(&question.service_account) => {
-                self.skipped.get_or_init(|| question.service_account.clone());
+                self.skipped
+                    .get_or_init(|| question.service_account.clone());
                 Fact::default()
             }
             None => self.manifests.answer(question),
@@ -180,8 +231,11 @@ impl Cluster {
         let mut facts = self.known_access(needs);
         let Some(live) = &self.live else { return facts };
         self.ask(live, needs, &mut facts, deadline).await;
-        let unmet: Vec<_> =
-            needs.iter().copied().filter(|need| *need.answer(&facts) == Fact::Absent).collect();
+        let unmet: Vec<_> = needs
+            .iter()
+            .copied()
+            .filter(|need| *need.answer(&facts) == Fact::Absent)
+            .collect();
         if !unmet.is_empty() && Instant::now() + 2 * SECOND_CHANCE < deadline {
             sleep(SECOND_CHANCE).await;
             self.ask(live, &unmet, &mut facts, deadline).await;
@@ -191,7 +245,9 @@ impl Cluster {
 
     async fn ask(&self, live: &Live, needs: &[&Need], facts: &mut Facts, deadline: Instant) {
         let questions = needs.iter().flat_map(|need| need.questions());
-        let open: HashSet<_> = questions.filter(|question| !facts.get(question).is_found()).collect();
+        let open: HashSet<_> = questions
+            .filter(|question| !facts.get(question).is_found())
+            .collect();
         let now = Instant::now();
         let answers = open.into_iter().map(|question| async move {
             let answer = match within(deadline, live.access.ask(question, now)).await {

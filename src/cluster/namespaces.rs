@@ -25,28 +25,46 @@ pub struct Namespaces {
 
 impl Namespaces {
     pub fn new(client: Client) -> Self {
-        Self { api: Api::all(client), cache: RwLock::default() }
+        Self {
+            api: Api::all(client),
+            cache: RwLock::default(),
+        }
     }
 
     pub fn is_loaded(&self) -> bool {
-        self.cache.read().unwrap_or_else(PoisonError::into_inner).is_some()
+        self.cache
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .is_some()
     }
 
     pub fn cached(&self, name: &str) -> Option<Namespace> {
-        self.cache.read().unwrap_or_else(PoisonError::into_inner).as_ref()?.get(name).copied()
+        self.cache
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .as_ref()?
+            .get(name)
+            .copied()
     }
 
     pub async fn fetch(&self, name: &str) -> Result<Option<Namespace>, Error> {
-        let Some(name) = Name::new(name) else { return Ok(None) };
+        let Some(name) = Name::new(name) else {
+            return Ok(None);
+        };
         let found = self.api.get_opt(name.as_str()).await?;
         Ok(found.map(|found| Namespace::of(&found.metadata)))
     }
 
     /// Keeps the cache current, for ever. Through an outage it keeps what it last saw.
     pub async fn watch(&self) {
-        let mut events = watcher(self.api.clone(), watcher::Config::default()).default_backoff().boxed();
+        let mut events = watcher(self.api.clone(), watcher::Config::default())
+            .default_backoff()
+            .boxed();
         let entry = |object: PartialObjectMeta<_>| {
-            (object.metadata.name.clone().unwrap_or_default(), Namespace::of(&object.metadata))
+            (
+                object.metadata.name.clone().unwrap_or_default(),
+                Namespace::of(&object.metadata),
+            )
         };
         let mut listed = HashMap::new();
         while let Some(event) = events.next().await {
@@ -56,7 +74,9 @@ impl Namespaces {
                 Ok(Event::InitApply(object)) => listed.extend([entry(object)]),
                 Ok(Event::InitDone) => *cache() = Some(mem::take(&mut listed)),
                 Ok(Event::Apply(object)) => cache().get_or_insert_default().extend([entry(object)]),
-                Ok(Event::Delete(object)) => drop(cache().get_or_insert_default().remove(&entry(object).0)),
+                Ok(Event::Delete(object)) => {
+                    drop(cache().get_or_insert_default().remove(&entry(object).0))
+                }
                 Err(error) => tracing::warn!(%error, "cannot watch namespaces; trying again"),
             }
         }

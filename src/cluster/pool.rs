@@ -44,11 +44,18 @@ where
     C::Future: Send,
 {
     pub fn new(connector: C, size: usize) -> Arc<Self> {
-        Arc::new(Self { connector, turns: Arc::new(Semaphore::new(size)), idle: Mutex::default() })
+        Arc::new(Self {
+            connector,
+            turns: Arc::new(Semaphore::new(size)),
+            idle: Mutex::default(),
+        })
     }
 
     /// Waits for a turn. A caller that gives up before then has cost the API server nothing.
-    pub async fn send(self: Arc<Self>, request: Request<Body>) -> Result<Response<Incoming>, BoxError> {
+    pub async fn send(
+        self: Arc<Self>,
+        request: Request<Body>,
+    ) -> Result<Response<Incoming>, BoxError> {
         let turn = Arc::clone(&self.turns).acquire_owned().await?;
         let (mut caller, response) = oneshot::channel();
         tokio::spawn(async move {
@@ -77,7 +84,9 @@ where
                     return Ok(response);
                 }
                 // The request comes back if the connection had closed before any of it was sent.
-                Err(mut failure) => request = failure.take_message().ok_or_else(|| failure.into_error())?,
+                Err(mut failure) => {
+                    request = failure.take_message().ok_or_else(|| failure.into_error())?
+                }
             }
         }
         let stream = timeout(CONNECT_TIMEOUT, self.connector.clone().oneshot(server)).await??;
@@ -98,7 +107,10 @@ where
     fn give_back(self: Arc<Self>, mut connection: SendRequest<Body>, turn: OwnedSemaphorePermit) {
         tokio::spawn(async move {
             if connection.ready().await.is_ok() {
-                self.idle.lock().unwrap_or_else(PoisonError::into_inner).push((connection, Instant::now()));
+                self.idle
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push((connection, Instant::now()));
             }
             drop(turn);
         });
@@ -110,8 +122,14 @@ fn move_host_to_header(request: &mut Request<Body>) -> Result<Uri, BoxError> {
     let url = request.uri().clone();
     if let Some(authority) = url.authority() {
         let host = authority.as_str().rsplit('@').next().unwrap_or_default();
-        request.headers_mut().insert(HOST, HeaderValue::from_str(host)?);
+        request
+            .headers_mut()
+            .insert(HOST, HeaderValue::from_str(host)?);
     }
-    *request.uri_mut() = url.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+    *request.uri_mut() = url
+        .path_and_query()
+        .cloned()
+        .map(Uri::from)
+        .unwrap_or_default();
     Ok(url)
 }

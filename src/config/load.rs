@@ -47,22 +47,38 @@ pub fn reload(file: &Path, last_good: &Texts) -> Result<Loaded, Error> {
 
 /// Whether a text has nothing but comments, white space, and what YAML writes for an empty document.
 fn is_blank(text: &str) -> bool {
-    let uncommented = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
-    uncommented.flat_map(str::split_whitespace).all(|word| matches!(word, "---" | "..." | "null" | "~"))
+    let uncommented = text
+        .split(['\n', '\r'])
+        .filter_map(|line| line.split('#').next());
+    uncommented
+        .flat_map(str::split_whitespace)
+        .all(|word| matches!(word, "---" | "..." | "null" | "~"))
 }
 
 /// Loads `file`, or without one the defaults.
 pub fn load(file: Option<&Path>) -> Result<Loaded, Error> {
-    let Some(file) = file else { return Ok(Loaded::default()) };
+    let Some(file) = file else {
+        return Ok(Loaded::default());
+    };
     let bytes = fs::read(file).and_then(yaml::decode);
-    let text = bytes.map_err(|cause| Error::Read { file: file.into(), cause })?;
-    let config: Option<Config> =
-        yaml::parse_strictly(&text).map_err(|cause| Error::Parse { file: file.into(), cause })?;
-    let mut loaded = Loaded { config: config.unwrap_or_default(), texts: [(file.into(), text)].into() };
+    let text = bytes.map_err(|cause| Error::Read {
+        file: file.into(),
+        cause,
+    })?;
+    let config: Option<Config> = yaml::parse_strictly(&text).map_err(|cause| Error::Parse {
+        file: file.into(),
+        cause,
+    })?;
+    let mut loaded = Loaded {
+        config: config.unwrap_or_default(),
+        texts: [(file.into(), text)].into(),
+    };
     for operator in &mut loaded.config.operators.list {
         let base = file.parent().unwrap_or(file);
         operator.files = operator_files(operator, base, &mut loaded.texts)?;
-        operator.config_file = operator.config_file.or_else(|| only_file(operator, base, &loaded.texts));
+        operator.config_file = operator
+            .config_file
+            .or_else(|| only_file(operator, base, &loaded.texts));
     }
     Ok(loaded)
 }
@@ -78,9 +94,18 @@ fn only_file(operator: &Operator, base: &Path, texts: &Texts) -> Option<ConfigFi
 }
 
 /// An absent file is no error: the operator, and with it its ConfigMap, may be installed later.
-fn operator_files(operator: &Operator, base: &Path, texts: &mut Texts) -> Result<Vec<Defaults>, Error> {
-    let directories = operator.config_dir.as_ref().map_or(&[][..], Directories::as_slice);
-    let Some((first, overrides)) = directories.split_first() else { return Ok(Vec::new()) };
+fn operator_files(
+    operator: &Operator,
+    base: &Path,
+    texts: &mut Texts,
+) -> Result<Vec<Defaults>, Error> {
+    let directories = operator
+        .config_dir
+        .as_ref()
+        .map_or(&[][..], Directories::as_slice);
+    let Some((first, overrides)) = directories.split_first() else {
+        return Ok(Vec::new());
+    };
     let mut files = files_in(&base.join(first), operator.config_file, texts)?;
     for directory in overrides {
         let mut over = files_in(&base.join(directory), operator.config_file, texts)?;
@@ -88,15 +113,21 @@ fn operator_files(operator: &Operator, base: &Path, texts: &mut Texts) -> Result
         if over.is_empty() {
             over = files_in(&base.join(directory), None, texts)?;
         }
-        let combined =
-            files.iter().flat_map(|file| over.iter().map(|over| file.clone().overridden_by(over.clone())));
+        let combined = files.iter().flat_map(|file| {
+            over.iter()
+                .map(|over| file.clone().overridden_by(over.clone()))
+        });
         files = combined.collect();
     }
     Ok(files)
 }
 
 /// The files of one directory that the operator may read.
-fn files_in(dir: &Path, chosen: Option<ConfigFile>, texts: &mut Texts) -> Result<Vec<Defaults>, Error> {
+fn files_in(
+    dir: &Path,
+    chosen: Option<ConfigFile>,
+    texts: &mut Texts,
+) -> Result<Vec<Defaults>, Error> {
     let mut read = |format, name| {
         let file = dir.join(name);
         let text = match fs::read(&file).and_then(yaml::decode) {
@@ -112,11 +143,15 @@ fn files_in(dir: &Path, chosen: Option<ConfigFile>, texts: &mut Texts) -> Result
         .iter()
         .map(|text| Defaults::from_flink_conf(text))
         .collect();
-    match read(ConfigFile::ConfigYaml, "config.yaml")?.map(|text| Defaults::from_config_yaml(&text)) {
+    match read(ConfigFile::ConfigYaml, "config.yaml")?.map(|text| Defaults::from_config_yaml(&text))
+    {
         Some(Ok(defaults)) if !files.contains(&defaults) => files.push(defaults),
         // Beside another file, one that does not parse cannot be the one that a running operator reads.
         Some(Err(cause)) if files.is_empty() => {
-            return Err(Error::Parse { file: dir.join("config.yaml"), cause });
+            return Err(Error::Parse {
+                file: dir.join("config.yaml"),
+                cause,
+            });
         }
         _ => {}
     }

@@ -44,13 +44,26 @@ pub struct Admission<'a> {
 impl<'a> Admission<'a> {
     pub fn prepare(change: &'a Change, context: &'a Context, config: &'a Config) -> Self {
         let workloads_of = |change: &'a Change| {
-            let candidates = config.operators.candidates(&change.resource.namespace).into_iter();
+            let candidates = config
+                .operators
+                .candidates(&change.resource.namespace)
+                .into_iter();
             candidates
                 .map(|operator| Workload::prepare(change, context, operator, config.injector()))
                 .collect()
         };
-        let before = change.before.as_deref().map(workloads_of).unwrap_or_default();
-        Self { workloads: workloads_of(change), before, change, context, config }
+        let before = change
+            .before
+            .as_deref()
+            .map(workloads_of)
+            .unwrap_or_default();
+        Self {
+            workloads: workloads_of(change),
+            before,
+            change,
+            context,
+            config,
+        }
     }
 
     /// The patch that `/mutate` answers with.
@@ -75,14 +88,22 @@ impl<'a> Admission<'a> {
         match &self.change.carrying {
             Carrying::Unchanged(running) => running.clone(),
             Carrying::Anew { .. }
-                if self.workloads.iter().any(|workload| workload.spec.uses_template_file()) =>
+                if self
+                    .workloads
+                    .iter()
+                    .any(|workload| workload.spec.uses_template_file()) =>
             {
                 Carried::new()
             }
             Carrying::Anew { format, .. } => {
-                let wanted = self.workloads.iter().flat_map(|workload| workload.carried.clone());
+                let wanted = self
+                    .workloads
+                    .iter()
+                    .flat_map(|workload| workload.carried.clone());
                 carry::with_list(
-                    wanted.filter(|(key, _)| carry::CARRIABLE.contains(key)).collect(),
+                    wanted
+                        .filter(|(key, _)| carry::CARRIABLE.contains(key))
+                        .collect(),
                     format.as_deref(),
                 )
             }
@@ -91,23 +112,43 @@ impl<'a> Admission<'a> {
 
     /// What has to be asked before [`Self::evaluate`].
     pub fn needs(&self) -> Vec<&Need> {
-        self.workloads.iter().chain(&self.before).flat_map(Workload::needs).collect()
+        self.workloads
+            .iter()
+            .chain(&self.before)
+            .flat_map(Workload::needs)
+            .collect()
     }
 
     /// Judges the workloads, together with findings that were made `earlier`.
     pub fn evaluate(&self, facts: &Facts, caller: Caller, earlier: Vec<Finding>) -> Verdict {
-        let outage = self.context.failure().or(facts.failure()).map(facts::unavailable);
+        let outage = self
+            .context
+            .failure()
+            .or(facts.failure())
+            .map(facts::unavailable);
         let faults = |workloads: &[Workload]| {
-            let mut findings = combine(workloads.iter().map(|workload| evaluate(workload, facts)).collect());
+            let mut findings = combine(
+                workloads
+                    .iter()
+                    .map(|workload| evaluate(workload, facts))
+                    .collect(),
+            );
             findings.extend(outage.clone().filter(|_| !workloads.is_empty()));
             findings
         };
         let mut findings = faults(&self.workloads);
         findings.splice(..0, earlier);
-        let known_faults = if findings.is_empty() { Vec::new() } else { faults(&self.before) };
+        let known_faults = if findings.is_empty() {
+            Vec::new()
+        } else {
+            faults(&self.before)
+        };
         Verdict::new(
             &findings,
-            Occasion { known_faults: &known_faults, ..self.occasion(caller) },
+            Occasion {
+                known_faults: &known_faults,
+                ..self.occasion(caller)
+            },
             self.config.policy(),
         )
     }
@@ -123,7 +164,10 @@ impl<'a> Admission<'a> {
         Occasion {
             is_harmless: !self.change.is_judged(),
             is_restore: is_create && metadata.labels.get(keys::RESTORED_BY_VELERO).is_some(),
-            is_suspended: self.workloads.iter().any(|workload| workload.spec.is_suspended()),
+            is_suspended: self
+                .workloads
+                .iter()
+                .any(|workload| workload.spec.is_suspended()),
             ..Occasion::new(caller, &metadata.annotations)
         }
     }
@@ -132,7 +176,10 @@ impl<'a> Admission<'a> {
 fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
     let mut findings = rules::check(workload);
     if workload.spec.releases.are_newer_than_known() {
-        for finding in findings.iter_mut().filter(|finding| finding.rule.basis == Basis::Operator) {
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| finding.rule.basis == Basis::Operator)
+        {
             finding.doubt(Doubt::NewerRelease);
         }
     }
@@ -145,10 +192,15 @@ fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
 pub fn combine(by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
     let certain_places = |findings: &Vec<Finding>| -> HashSet<_> {
         let certain = findings.iter().filter(|finding| finding.is_certain());
-        certain.map(|finding| (finding.rule.id, finding.path.clone())).collect()
+        certain
+            .map(|finding| (finding.rule.id, finding.path.clone()))
+            .collect()
     };
-    let agreed =
-        by_operator.iter().map(certain_places).reduce(|one, other| &one & &other).unwrap_or_default();
+    let agreed = by_operator
+        .iter()
+        .map(certain_places)
+        .reduce(|one, other| &one & &other)
+        .unwrap_or_default();
     let mut all: Vec<_> = by_operator.into_iter().flatten().collect();
     for finding in &mut all {
         if !agreed.contains(&(finding.rule.id, finding.path.clone())) {
@@ -162,7 +214,10 @@ pub fn combine(by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
 pub fn admit_status(status: &Value, occasion: Occasion, config: &Config) -> Outcome {
     let (clean, removed) = without_nulls("status", status, None);
     let verdict = Verdict::new(removed.as_slice(), occasion, config.policy());
-    Outcome { patch: patch::between("status", status, &clean), verdict }
+    Outcome {
+        patch: patch::between("status", status, &clean),
+        verdict,
+    }
 }
 
 /// Injects a pod that is being created.
@@ -173,10 +228,20 @@ pub fn admit_pod(
     caller: Caller,
     config: &Config,
 ) -> Outcome {
-    let pod = Pod { labels: &metadata.labels, annotations: &metadata.annotations, spec };
-    let (patch, mut injection) =
-        config.injector().inject(&pod, namespace.found().copied().unwrap_or_default());
-    injection.findings.extend(namespace.failure().map(facts::unavailable));
+    let pod = Pod {
+        labels: &metadata.labels,
+        annotations: &metadata.annotations,
+        spec,
+    };
+    let (patch, mut injection) = config
+        .injector()
+        .inject(&pod, namespace.found().copied().unwrap_or_default());
+    injection
+        .findings
+        .extend(namespace.failure().map(facts::unavailable));
     let occasion = Occasion::new(caller, &metadata.annotations);
-    Outcome { patch, verdict: Verdict::new(&injection.findings, occasion, config.policy()) }
+    Outcome {
+        patch,
+        verdict: Verdict::new(&injection.findings, occasion, config.policy()),
+    }
 }

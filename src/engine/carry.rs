@@ -32,17 +32,35 @@ pub type Carried = BTreeMap<&'static str, String>;
 
 /// The annotations that ask for something to be injected.
 pub const COPIED: [&str; 3] = [keys::PLUGINS, keys::HARDEN, keys::WRITABLE_PATHS];
-pub const CARRIABLE: [&str; 6] =
-    [keys::PLUGINS, keys::HARDEN, keys::WRITABLE_PATHS, keys::IGNORE, keys::CONFIGURED_PATHS, keys::INJECT];
+pub const CARRIABLE: [&str; 6] = [
+    keys::PLUGINS,
+    keys::HARDEN,
+    keys::WRITABLE_PATHS,
+    keys::IGNORE,
+    keys::CONFIGURED_PATHS,
+    keys::INJECT,
+];
 
 /// What is written to `flink-admission/format`. Format 1 has no such key.
 const FORMAT: &str = "2";
 
 /// What a deployment's own metadata asks its pods to have.
-pub fn requested(Metadata { labels, annotations, .. }: &Metadata) -> Carried {
-    let mut requested: Carried =
-        COPIED.into_iter().filter_map(|key| Some((key, annotations.get(key)?.into()))).collect();
-    requested.extend(labels.get(keys::INJECT).map(|value| (keys::INJECT, value.into())));
+pub fn requested(
+    Metadata {
+        labels,
+        annotations,
+        ..
+    }: &Metadata,
+) -> Carried {
+    let mut requested: Carried = COPIED
+        .into_iter()
+        .filter_map(|key| Some((key, annotations.get(key)?.into())))
+        .collect();
+    requested.extend(
+        labels
+            .get(keys::INJECT)
+            .map(|value| (keys::INJECT, value.into())),
+    );
     // Changing the template restarts the job, so only ids that a pod can be denied for travel.
     let pod_rules = [
         &request::INVALID_PLUGIN,
@@ -77,8 +95,12 @@ pub fn get<'a>(template: &'a Value, key: &str) -> Option<&'a str> {
 
 /// The keys that a template lists as ours, with the list itself and the format.
 pub fn listed(template: &Value) -> Carried {
-    let Some(list) = get(template, keys::CARRIED) else { return Carried::new() };
-    let listed = CARRIABLE.into_iter().filter(|key| keys::items(list).any(|item| item == *key));
+    let Some(list) = get(template, keys::CARRIED) else {
+        return Carried::new();
+    };
+    let listed = CARRIABLE
+        .into_iter()
+        .filter(|key| keys::items(list).any(|item| item == *key));
     listed
         .chain([keys::CARRIED, keys::FORMAT])
         .filter_map(|key| Some((key, get(template, key)?.into())))
@@ -87,13 +109,20 @@ pub fn listed(template: &Value) -> Carried {
 
 /// The format for a template that had `earlier` keys of ours. None is format 1, which a job keeps once it has it.
 pub fn format_after(earlier: &Carried) -> Option<String> {
-    if earlier.is_empty() { Some(FORMAT.into()) } else { earlier.get(keys::FORMAT).cloned() }
+    if earlier.is_empty() {
+        Some(FORMAT.into())
+    } else {
+        earlier.get(keys::FORMAT).cloned()
+    }
 }
 
 /// The two annotations that describe `carried`.
 pub fn list_and_format(carried: &Carried, format: Option<&str>) -> Carried {
     let list = carried.keys().copied().collect::<Vec<_>>().join(",");
-    [(keys::CARRIED, list)].into_iter().chain(format.map(|format| (keys::FORMAT, format.into()))).collect()
+    [(keys::CARRIED, list)]
+        .into_iter()
+        .chain(format.map(|format| (keys::FORMAT, format.into())))
+        .collect()
 }
 
 /// Adds those two, unless there is nothing to describe.
@@ -106,9 +135,16 @@ pub fn with_list(mut carried: Carried, format: Option<&str>) -> Carried {
 
 /// Gives a pod or a template those of `carried` that it lacks, and returns their names.
 pub fn fill(pod: &mut Value, carried: &Carried) -> Vec<&'static str> {
-    let lacking: Vec<_> = carried.keys().copied().filter(|key| get(pod, key).is_none()).collect();
+    let lacking: Vec<_> = carried
+        .keys()
+        .copied()
+        .filter(|key| get(pod, key).is_none())
+        .collect();
     for key in &lacking {
-        pod.make("metadata").make(map_of(key)).make_map().insert((*key).into(), carried[key].as_str().into());
+        pod.make("metadata")
+            .make(map_of(key))
+            .make_map()
+            .insert((*key).into(), carried[key].as_str().into());
     }
     lacking
 }
@@ -116,8 +152,12 @@ pub fn fill(pod: &mut Value, carried: &Carried) -> Vec<&'static str> {
 /// Removes keys from a pod or a template, with the maps that this empties.
 pub fn remove(pod: &mut Value, keys: &[&str]) {
     for key in keys {
-        let Some(metadata) = pod.get_mut("metadata").and_then(Value::as_object_mut) else { return };
-        let Some(map) = metadata.get_mut(map_of(key)).and_then(Value::as_object_mut) else { continue };
+        let Some(metadata) = pod.get_mut("metadata").and_then(Value::as_object_mut) else {
+            return;
+        };
+        let Some(map) = metadata.get_mut(map_of(key)).and_then(Value::as_object_mut) else {
+            continue;
+        };
         if map.remove(*key).is_some() && map.is_empty() {
             metadata.remove(map_of(key));
             if metadata.is_empty() {
@@ -151,12 +191,18 @@ pub fn replace(spec: &mut Value, ours: &Carried, wanted: &Carried) {
 
 /// Someone who moves an annotation into the template sends no change to it there, since we had put it there already.
 pub fn taken_off(before: &Carried, now: &Carried) -> Option<Finding> {
-    let gone = COPIED.into_iter().filter(|key| before.contains_key(key) && !now.contains_key(key));
+    let gone = COPIED
+        .into_iter()
+        .filter(|key| before.contains_key(key) && !now.contains_key(key));
     let gone = text::listed(gone, "and");
     let path = FieldPath::of("spec.podTemplate.metadata.annotations");
     (!gone.is_empty()).then(|| TAKEN_OFF.at(path, format!("The pods no longer get {gone}.")))
 }
 
 pub fn map_of(key: &str) -> &'static str {
-    if key == keys::INJECT { "labels" } else { "annotations" }
+    if key == keys::INJECT {
+        "labels"
+    } else {
+        "annotations"
+    }
 }

@@ -52,12 +52,19 @@ impl Default for Config {
 
 impl Config {
     pub fn injector(&self) -> Injector<'_> {
-        Injector { settings: &self.injection, plugins: &self.plugins }
+        Injector {
+            settings: &self.injection,
+            plugins: &self.plugins,
+        }
     }
 
     /// What works, but should be known to whoever runs this. It is said once, when the file is loaded.
     pub fn warnings(&self) -> Vec<String> {
-        let versions = self.operators.list.iter().filter_map(|operator| operator.version);
+        let versions = self
+            .operators
+            .list
+            .iter()
+            .filter_map(|operator| operator.version);
         let newer = versions.filter(|version| version.are_newer_than_known()).map(|version| {
             format!(
                 "operator {version} is newer than {}, the last that this release knows, so only what does not depend \
@@ -89,7 +96,10 @@ pub struct Namespaces {
 
 impl Default for Namespaces {
     fn default() -> Self {
-        Self { include: Vec::new(), exclude: vec!["kube-system".into()] }
+        Self {
+            include: Vec::new(),
+            exclude: vec!["kube-system".into()],
+        }
     }
 }
 

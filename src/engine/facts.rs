@@ -46,7 +46,11 @@ impl<T> Default for Fact<T> {
 
 impl<T> Fact<T> {
     pub fn found(&self) -> Option<&T> {
-        if let Self::Found(value) = self { Some(value) } else { None }
+        if let Self::Found(value) = self {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn is_found(&self) -> bool {
@@ -54,7 +58,11 @@ impl<T> Fact<T> {
     }
 
     pub fn failure(&self) -> Option<&str> {
-        if let Self::Unknown(Unknown::Failed(why)) = self { Some(why) } else { None }
+        if let Self::Unknown(Unknown::Failed(why)) = self {
+            Some(why)
+        } else {
+            None
+        }
     }
 }
 
@@ -85,7 +93,9 @@ pub struct Facts(HashMap<Question, Fact>);
 
 impl Facts {
     pub fn get(&self, question: &Question) -> &Fact {
-        self.0.get(question).unwrap_or(&Fact::Unknown(Unknown::NotAsked))
+        self.0
+            .get(question)
+            .unwrap_or(&Fact::Unknown(Unknown::NotAsked))
     }
 
     pub fn set(&mut self, question: &Question, answer: Fact) {
@@ -99,6 +109,9 @@ impl Facts {
 }
 
 pub fn unavailable(failure: &str) -> Finding {
-    let message = format!("Not every check could be made: {}.", one_line(failure, 400).trim_end_matches('.'));
+    let message = format!(
+        "Not every check could be made: {}.",
+        one_line(failure, 400).trim_end_matches('.')
+    );
     UNAVAILABLE.at(FieldPath::of("metadata.namespace"), message)
 }

@@ -23,7 +23,14 @@ pub const CARRIED: &str = "flink-admission/carried";
 pub const FORMAT: &str = "flink-admission/format";
 /// Written by us, on the resource itself: digests of the values that we have replaced in its pod template.
 pub const REPLACED: &str = "flink-admission/replaced";
-pub const ANNOTATIONS: [&str; 6] = [PLUGINS, HARDEN, WRITABLE_PATHS, IGNORE, CONFIGURED_PATHS, CARRIED];
+pub const ANNOTATIONS: [&str; 6] = [
+    PLUGINS,
+    HARDEN,
+    WRITABLE_PATHS,
+    IGNORE,
+    CONFIGURED_PATHS,
+    CARRIED,
+];
 
 /// The label that opts a pod in (`"true"`) or out (`"false"`).
 pub const INJECT: &str = "flink-admission/inject";
@@ -35,8 +42,15 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 /// The emptyDirs that do not keep the cluster autoscaler from evicting a pod, separated by commas.
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 pub const RESTORED_BY_VELERO: &str = "velero.io/restore-name";
-const OTHERS: [&str; 7] =
-    [RESTORED_BY_VELERO, TYPE_LABEL, APP_NAME, TARGET_SESSION, CANARY, LAST_APPLIED, SAFE_TO_EVICT];
+const OTHERS: [&str; 7] = [
+    RESTORED_BY_VELERO,
+    TYPE_LABEL,
+    APP_NAME,
+    TARGET_SESSION,
+    CANARY,
+    LAST_APPLIED,
+    SAFE_TO_EVICT,
+];
 
 /// An object's labels or annotations. Those of no concern here, which can be large, are skipped unread.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,7 +61,10 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub const NONE: &'static Self = &Self { entries: BTreeMap::new(), exists: false };
+    pub const NONE: &'static Self = &Self {
+        entries: BTreeMap::new(),
+        exists: false,
+    };
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.entries.get(key).map(String::as_str)
@@ -69,7 +86,8 @@ impl Keys {
 
 /// Splits a list at commas and white space.
 pub fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+    list.split(|c: char| c == ',' || c.is_whitespace())
+        .filter(|item| !item.is_empty())
 }
 
 impl<'de> Deserialize<'de> for Keys {

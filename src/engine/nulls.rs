@@ -50,15 +50,26 @@ pub fn without_nulls<'a>(
     if value.is_null() || !has_nulls(value) {
         return (Cow::Borrowed(value), None);
     }
-    let unchanged_options = stored.map(|stored| unchanged_options(value, stored)).unwrap_or_default();
-    let mut walk = Walk { unchanged_options, ..Walk::default() };
+    let unchanged_options = stored
+        .map(|stored| unchanged_options(value, stored))
+        .unwrap_or_default();
+    let mut walk = Walk {
+        unchanged_options,
+        ..Walk::default()
+    };
     let copy = Cow::Owned(walk.copy(value, stored).unwrap_or_default());
     let message = match (walk.named.join(", ").as_str(), walk.unnamed) {
         ("", _) => return (copy, None),
         (named, 0) => format!("Removed nulls: {named}."),
         (named, unnamed) => format!("Removed nulls: {named} and {unnamed} more."),
     };
-    (copy, Some(Finding { certainty: Certainty::Tolerable, ..NULLS.at(FieldPath::of(root), message) }))
+    (
+        copy,
+        Some(Finding {
+            certainty: Certainty::Tolerable,
+            ..NULLS.at(FieldPath::of(root), message)
+        }),
+    )
 }
 
 fn has_nulls(value: &Value) -> bool {
@@ -70,9 +81,15 @@ fn has_nulls(value: &Value) -> bool {
 fn unchanged_options<'a>(sent: &'a Value, stored: &'a Value) -> HashSet<Cow<'a, str>> {
     let [sent, stored] = [sent, stored].map(|spec| {
         let child = field::CHILD_SPEC.of(spec);
-        flatten_with(field::FLINK_CONFIGURATION.of(if child.is_null() { spec } else { child }), Nulls::Text)
+        flatten_with(
+            field::FLINK_CONFIGURATION.of(if child.is_null() { spec } else { child }),
+            Nulls::Text,
+        )
     });
-    sent.into_iter().filter(|(key, value)| stored.get(key) == Some(value)).map(|(key, _)| key).collect()
+    sent.into_iter()
+        .filter(|(key, value)| stored.get(key) == Some(value))
+        .map(|(key, _)| key)
+        .collect()
 }
 
 /// Finds the nulls that `without_nulls` leaves in argument lists.
@@ -84,12 +101,18 @@ pub fn null_arguments(spec: &Value) -> Vec<Finding> {
             here.pop();
         };
         match value {
-            Value::Object(map) => map.iter().for_each(|(key, child)| visit(Place::Key(key), child)),
+            Value::Object(map) => map
+                .iter()
+                .for_each(|(key, child)| visit(Place::Key(key), child)),
             Value::Array(items) => {
-                items.iter().enumerate().for_each(|(i, child)| visit(Place::Index(i), child));
+                items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(i, child)| visit(Place::Index(i), child));
             }
             Value::Null if is_argument(here) && findings.len() < MAX_NULL_ARGUMENTS => {
-                let message = "This argument is null, and dropping it would shift the arguments after it.";
+                let message =
+                    "This argument is null, and dropping it would shift the arguments after it.";
                 findings.push(NULL_ARGUMENT.at(path_of(&FieldPath::of("spec"), here), message));
             }
             _ => {}
@@ -118,7 +141,8 @@ fn path_of(root: &FieldPath, places: &[Place]) -> FieldPath {
 
 /// Whether this is an item of a positional list. Probes and hooks have a `command` too.
 fn is_argument(here: &[Place]) -> bool {
-    matches!(here, [.., Place::Key("args" | "command"), Place::Index(_)]) && !here.contains(&OPTIONS)
+    matches!(here, [.., Place::Key("args" | "command"), Place::Index(_)])
+        && !here.contains(&OPTIONS)
 }
 
 #[derive(Default)]
@@ -135,15 +159,22 @@ impl<'a> Walk<'a> {
         Some(match value {
             Value::Object(map) => {
                 let entries = map.iter().filter_map(|(key, child)| {
-                    let child =
-                        self.copy_child(Place::Key(key), child, stored.and_then(|map| map.get(key)))?;
+                    let child = self.copy_child(
+                        Place::Key(key),
+                        child,
+                        stored.and_then(|map| map.get(key)),
+                    )?;
                     Some((key.clone(), child))
                 });
                 Value::Object(entries.collect())
             }
             Value::Array(items) => {
                 let items = items.iter().enumerate().filter_map(|(index, item)| {
-                    self.copy_child(Place::Index(index), item, stored.and_then(|list| list.get(index)))
+                    self.copy_child(
+                        Place::Index(index),
+                        item,
+                        stored.and_then(|list| list.get(index)),
+                    )
                 });
                 Value::Array(items.collect())
             }
@@ -160,14 +191,30 @@ impl<'a> Walk<'a> {
     }
 
     fn is_in_unchanged_option(&self) -> bool {
-        let mut steps = self.here.iter().skip_while(|place| **place != OPTIONS).skip(1);
-        let keys =
-            steps.by_ref().map_while(|place| if let Place::Key(key) = place { Some(*key) } else { None });
+        let mut steps = self
+            .here
+            .iter()
+            .skip_while(|place| **place != OPTIONS)
+            .skip(1);
+        let keys = steps.by_ref().map_while(|place| {
+            if let Place::Key(key) = place {
+                Some(*key)
+            } else {
+                None
+            }
+        });
         !self.unchanged_options.is_empty()
-            && self.unchanged_options.contains(&*keys.collect::<Vec<_>>().join("."))
+            && self
+                .unchanged_options
+                .contains(&*keys.collect::<Vec<_>>().join("."))
     }
 
-    fn copy_child(&mut self, place: Place<'a>, child: &'a Value, stored: Option<&Value>) -> Option<Value> {
+    fn copy_child(
+        &mut self,
+        place: Place<'a>,
+        child: &'a Value,
+        stored: Option<&Value>,
+    ) -> Option<Value> {
         self.here.push(place);
         let copy = self.copy(child, stored);
         self.here.pop();
@@ -176,7 +223,10 @@ impl<'a> Walk<'a> {
 
     fn note_removal(&mut self) {
         if self.length <= ROOM {
-            let path = one_line(&path_of(&FieldPath::default(), &self.here).to_string(), ROOM - 2);
+            let path = one_line(
+                &path_of(&FieldPath::default(), &self.here).to_string(),
+                ROOM - 2,
+            );
             self.length += path.len() + 2;
             if self.length <= ROOM {
                 return self.named.push(path);

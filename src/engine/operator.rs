@@ -75,7 +75,10 @@ impl Vendor {
     pub fn of(spec: &EffectiveSpec) -> Self {
         if field::OF_AMAZON.into_iter().any(|field| spec.has(field)) {
             Self::Amazon
-        } else if ["license.use", "license.accept"].iter().all(|key| spec.conf.get(key).is_some()) {
+        } else if ["license.use", "license.accept"]
+            .iter()
+            .all(|key| spec.conf.get(key).is_some())
+        {
             Self::Ibm
         } else {
             Self::Apache
@@ -138,9 +141,17 @@ impl Operators {
 
     /// The candidates for a resource in `namespace`. There is at least one.
     pub fn candidates(&self, namespace: &str) -> Vec<Candidate<'_>> {
-        let watches =
-            |candidate: &Candidate| candidate.watched().is_none_or(|watched| watched.contains(&namespace));
-        let candidates: Vec<_> = self.list.iter().flat_map(Operator::candidates).filter(watches).collect();
+        let watches = |candidate: &Candidate| {
+            candidate
+                .watched()
+                .is_none_or(|watched| watched.contains(&namespace))
+        };
+        let candidates: Vec<_> = self
+            .list
+            .iter()
+            .flat_map(Operator::candidates)
+            .filter(watches)
+            .collect();
         if !candidates.is_empty() {
             return candidates;
         }
@@ -164,9 +175,12 @@ impl Operators {
 
     /// Whether one of them authenticates as `user`.
     pub fn has_user(&self, user: &str) -> bool {
-        self.list
-            .iter()
-            .any(|operator| user == user_name(operator.namespace.as_str(), operator.service_account.as_str()))
+        self.list.iter().any(|operator| {
+            user == user_name(
+                operator.namespace.as_str(),
+                operator.service_account.as_str(),
+            )
+        })
     }
 }
 
@@ -197,8 +211,15 @@ impl<'a> Candidate<'a> {
     /// The file whose syntax the operator uses, if that is known. An overriding directory may change it.
     pub fn file(self) -> Option<ConfigFile> {
         let operator = self.operator?;
-        let is_overridden = operator.config_dir.as_ref().is_some_and(|all| all.as_slice().len() > 1);
-        if is_overridden { None } else { operator.config_file }
+        let is_overridden = operator
+            .config_dir
+            .as_ref()
+            .is_some_and(|all| all.as_slice().len() > 1);
+        if is_overridden {
+            None
+        } else {
+            operator.config_file
+        }
     }
 
     /// The namespaces that the operator watches, unless it watches all.
@@ -217,7 +238,10 @@ impl<'a> Candidate<'a> {
 
     /// Whether `watched` rests on what was stated, rather than on the operator's default.
     pub fn knows_watched(self) -> bool {
-        self.defaults.is_some() || self.operator.is_some_and(|operator| operator.watch_namespaces.is_some())
+        self.defaults.is_some()
+            || self
+                .operator
+                .is_some_and(|operator| operator.watch_namespaces.is_some())
     }
 
     pub fn elects_leader(self) -> bool {
@@ -231,7 +255,8 @@ impl<'a> Candidate<'a> {
     }
 
     pub fn is(self, key: &str, expected: &str) -> bool {
-        self.setting(key).is_some_and(|value| value.eq_ignore_ascii_case(expected))
+        self.setting(key)
+            .is_some_and(|value| value.eq_ignore_ascii_case(expected))
     }
 
     pub fn setting(self, key: &str) -> Option<&'a str> {

@@ -30,13 +30,21 @@ pub struct Replaced(Vec<String>);
 
 impl Replaced {
     pub fn parse(annotation: &str) -> Self {
-        Self(keys::items(annotation).take(MAX_REPLACED).map(Into::into).collect())
+        Self(
+            keys::items(annotation)
+                .take(MAX_REPLACED)
+                .map(Into::into)
+                .collect(),
+        )
     }
 
     /// The annotation once `ours` has given way to `wanted`. It notes the values that could later pass for the user's.
     pub fn after(&self, ours: &Carried, wanted: &Carried) -> Option<String> {
         let mut digests = self.0.clone();
-        for key in carry::CARRIABLE.into_iter().filter(|key| *key != keys::CONFIGURED_PATHS) {
+        for key in carry::CARRIABLE
+            .into_iter()
+            .filter(|key| *key != keys::CONFIGURED_PATHS)
+        {
             let Some(value) = ours.get(key) else { continue };
             let could_pass = match wanted.get(key) {
                 Some(new) => new != value,
@@ -92,15 +100,25 @@ pub fn take_shared(ours: &mut Carried, sent: &Value, metadata: &Metadata) -> Car
         return Carried::new();
     }
     let listed = carry::listed(sent);
-    let last_applied =
-        metadata.annotations.get(keys::LAST_APPLIED).and_then(bounds::parse).unwrap_or_default();
+    let last_applied = metadata
+        .annotations
+        .get(keys::LAST_APPLIED)
+        .and_then(bounds::parse)
+        .unwrap_or_default();
     let manifest = field::POD_TEMPLATE.of(&last_applied["spec"]);
-    let applied = metadata.managed_fields.as_deref().map(applied_fields).unwrap_or_default();
+    let applied = metadata
+        .managed_fields
+        .as_deref()
+        .map(applied_fields)
+        .unwrap_or_default();
     let is_shared = |key: &&str, value: &mut String| {
-        let is_in_manifest =
-            carry::get(manifest, key) == Some(value) && carry::get(manifest, keys::CARRIED).is_none();
-        let is_applied = applied.iter().any(|fields| manages(fields, key) && !manages(fields, keys::CARRIED));
-        carry::CARRIABLE.contains(key) && (!listed.contains_key(key) || is_in_manifest || is_applied)
+        let is_in_manifest = carry::get(manifest, key) == Some(value)
+            && carry::get(manifest, keys::CARRIED).is_none();
+        let is_applied = applied
+            .iter()
+            .any(|fields| manages(fields, key) && !manages(fields, keys::CARRIED));
+        carry::CARRIABLE.contains(key)
+            && (!listed.contains_key(key) || is_in_manifest || is_applied)
     };
     ours.extract_if(.., is_shared).collect()
 }
@@ -117,7 +135,11 @@ fn applied_fields(managed_fields: &RawValue) -> Vec<Value> {
     let applies = entries.iter().filter(|entry| entry.operation == "Apply");
     applies
         .filter_map(|entry| {
-            Some(bounds::parse(entry.fields.get())?.at("f:spec.f:podTemplate.f:metadata").clone())
+            Some(
+                bounds::parse(entry.fields.get())?
+                    .at("f:spec.f:podTemplate.f:metadata")
+                    .clone(),
+            )
         })
         .collect()
 }

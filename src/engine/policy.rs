@@ -62,7 +62,11 @@ impl TryFrom<String> for RulePattern {
     type Error = UnknownRule;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text == "*" { Ok(Self::All) } else { text.parse().map(Self::One) }
+        if text == "*" {
+            Ok(Self::All)
+        } else {
+            text.parse().map(Self::One)
+        }
     }
 }
 
@@ -112,9 +116,17 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn new(findings: &[Finding], occasion: Occasion, policy: Policy) -> Self {
-        let ignored: HashSet<_> = occasion.annotations.items(keys::IGNORE).take(MAX_IGNORED).collect();
-        let known: HashSet<_> =
-            occasion.known_faults.iter().filter(|old| old.is_certain()).map(Finding::key).collect();
+        let ignored: HashSet<_> = occasion
+            .annotations
+            .items(keys::IGNORE)
+            .take(MAX_IGNORED)
+            .collect();
+        let known: HashSet<_> = occasion
+            .known_faults
+            .iter()
+            .filter(|old| old.is_certain())
+            .map(Finding::key)
+            .collect();
         let mut seen = HashSet::new();
         let mut judged = Vec::new();
         for finding in findings.iter().filter(|finding| seen.insert(finding.key())) {
@@ -122,13 +134,20 @@ impl Verdict {
                 is_ignored: ignored.contains(finding.rule.id),
                 is_known: known.contains(&finding.key()),
             };
-            let Some((severity, reason)) = severity(finding, standing, occasion, policy) else { continue };
+            let Some((severity, reason)) = severity(finding, standing, occasion, policy) else {
+                continue;
+            };
             let mut finding = finding.clone();
-            finding.message.extend(reason.map(|reason| format!(" This is a warning because {reason}.")));
+            finding
+                .message
+                .extend(reason.map(|reason| format!(" This is a warning because {reason}.")));
             judged.push((severity, finding));
         }
         judged.sort_by_key(|(severity, _)| *severity);
-        Self { findings: judged, is_enforced: policy.mode == Mode::Enforce }
+        Self {
+            findings: judged,
+            is_enforced: policy.mode == Mode::Enforce,
+        }
     }
 
     pub fn would_deny(&self) -> bool {
@@ -140,26 +159,35 @@ impl Verdict {
     }
 
     pub fn of(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(move |(own, _)| *own == severity).map(|(_, finding)| finding)
+        self.findings
+            .iter()
+            .filter(move |(own, _)| *own == severity)
+            .map(|(_, finding)| finding)
     }
 
     /// What the denials come to, as the end of a sentence that starts with the object.
     pub fn summary(&self) -> &'static str {
         let harm = |finding: &Finding| match finding.rule.basis {
             _ if finding.rule.id == UNAVAILABLE.id => (5, "could not be checked"),
-            _ if finding.rule.severity == Severity::Warn => (4, "breaks a rule that this cluster enforces"),
+            _ if finding.rule.severity == Severity::Warn => {
+                (4, "breaks a rule that this cluster enforces")
+            }
             _ if finding.strikes_later => (3, "would get stuck later"),
             Basis::Object => (2, "is not valid"),
             Basis::Operator => (1, "would be refused by the operator"),
             Basis::Pods | Basis::Cluster => (0, "would not start"),
         };
-        self.of(Severity::Deny).map(harm).min().map_or("is admitted", |(_, words)| words)
+        self.of(Severity::Deny)
+            .map(harm)
+            .min()
+            .map_or("is admitted", |(_, words)| words)
     }
 
     /// Whether a denial is for another object, which the same apply might have brought a moment later.
     pub fn may_be_too_early(&self) -> bool {
-        self.of(Severity::Deny)
-            .any(|finding| finding.rule.basis == Basis::Cluster && finding.rule.id != UNAVAILABLE.id)
+        self.of(Severity::Deny).any(|finding| {
+            finding.rule.basis == Basis::Cluster && finding.rule.id != UNAVAILABLE.id
+        })
     }
 
     /// The ids of the rules that found something of this severity, separated by commas.
@@ -190,12 +218,15 @@ fn severity(
         Some(Level::Deny) => Severity::Deny,
         None => rule.severity,
     };
-    let is_allowed_outage = rule.id == UNAVAILABLE.id && policy.on_cluster_error == OnClusterError::Allow;
+    let is_allowed_outage =
+        rule.id == UNAVAILABLE.id && policy.on_cluster_error == OnClusterError::Allow;
     let is_waived = standing.is_ignored && !policy.is_unignorable(rule);
     let reason = match &finding.certainty {
         Certainty::Doubtful(doubt) => Some(doubt.to_string()),
         Certainty::Tolerable => None,
-        Certainty::Certain if configured == Severity::Warn || is_allowed_outage || is_waived => None,
+        Certainty::Certain if configured == Severity::Warn || is_allowed_outage || is_waived => {
+            None
+        }
         Certainty::Certain => match excuse(rule, standing, occasion, policy) {
             Some(excuse) => Some(excuse.into()),
             None => return Some((Severity::Deny, None)),
@@ -211,7 +242,11 @@ fn excuse(
     occasion: Occasion,
     policy: Policy,
 ) -> Option<&'static str> {
-    let Caller { is_operator, is_service_account, is_dry_run } = occasion.caller;
+    let Caller {
+        is_operator,
+        is_service_account,
+        is_dry_run,
+    } = occasion.caller;
     let is_about_other_objects = rule.basis == Basis::Cluster;
     // Flux dry-runs a whole Kustomization before it applies any of it, so a denial would block it for good.
     let softens_dry_run = is_dry_run && (policy.dry_run == Mode::Warn || is_service_account);

@@ -73,7 +73,10 @@ pub enum Unreadable {
     #[error("{field} has the wrong shape: {problem}")]
     Malformed { field: String, problem: String },
     #[error("{field} {excess}")]
-    TooComplex { field: &'static str, excess: bounds::Exceeded },
+    TooComplex {
+        field: &'static str,
+        excess: bounds::Exceeded,
+    },
 }
 
 impl Resource {
@@ -86,24 +89,38 @@ impl Resource {
         status: Status,
     ) -> Result<Self, Unreadable> {
         if !spec.is_object() && !spec.is_null() {
-            return Err(Unreadable::Malformed { field: "spec".into(), problem: "expected a map".into() });
+            return Err(Unreadable::Malformed {
+                field: "spec".into(),
+                problem: "expected a map".into(),
+            });
         }
         // Each container grows by a security context, in every pod that is built for it.
         let job = kind.job_spec(&spec);
-        let templates = [field::POD_TEMPLATE].into_iter().chain(Role::BOTH.map(field::pod_template));
+        let templates = [field::POD_TEMPLATE]
+            .into_iter()
+            .chain(Role::BOTH.map(field::pod_template));
         let lists = templates.flat_map(|template| {
             ["containers", "initContainers"].map(|list| &template.of(job)["spec"][list])
         });
         if lists.map(|list| list.items().len()).sum::<usize>() > bounds::MAX_CONTAINERS {
-            return Err(Unreadable::TooComplex { field: "spec", excess: bounds::Exceeded::Containers });
+            return Err(Unreadable::TooComplex {
+                field: "spec",
+                excess: bounds::Exceeded::Containers,
+            });
         }
-        Ok(Self { kind, namespace: namespace.into(), metadata, spec, status })
+        Ok(Self {
+            kind,
+            namespace: namespace.into(),
+            metadata,
+            spec,
+            status,
+        })
     }
 
     /// Reads an object from a file or a list.
     pub fn from_object(kind: Kind, namespace: &str, mut object: Value) -> Result<Self, Unreadable> {
-        let metadata: Option<Metadata> =
-            serde_path_to_error::deserialize(&object["metadata"]).map_err(|error| {
+        let metadata: Option<Metadata> = serde_path_to_error::deserialize(&object["metadata"])
+            .map_err(|error| {
                 let field = format!("metadata.{}", error.path());
                 Unreadable::Malformed {
                     field: field.trim_end_matches('.').into(),
@@ -112,23 +129,38 @@ impl Resource {
             })?;
         let status = Status::deserialize(&object["status"]).unwrap_or_default();
         let spec = object.get_mut("spec").map(Value::take).unwrap_or_default();
-        bounds::check_tree(&spec).map_err(|excess| Unreadable::TooComplex { field: "spec", excess })?;
+        bounds::check_tree(&spec).map_err(|excess| Unreadable::TooComplex {
+            field: "spec",
+            excess,
+        })?;
         Self::new(kind, namespace, metadata.unwrap_or_default(), spec, status)
     }
 
     pub fn identity(&self) -> Identity<'_> {
-        Identity { kind: self.kind, namespace: &self.namespace, name: self.metadata.name() }
+        Identity {
+            kind: self.kind,
+            namespace: &self.namespace,
+            name: self.metadata.name(),
+        }
     }
 
     /// The operator deploys nothing for a canary. It only uses one to see that it reconciles at all.
     pub fn is_canary(&self) -> bool {
-        self.metadata.labels.get(keys::CANARY).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        self.metadata
+            .labels
+            .get(keys::CANARY)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
     /// The spec that the operator last acted on, which its status keeps as text.
     pub fn last_reconciled_spec(&self) -> Option<Value> {
-        let mut stored =
-            bounds::parse(self.status.reconciliation_status.as_ref()?.last_reconciled_spec.as_ref()?)?;
+        let mut stored = bounds::parse(
+            self.status
+                .reconciliation_status
+                .as_ref()?
+                .last_reconciled_spec
+                .as_ref()?,
+        )?;
         // Early releases stored the bare spec.
         Some(stored.get_mut("spec").map(Value::take).unwrap_or(stored)).filter(Value::is_object)
     }
@@ -146,7 +178,8 @@ impl Metadata {
     }
 
     pub fn has_our_keys_of(&self, other: &Self) -> bool {
-        self.annotations.ours().eq(other.annotations.ours()) && self.labels.ours().eq(other.labels.ours())
+        self.annotations.ours().eq(other.annotations.ours())
+            && self.labels.ours().eq(other.labels.ours())
     }
 }
 
@@ -154,7 +187,8 @@ impl Unreadable {
     pub fn finding(&self) -> Finding {
         match self {
             Self::Malformed { field, problem } => {
-                let message = format!("The object was not checked, since it has the wrong shape: {problem}.");
+                let message =
+                    format!("The object was not checked, since it has the wrong shape: {problem}.");
                 MALFORMED.at(FieldPath::default().key(field), message)
             }
             Self::TooComplex { field, excess } => TOO_COMPLEX.at(

@@ -66,8 +66,13 @@ impl<'a> Workload<'a> {
         injector: Injector<'a>,
     ) -> Self {
         let (identity, target) = (change.resource.identity(), context.target.found());
-        let spec =
-            EffectiveSpec::new(identity, change.spec(), target, operator.defaults, operator.releases());
+        let spec = EffectiveSpec::new(
+            identity,
+            change.spec(),
+            target,
+            operator.defaults,
+            operator.releases(),
+        );
         let mut workload = Self {
             change,
             context,
@@ -80,7 +85,9 @@ impl<'a> Workload<'a> {
         };
         if identity.kind.has_pods() {
             let offered = workload.offered_keys();
-            workload.pods = Role::BOTH.map(|role| workload.build_pod(role, &offered)).into();
+            workload.pods = Role::BOTH
+                .map(|role| workload.build_pod(role, &offered))
+                .into();
             workload.settle_keys(offered);
         }
         workload
@@ -91,7 +98,9 @@ impl<'a> Workload<'a> {
         match &self.change.carrying {
             Carrying::Unchanged(running) => running.clone(),
             Carrying::Anew { .. } if self.spec.uses_template_file() => Carried::new(),
-            Carrying::Anew { requested, format, .. } => {
+            Carrying::Anew {
+                requested, format, ..
+            } => {
                 let mut offered = requested.clone();
                 let paths = inject::configured_paths(&self.spec.conf);
                 if !paths.is_empty() {
@@ -107,15 +116,27 @@ impl<'a> Workload<'a> {
     fn build_pod(&self, role: Role, offered: &Carried) -> InjectedPod {
         let mut pod = Pod::build(&self.spec, role);
         let carried = carry::fill(&mut pod.object, offered);
-        let injection = self.injector.inject_into(&mut pod.object, self.context.namespace());
+        let injection = self
+            .injector
+            .inject_into(&mut pod.object, self.context.namespace());
         let coverage = match &injection {
             None => Coverage::Unreadable,
             Some(injection) if injection.is_left_out => Coverage::LeftOut,
             Some(injection) if injection.changes_pod => Coverage::Changed,
             Some(_) => Coverage::NeedsNothing,
         };
-        let Injection { findings, is_confined, .. } = injection.unwrap_or_default();
-        InjectedPod { pod, coverage, findings, carried, is_confined }
+        let Injection {
+            findings,
+            is_confined,
+            ..
+        } = injection.unwrap_or_default();
+        InjectedPod {
+            pod,
+            coverage,
+            findings,
+            carried,
+            is_confined,
+        }
     }
 
     /// Keeps those of the offered keys that the pods need, and adds the label if they cannot do without injection.
@@ -131,11 +152,17 @@ impl<'a> Workload<'a> {
         wanted.retain(|key, _| {
             carry::CARRIABLE.contains(key) && (*key != keys::CONFIGURED_PATHS || is_confined)
         });
-        if self.pods.iter().any(|pod| pod.coverage == Coverage::Changed) {
+        if self
+            .pods
+            .iter()
+            .any(|pod| pod.coverage == Coverage::Changed)
+        {
             wanted.entry(keys::INJECT).or_insert("true".into());
         }
         let (template, _) = self.spec.templates(Role::JobManager);
-        wanted.retain(|key, value| carry::get(template, key).is_none() || shared.get(key) == Some(value));
+        wanted.retain(|key, value| {
+            carry::get(template, key).is_none() || shared.get(key) == Some(value)
+        });
         self.carried = carry::with_list(wanted, format.as_deref());
         for pod in &mut self.pods {
             carry::remove(&mut pod.pod.object, &pod.carried);
@@ -145,18 +172,26 @@ impl<'a> Workload<'a> {
 
     /// The permissions that it needs under every release that its operator may be, and those worth a warning.
     pub fn needs(&self) -> &[Need] {
-        self.needs
-            .get_or_init(|| permissions::needs(&self.spec, self.operator, self.context.owner_references))
+        self.needs.get_or_init(|| {
+            permissions::needs(&self.spec, self.operator, self.context.owner_references)
+        })
     }
 
     /// Where the user's manifest has a field of a pod.
     pub fn origin(&self, pod: &InjectedPod, path: &FieldPath) -> FieldPath {
         let is_carried = pod.carried.iter().any(|key| *path == annotation_path(key));
-        if is_carried { path.clone() } else { pod.pod.origin(&self.spec, path) }
+        if is_carried {
+            path.clone()
+        } else {
+            pod.pod.origin(&self.spec, path)
+        }
     }
 
     pub fn pod(&self, role: Role) -> Option<&Pod> {
-        self.pods.iter().map(|injected| &injected.pod).find(|pod| pod.role == role)
+        self.pods
+            .iter()
+            .map(|injected| &injected.pod)
+            .find(|pod| pod.role == role)
     }
 
     /// The image of a role's Flink container, unless Flink's default applies.
@@ -166,21 +201,27 @@ impl<'a> Workload<'a> {
 
     /// Whether there is a job whose configuration is known. A session job's is not, without its cluster.
     pub fn has_configured_job(&self) -> bool {
-        self.spec.has_job() && (self.spec.kind != Kind::SessionJob || self.context.target.is_found())
+        self.spec.has_job()
+            && (self.spec.kind != Kind::SessionJob || self.context.target.is_found())
     }
 
     pub fn vendor(&self) -> Vendor {
-        self.operator.operator.and_then(|operator| operator.vendor).unwrap_or_else(|| Vendor::of(&self.spec))
+        self.operator
+            .operator
+            .and_then(|operator| operator.vendor)
+            .unwrap_or_else(|| Vendor::of(&self.spec))
     }
 
     /// The doubt about a finding that rests on what Apache's operator leaves unset.
     pub fn doubt_about_vendor(&self) -> Option<Doubt> {
-        (self.vendor() != Vendor::Apache).then_some(Doubt::Particular("a vendor's operator may fill it in"))
+        (self.vendor() != Vendor::Apache)
+            .then_some(Doubt::Particular("a vendor's operator may fill it in"))
     }
 
     /// Whether high availability is off. A vendor's operator turns it on by itself.
     pub fn lacks_high_availability(&self) -> bool {
-        self.spec.conf.high_availability() == HighAvailability::Off && self.vendor() == Vendor::Apache
+        self.spec.conf.high_availability() == HighAvailability::Off
+            && self.vendor() == Vendor::Apache
     }
 
     /// The doubt about a finding that a key in the operator's defaults would overturn.
@@ -207,6 +248,8 @@ impl<'a> Workload<'a> {
 impl InjectedPod {
     /// The containers that come from the templates or from Flink, each with its path.
     pub fn own_containers(&self) -> impl Iterator<Item = (FieldPath, &Value)> {
-        self.pod.containers().filter(|(_, container)| !inject::is_ours(container.name()))
+        self.pod
+            .containers()
+            .filter(|(_, container)| !inject::is_ours(container.name()))
     }
 }

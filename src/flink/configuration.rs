@@ -12,17 +12,30 @@ use crate::json::Lenient;
 /// An option's names, the one that wins first.
 pub type Names = &'static [&'static str];
 
-pub const CHECKPOINT_DIR: Names =
-    &["execution.checkpointing.dir", "state.checkpoints.dir", "state.backend.fs.checkpointdir"];
-pub const SAVEPOINT_DIR: Names =
-    &["execution.checkpointing.savepoint-dir", "state.savepoints.dir", "savepoints.state.backend.fs.dir"];
-pub const HA_TYPE: Names = &["high-availability.type", "recovery.mode", "high-availability"];
+pub const CHECKPOINT_DIR: Names = &[
+    "execution.checkpointing.dir",
+    "state.checkpoints.dir",
+    "state.backend.fs.checkpointdir",
+];
+pub const SAVEPOINT_DIR: Names = &[
+    "execution.checkpointing.savepoint-dir",
+    "state.savepoints.dir",
+    "savepoints.state.backend.fs.dir",
+];
+pub const HA_TYPE: Names = &[
+    "high-availability.type",
+    "recovery.mode",
+    "high-availability",
+];
 pub const HA_STORAGE_DIR: Names = &[
     "high-availability.storageDir",
     "high-availability.zookeeper.storageDir",
     "recovery.zookeeper.storageDir",
 ];
-pub const AUTOSCALER: Names = &["job.autoscaler.enabled", "kubernetes.operator.job.autoscaler.enabled"];
+pub const AUTOSCALER: Names = &[
+    "job.autoscaler.enabled",
+    "kubernetes.operator.job.autoscaler.enabled",
+];
 pub const ROLLBACK: Names = &["kubernetes.operator.deployment.rollback.enabled"];
 pub const HEALTH_CHECK: Names = &["kubernetes.operator.cluster.health-check.enabled"];
 pub const RECOVERY: Names = &[
@@ -61,8 +74,17 @@ pub enum HighAvailability {
 
 impl Configuration<'_> {
     pub fn get(&self, key: &str) -> Option<&str> {
-        let own = self.own.get(key).or_else(|| self.cluster.get(key)).map(|value| &**value);
-        own.or_else(|| self.defaults.iter().find_map(|layer| layer.get(key)).map(String::as_str))
+        let own = self
+            .own
+            .get(key)
+            .or_else(|| self.cluster.get(key))
+            .map(|value| &**value);
+        own.or_else(|| {
+            self.defaults
+                .iter()
+                .find_map(|layer| layer.get(key))
+                .map(String::as_str)
+        })
     }
 
     /// The name under which an option is set, and its value.
@@ -72,17 +94,23 @@ impl Configuration<'_> {
 
     /// An option's value, unless it is blank.
     pub fn value(&self, names: Names) -> Option<&str> {
-        self.find(names).map(|(_, value)| value.trim()).filter(|value| !value.is_empty())
+        self.find(names)
+            .map(|(_, value)| value.trim())
+            .filter(|value| !value.is_empty())
     }
 
     pub fn is(&self, names: Names, expected: &str) -> bool {
-        self.value(names).is_some_and(|value| value.eq_ignore_ascii_case(expected))
+        self.value(names)
+            .is_some_and(|value| value.eq_ignore_ascii_case(expected))
     }
 
     /// The directories that are set for checkpoints, savepoints and HA data, each with its option.
     pub fn state_directories(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let ha = (self.high_availability() != HighAvailability::Off).then_some(HA_STORAGE_DIR);
-        [CHECKPOINT_DIR, SAVEPOINT_DIR].into_iter().chain(ha).filter_map(|names| self.find(names))
+        [CHECKPOINT_DIR, SAVEPOINT_DIR]
+            .into_iter()
+            .chain(ha)
+            .filter_map(|names| self.find(names))
     }
 
     pub fn high_availability(&self) -> HighAvailability {

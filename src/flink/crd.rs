@@ -28,13 +28,20 @@ pub type Fields = [(&'static str, &'static str)];
 
 static TYPES: LazyLock<HashMap<&str, Vec<(&str, &str)>>> = LazyLock::new(|| {
     let field = |word: &'static str| word.split_once('=').unwrap_or((word, "string"));
-    let lines = include_str!("crds.txt").lines().filter_map(|line| line.split_once(": "));
-    lines.map(|(name, fields)| (name, fields.split(' ').map(field).collect())).collect()
+    let lines = include_str!("crds.txt")
+        .lines()
+        .filter_map(|line| line.split_once(": "));
+    lines
+        .map(|(name, fields)| (name, fields.split(' ').map(field).collect()))
+        .collect()
 });
 
 static RELEASES: LazyLock<Vec<Crds>> = LazyLock::new(|| {
     let crds = |(name, kinds): (&&'static str, &'static Vec<_>)| {
-        Some(Crds { minor: name.strip_prefix("1.")?.parse().ok()?, kinds })
+        Some(Crds {
+            minor: name.strip_prefix("1.")?.parse().ok()?,
+            kinds,
+        })
     };
     let mut releases: Vec<_> = TYPES.iter().filter_map(crds).collect();
     releases.sort_by_key(|crds| crds.minor);
@@ -56,7 +63,11 @@ impl Crds {
 
     /// The newest that one of `releases` has, or else the nearest that is known.
     pub fn newest_of(releases: Releases) -> Option<Self> {
-        Self::all().iter().rfind(|crds| crds.minor <= releases.newest()).or(Self::all().first()).copied()
+        Self::all()
+            .iter()
+            .rfind(|crds| crds.minor <= releases.newest())
+            .or(Self::all().first())
+            .copied()
     }
 
     /// The type of a kind's spec. None if the release does not have the kind.
@@ -66,7 +77,10 @@ impl Crds {
 }
 
 pub fn field(fields: &Fields, name: &str) -> Option<Type> {
-    fields.iter().find(|(own, _)| *own == name).map(|(_, text)| Type::of(text))
+    fields
+        .iter()
+        .find(|(own, _)| *own == name)
+        .map(|(_, text)| Type::of(text))
 }
 
 impl Type {

@@ -45,9 +45,16 @@ impl Defaults {
     pub fn from_config_yaml(text: &str) -> Result<Self, yaml::Error> {
         let document: Value = yaml::parse(text)?;
         if !document.is_object() && !document.is_null() {
-            return Err(yaml::Error { line: 1, message: "expected a map of Flink options".into() });
+            return Err(yaml::Error {
+                line: 1,
+                message: "expected a map of Flink options".into(),
+            });
         }
-        Ok(Self::from_pairs(flatten(&document).iter().map(|(key, value)| (&**key, &**value))))
+        Ok(Self::from_pairs(
+            flatten(&document)
+                .iter()
+                .map(|(key, value)| (&**key, &**value)),
+        ))
     }
 
     fn from_pairs<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
@@ -55,12 +62,18 @@ impl Defaults {
         for (key, value) in pairs {
             let scoped = |prefix| key.strip_prefix(prefix)?.split_once('.');
             let (layer, key) = if let Some((namespace, key)) = scoped(NAMESPACE_PREFIX) {
-                (defaults.by_namespace.entry(namespace.into()).or_default(), key)
+                (
+                    defaults.by_namespace.entry(namespace.into()).or_default(),
+                    key,
+                )
             } else if let Some((scope, key)) = scoped(VERSION_PREFIX)
                 && let Some(version) = FlinkVersion::parse(scope.trim_end_matches('+'))
             {
-                let layers =
-                    if scope.ends_with('+') { &mut defaults.from_version } else { &mut defaults.at_version };
+                let layers = if scope.ends_with('+') {
+                    &mut defaults.from_version
+                } else {
+                    &mut defaults.at_version
+                };
                 (layers.entry(version).or_default(), key)
             } else {
                 (&mut defaults.base, key)
@@ -90,14 +103,24 @@ impl Defaults {
     }
 
     /// The layers that apply to a resource, the one that wins first.
-    pub fn layers(&self, namespace: &str, version: Option<FlinkVersion>, releases: Releases) -> Vec<&Layer> {
+    pub fn layers(
+        &self,
+        namespace: &str,
+        version: Option<FlinkVersion>,
+        releases: Releases,
+    ) -> Vec<&Layer> {
         let mut layers = Vec::new();
         if releases.any(release::HAS_SCOPED_DEFAULTS) {
             layers.extend(version.and_then(|version| self.at_version.get(&version)));
             if let Some(version) = version
                 && releases.any(release::HAS_DEFAULTS_FOR_VERSION_RANGES)
             {
-                layers.extend(self.from_version.range(..=version).rev().map(|(_, layer)| layer));
+                layers.extend(
+                    self.from_version
+                        .range(..=version)
+                        .rev()
+                        .map(|(_, layer)| layer),
+                );
             }
             layers.extend(self.by_namespace.get(namespace));
         }
@@ -123,7 +146,10 @@ mod tests {
     #[test]
     fn config_yaml_nests() {
         let defaults = Defaults::from_config_yaml("a: {b: true, c: [x, 2]}\nd.e: \"q\"").unwrap();
-        assert_eq!(["a.b", "a.c", "d.e"].map(|key| defaults.setting(key).unwrap()), ["true", "x;2", "q"]);
+        assert_eq!(
+            ["a.b", "a.c", "d.e"].map(|key| defaults.setting(key).unwrap()),
+            ["true", "x;2", "q"]
+        );
     }
 
     #[test]
@@ -133,7 +159,12 @@ mod tests {
              {VERSION_PREFIX}v1_20+.k: 20+\n{VERSION_PREFIX}v2_0.k: 2.0"
         ));
         let winner = |namespace, version, release: &str| {
-            defaults.layers(namespace, FlinkVersion::parse(version), release.parse().unwrap())[0]["k"].clone()
+            defaults.layers(
+                namespace,
+                FlinkVersion::parse(version),
+                release.parse().unwrap(),
+            )[0]["k"]
+                .clone()
         };
         assert_eq!(winner("other", "v1_17", "1.15"), "base");
         assert_eq!(winner("etl", "v1_17", "1.15"), "etl");

@@ -44,14 +44,25 @@ pub fn redeploys(old: &Value, new: &Value, releases: Releases) -> bool {
     let changed = |field: Field| differ(field.of(old), field.of(new));
     let changed_from_default = |field: Field, default: Value| {
         let [old, new] = [old, new].map(|spec| field.of(spec));
-        differ(if old.is_null() { &default } else { old }, if new.is_null() { &default } else { new })
+        differ(
+            if old.is_null() { &default } else { old },
+            if new.is_null() { &default } else { new },
+        )
     };
     // The operator ignores a template's `apiVersion` and `kind`.
     let changed_template = |field: Field| {
-        ["metadata", "spec"].iter().any(|part| differ(&field.of(old)[part], &field.of(new)[part]))
+        ["metadata", "spec"]
+            .iter()
+            .any(|part| differ(&field.of(old)[part], &field.of(new)[part]))
     };
     let changed_role = |role| {
-        [field::cpu(role), field::memory(role), field::ephemeral_storage(role)].into_iter().any(changed)
+        [
+            field::cpu(role),
+            field::memory(role),
+            field::ephemeral_storage(role),
+        ]
+        .into_iter()
+        .any(changed)
             || (releases.all(release::READS_RESOURCES) && changed(field::resources(role)))
             || changed_template(field::pod_template(role))
     };
@@ -69,19 +80,29 @@ pub fn redeploys(old: &Value, new: &Value, releases: Releases) -> bool {
         || (field::STATE.of(old) == "suspended" && field::STATE.of(new) != "suspended")
         || has_new_nonce(field::RESTART_NONCE)
         || (releases.all(release::REDEPLOYS_FROM_SAVEPOINT) && has_new_nonce(field::REDEPLOY_NONCE))
-        || options_differ(field::FLINK_CONFIGURATION.of(old), field::FLINK_CONFIGURATION.of(new))
+        || options_differ(
+            field::FLINK_CONFIGURATION.of(old),
+            field::FLINK_CONFIGURATION.of(new),
+        )
 }
 
 /// Some releases read a null option as unset and others as the text `null`, so it has to differ for both.
 fn options_differ(old: &Value, new: &Value) -> bool {
     [Nulls::Unset, Nulls::Text].into_iter().all(|nulls| {
         let (old, new) = (flatten_with(old, nulls), flatten_with(new, nulls));
-        let is_applied_in_place =
-            |key: &str| OPTIONS_APPLIED_IN_PLACE.iter().any(|prefix| key.starts_with(prefix));
-        old.keys().chain(new.keys()).filter(|key| !is_applied_in_place(key)).any(|key| {
-            let [old, new] = [&old, &new].map(|options| options.get(key).map_or("", |value| value));
-            texts_differ(old, new)
-        })
+        let is_applied_in_place = |key: &str| {
+            OPTIONS_APPLIED_IN_PLACE
+                .iter()
+                .any(|prefix| key.starts_with(prefix))
+        };
+        old.keys()
+            .chain(new.keys())
+            .filter(|key| !is_applied_in_place(key))
+            .any(|key| {
+                let [old, new] =
+                    [&old, &new].map(|options| options.get(key).map_or("", |value| value));
+                texts_differ(old, new)
+            })
     })
 }
 
@@ -90,11 +111,17 @@ fn differ(old: &Value, new: &Value) -> bool {
     match (old, new) {
         (Value::Object(_), Value::Object(_)) => {
             old.entries().any(|(key, old)| differ(old, &new[key]))
-                || new.entries().any(|(key, new)| old.get(key).is_none() && !is_empty(new))
+                || new
+                    .entries()
+                    .any(|(key, new)| old.get(key).is_none() && !is_empty(new))
         }
         (Value::Array(old), Value::Array(new)) => {
-            let [old, new] =
-                [old, new].map(|items| items.iter().filter(|item| !is_empty(item)).collect::<Vec<_>>());
+            let [old, new] = [old, new].map(|items| {
+                items
+                    .iter()
+                    .filter(|item| !is_empty(item))
+                    .collect::<Vec<_>>()
+            });
             old.len() != new.len() || old.iter().zip(new).any(|(old, new)| differ(old, new))
         }
         _ => match (old.text(), new.text()) {

@@ -22,7 +22,13 @@ enum Values {
 }
 
 const fn flag(short: &'static str, long: &'static str, values: Values) -> Flag {
-    Flag { short, long, values, since: FlinkVersion(1, 0), is_in_flink_2: true }
+    Flag {
+        short,
+        long,
+        values,
+        since: FlinkVersion(1, 0),
+        is_in_flink_2: true,
+    }
 }
 
 const FLAGS: [Flag; 8] = [
@@ -31,9 +37,18 @@ const FLAGS: [Flag; 8] = [
     flag("jid", "job-id", Values::One),
     flag("s", "fromSavepoint", Values::One),
     flag("n", "allowNonRestoredState", Values::None),
-    Flag { since: FlinkVersion(1, 19), ..flag("jars", "jars", Values::Many) },
-    Flag { is_in_flink_2: false, ..flag("h", "host", Values::One) },
-    Flag { is_in_flink_2: false, ..flag("r", "webui-port", Values::One) },
+    Flag {
+        since: FlinkVersion(1, 19),
+        ..flag("jars", "jars", Values::Many)
+    },
+    Flag {
+        is_in_flink_2: false,
+        ..flag("h", "host", Values::One)
+    },
+    Flag {
+        is_in_flink_2: false,
+        ..flag("r", "webui-port", Values::One)
+    },
 ];
 
 /// An argument that the entry point would take, though it seems to be meant for the job.
@@ -46,11 +61,18 @@ pub struct Taken {
 
 /// An option that only Flink has, written out in full, counts as meant for the entry point.
 pub fn first_taken(arguments: &[&str], version: FlinkVersion) -> Option<Taken> {
-    let flags = || FLAGS.iter().filter(|flag| version >= flag.since && (flag.is_in_flink_2 || version.0 < 2));
+    let flags = || {
+        FLAGS
+            .iter()
+            .filter(|flag| version >= flag.since && (flag.is_in_flink_2 || version.0 < 2))
+    };
     let mut rest = arguments.iter().enumerate().peekable();
     while let Some((index, argument)) = rest.next() {
         let word = argument.split('=').next()?;
-        let name = word.strip_prefix("--").or(word.strip_prefix('-')).filter(|name| !name.is_empty())?;
+        let name = word
+            .strip_prefix("--")
+            .or(word.strip_prefix('-'))
+            .filter(|name| !name.is_empty())?;
         let has_two_dashes = word.starts_with("--");
         let meant = flags().find(|flag| flag.long == name && name != "host");
         let values = match meant {
@@ -60,9 +82,13 @@ pub fn first_taken(arguments: &[&str], version: FlinkVersion) -> Option<Taken> {
             None => {
                 let by_short = || flags().find(|flag| !has_two_dashes && flag.short == name);
                 let by_prefix = || flags().find(|flag| flag.long.starts_with(name));
-                let by_letter = || flags().find(|flag| !has_two_dashes && name.starts_with(flag.short));
+                let by_letter =
+                    || flags().find(|flag| !has_two_dashes && name.starts_with(flag.short));
                 let flag = by_short().or_else(by_prefix).or_else(by_letter)?;
-                return Some(Taken { index, option: flag.long });
+                return Some(Taken {
+                    index,
+                    option: flag.long,
+                });
             }
         };
         match values {
@@ -79,7 +105,8 @@ mod tests {
     use super::*;
 
     fn taken(line: &str, version: FlinkVersion) -> Option<(usize, &'static str)> {
-        first_taken(&line.split(' ').collect::<Vec<_>>(), version).map(|taken| (taken.index, taken.option))
+        first_taken(&line.split(' ').collect::<Vec<_>>(), version)
+            .map(|taken| (taken.index, taken.option))
     }
 
     /// Which arguments reach the job was read off the parsers of Flink 1.18.1, 1.20.3 and 2.2.1.
@@ -99,9 +126,15 @@ mod tests {
         ] {
             assert_eq!(taken(line, one), Some((0, option)), "{line}");
         }
-        for line in
-            ["--topic in --host db", "--hostname db", "--job-name a", "-input f", "-- --host db", "-", "x"]
-        {
+        for line in [
+            "--topic in --host db",
+            "--hostname db",
+            "--job-name a",
+            "-input f",
+            "-- --host db",
+            "-",
+            "x",
+        ] {
             assert_eq!(taken(line, one), None, "{line}");
         }
         assert_eq!(taken("--jar a.jar", old), None);

@@ -34,9 +34,14 @@ pub struct InvalidRelease;
 
 impl Release {
     pub fn at_start_of(text: &str) -> Option<Self> {
-        let mut numbers = numbers_at_start(text).split('.').map(|number| number.parse().ok());
+        let mut numbers = numbers_at_start(text)
+            .split('.')
+            .map(|number| number.parse().ok());
         let version = FlinkVersion(numbers.next()??, numbers.next()??);
-        Some(Self { version, patch: numbers.next().flatten() })
+        Some(Self {
+            version,
+            patch: numbers.next().flatten(),
+        })
     }
 
     /// The release of an official image, or of another whose name and tag give it away.
@@ -46,20 +51,32 @@ impl Release {
 
     /// A release with no patch number stands for any.
     pub fn differs_from(self, other: Self) -> bool {
-        self.version != other.version || self.patch.zip(other.patch).is_some_and(|(own, other)| own != other)
+        self.version != other.version
+            || self
+                .patch
+                .zip(other.patch)
+                .is_some_and(|(own, other)| own != other)
     }
 
     /// The name that `image` would have for this release. One that gives no release away stays as it is.
     pub fn in_place_of_that_in(self, image: &str) -> String {
-        let Some(position) = release_position(image) else { return image.into() };
+        let Some(position) = release_position(image) else {
+            return image.into();
+        };
         let (before, rest) = image.split_at(position);
-        let after = rest[numbers_at_start(rest).len()..].split('@').next().unwrap_or_default();
+        let after = rest[numbers_at_start(rest).len()..]
+            .split('@')
+            .next()
+            .unwrap_or_default();
         format!("{before}{self}{after}")
     }
 }
 
 fn numbers_at_start(text: &str) -> &str {
-    text.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default().trim_end_matches('.')
+    text.split(|c: char| !c.is_ascii_digit() && c != '.')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('.')
 }
 
 /// Where an image's name has Flink's release. The tag of `flink-orders:2.1.0` is more likely the job's own.
@@ -68,21 +85,30 @@ fn release_position(image: &str) -> Option<usize> {
     let name = image.split('@').next()?;
     let start = name.rfind('/').map_or(0, |slash| slash + 1);
     let last = &name[start..];
-    let as_tag = NAMES.into_iter().filter(|own| last.starts_with(own)).map(str::len);
-    let after_word = last.match_indices("flink").map(|(position, word)| position + word.len());
+    let as_tag = NAMES
+        .into_iter()
+        .filter(|own| last.starts_with(own))
+        .map(str::len);
+    let after_word = last
+        .match_indices("flink")
+        .map(|(position, word)| position + word.len());
     let after_word = after_word.map(|end| end + usize::from(last[end..].starts_with(['-', '_'])));
     let is_plausible = |Release { version, .. }| {
         OfficialTag::of(image).is_some()
             || matches!(version, FlinkVersion(1, 13..=20) | FlinkVersion(2, 0..=9))
     };
-    let position =
-        as_tag.chain(after_word).find(|at| Release::at_start_of(&last[*at..]).is_some_and(is_plausible))?;
+    let position = as_tag
+        .chain(after_word)
+        .find(|at| Release::at_start_of(&last[*at..]).is_some_and(is_plausible))?;
     Some(start + position)
 }
 
 impl From<FlinkVersion> for Release {
     fn from(version: FlinkVersion) -> Self {
-        Self { version, patch: None }
+        Self {
+            version,
+            patch: None,
+        }
     }
 }
 
@@ -92,7 +118,9 @@ impl FromStr for Release {
     /// Also reads a `flinkVersion`, such as `v2_2`.
     fn from_str(text: &str) -> Result<Self, InvalidRelease> {
         let whole = Self::at_start_of(text).filter(|release| release.to_string() == text);
-        whole.or(FlinkVersion::parse(text).map(Self::from)).ok_or(InvalidRelease)
+        whole
+            .or(FlinkVersion::parse(text).map(Self::from))
+            .ok_or(InvalidRelease)
     }
 }
 
@@ -113,7 +141,9 @@ pub enum Program {
 impl Program {
     /// The program of an official image, or of its copy in a mirror: upstream's name and form of tag, in any registry.
     pub fn of_official(image: &str) -> Option<Self> {
-        let (name, has_digest) = image.split_once('@').map_or((image, false), |(name, _)| (name, true));
+        let (name, has_digest) = image
+            .split_once('@')
+            .map_or((image, false), |(name, _)| (name, true));
         let last = name.rsplit('/').next()?;
         let (repository, tag) = match last.split_once(':') {
             Some(parts) => parts,
@@ -132,7 +162,9 @@ impl Program {
 /// `1.20.3-scala_2.12-java17`, or any of its parts.
 fn is_flink_tag(tag: &str) -> bool {
     let is_variant = |part: &str| {
-        ["scala_", "java", "preview"].iter().any(|word| part.strip_prefix(word).is_some_and(is_version))
+        ["scala_", "java", "preview"]
+            .iter()
+            .any(|word| part.strip_prefix(word).is_some_and(is_version))
     };
     let mut parts = tag.split('-').peekable();
     parts.next_if(|first| is_release(first));
@@ -156,8 +188,12 @@ fn is_version(text: &str) -> bool {
 /// The Java version in a tag such as `1.18-java17`.
 pub fn java_version(image: &str) -> Option<u32> {
     let (_, tag) = image.split('@').next()?.rsplit_once(':')?;
-    tag.split(['-', '_'])
-        .find_map(|part| part.strip_prefix("java").or(part.strip_prefix("jdk"))?.parse().ok())
+    tag.split(['-', '_']).find_map(|part| {
+        part.strip_prefix("java")
+            .or(part.strip_prefix("jdk"))?
+            .parse()
+            .ok()
+    })
 }
 
 #[cfg(test)]
@@ -173,8 +209,10 @@ mod tests {
             "flink:java17",
             "apache/flink@sha256:00",
         ];
-        let operator =
-            ["ghcr.io/apache/flink-kubernetes-operator:51eeae1", "localhost/flink-kubernetes-operator:1.7.0"];
+        let operator = [
+            "ghcr.io/apache/flink-kubernetes-operator:51eeae1",
+            "localhost/flink-kubernetes-operator:1.7.0",
+        ];
         let others = [
             "flink:1.20-acme3",
             "r.test/flink:42",
@@ -185,7 +223,10 @@ mod tests {
             "",
         ];
         assert_eq!(flink.map(Program::of_official), [Some(Program::Flink); 5]);
-        assert_eq!(operator.map(Program::of_official), [Some(Program::Operator); 2]);
+        assert_eq!(
+            operator.map(Program::of_official),
+            [Some(Program::Operator); 2]
+        );
         assert_eq!(others.map(Program::of_official), [None; 7]);
     }
 
@@ -194,17 +235,36 @@ mod tests {
         let release = |image| Release::of_image(image).map(|release| release.to_string());
         for (image, expected, upgraded) in [
             ("flink:1.12", "1.12", "flink:2.2"),
-            ("flink:1.20.3-java17@sha256:00", "1.20.3", "flink:2.2-java17"),
-            ("r.test:5000/data/flink:2.1.1-acme3", "2.1.1", "r.test:5000/data/flink:2.2-acme3"),
-            ("r.test/orders:7-flink1.18", "1.18", "r.test/orders:7-flink2.2"),
+            (
+                "flink:1.20.3-java17@sha256:00",
+                "1.20.3",
+                "flink:2.2-java17",
+            ),
+            (
+                "r.test:5000/data/flink:2.1.1-acme3",
+                "2.1.1",
+                "r.test:5000/data/flink:2.2-acme3",
+            ),
+            (
+                "r.test/orders:7-flink1.18",
+                "1.18",
+                "r.test/orders:7-flink2.2",
+            ),
             ("r.test/flink-1.19:2.1.0", "1.19", "r.test/flink-2.2:2.1.0"),
         ] {
             assert_eq!(release(image).as_deref(), Some(expected));
-            assert_eq!("2.2".parse::<Release>().unwrap().in_place_of_that_in(image), upgraded);
+            assert_eq!(
+                "2.2".parse::<Release>().unwrap().in_place_of_that_in(image),
+                upgraded
+            );
         }
-        for image in
-            ["flink", "r.test/flink:1.4.0", "r.test/flink-orders:2.1.0", "flink-1.20/orders:7", "flink:é"]
-        {
+        for image in [
+            "flink",
+            "r.test/flink:1.4.0",
+            "r.test/flink-orders:2.1.0",
+            "flink-1.20/orders:7",
+            "flink:é",
+        ] {
             assert_eq!(release(image), None, "{image}");
         }
     }

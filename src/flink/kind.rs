@@ -16,7 +16,12 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 4] = [Self::Deployment, Self::SessionJob, Self::Snapshot, Self::BlueGreen];
+    pub const ALL: [Self; 4] = [
+        Self::Deployment,
+        Self::SessionJob,
+        Self::Snapshot,
+        Self::BlueGreen,
+    ];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
@@ -48,7 +53,11 @@ impl Kind {
 
     /// The part of a spec that describes the job or the cluster.
     pub fn job_spec(self, spec: &Value) -> &Value {
-        if self == Self::BlueGreen { field::CHILD_SPEC.of(spec) } else { spec }
+        if self == Self::BlueGreen {
+            field::CHILD_SPEC.of(spec)
+        } else {
+            spec
+        }
     }
 
     /// The resource that a session job runs on, or that a snapshot is taken of.

@@ -16,10 +16,15 @@ pub fn merge(base: &mut Value, over: &Value, by_name: bool) {
                 merge(base.entry(key).or_insert(Value::Null), value, by_name);
             }
         }
-        (Value::Array(base), Value::Array(over)) if by_name && all_named(base) && all_named(over) => {
+        (Value::Array(base), Value::Array(over))
+            if by_name && all_named(base) && all_named(over) =>
+        {
             let mut merged = last_of_each_name(std::mem::take(base));
-            let positions: HashMap<_, _> =
-                merged.iter().map(|item| item.name().to_owned()).zip(0..).collect();
+            let positions: HashMap<_, _> = merged
+                .iter()
+                .map(|item| item.name().to_owned())
+                .zip(0..)
+                .collect();
             for item in last_of_each_name(over.clone()) {
                 match positions.get(item.name()) {
                     Some(&position) => merge(&mut merged[position], &item, by_name),
@@ -30,7 +35,11 @@ pub fn merge(base: &mut Value, over: &Value, by_name: bool) {
         }
         (Value::Array(base), Value::Array(over)) => {
             // The operator only merges fields, so of two plain values in one position the base's stays.
-            for (base, over) in base.iter_mut().zip(over).filter(|(base, _)| base.is_object()) {
+            for (base, over) in base
+                .iter_mut()
+                .zip(over)
+                .filter(|(base, _)| base.is_object())
+            {
                 merge(base, over, by_name);
             }
             base.extend(over.iter().skip(base.len()).cloned());
@@ -47,7 +56,9 @@ pub fn all_named(items: &[Value]) -> bool {
 fn last_of_each_name(items: Vec<Value>) -> Vec<Value> {
     let (mut kept, mut positions) = (Vec::new(), HashMap::new());
     for item in items {
-        let position = *positions.entry(item.name().to_owned()).or_insert(kept.len());
+        let position = *positions
+            .entry(item.name().to_owned())
+            .or_insert(kept.len());
         match kept.get_mut(position) {
             Some(earlier) => *earlier = item,
             None => kept.push(item),
@@ -64,7 +75,8 @@ mod tests {
 
     fn merged(by_name: bool) -> Value {
         let mut base = json!({"c": [{"name": "a", "x": 1, "args": ["p"]}], "m": {"k": 1, "l": 1}});
-        let over = json!({"c": [{"name": "b", "args": ["q", "r"]}, {"name": "a", "y": 2}], "m": {"k": 2}});
+        let over =
+            json!({"c": [{"name": "b", "args": ["q", "r"]}, {"name": "a", "y": 2}], "m": {"k": 2}});
         merge(&mut base, &over, by_name);
         base
     }
@@ -72,13 +84,15 @@ mod tests {
     #[test]
     fn lists_merge_by_position() {
         let containers = json!([{"name": "b", "x": 1, "args": ["p", "r"]}, {"name": "a", "y": 2}]);
-        assert_eq!(merged(false), json!({"c": containers, "m": {"k": 2, "l": 1}}));
+        assert_eq!(
+            merged(false),
+            json!({"c": containers, "m": {"k": 2, "l": 1}})
+        );
     }
 
     #[test]
     fn named_lists_can_merge_by_name() {
-        let containers =
-            json!([{"name": "a", "x": 1, "y": 2, "args": ["p"]}, {"name": "b", "args": ["q", "r"]}]);
+        let containers = json!([{"name": "a", "x": 1, "y": 2, "args": ["p"]}, {"name": "b", "args": ["q", "r"]}]);
         assert_eq!(merged(true)["c"], containers);
     }
 }

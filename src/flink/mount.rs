@@ -10,7 +10,9 @@ use crate::json::Lenient;
 /// The innermost of the container's mounts that holds `path`.
 pub fn holding<'a>(container: &'a Value, path: &str) -> Option<&'a Value> {
     let mounts = container["volumeMounts"].items().iter();
-    mounts.filter(|mount| is_within(path, place(mount))).max_by_key(|mount| place(mount).len())
+    mounts
+        .filter(|mount| is_within(path, place(mount)))
+        .max_by_key(|mount| place(mount).len())
 }
 
 pub fn place(mount: &Value) -> &str {
@@ -24,7 +26,10 @@ pub fn is_mounted(pod: &Pod, conf: &Configuration, path: &str) -> bool {
 
 /// Whether `path` lies on a Secret that Flink mounts for `kubernetes.secrets`, whose items are `NAME:DIRECTORY`.
 fn is_on_configured_secret(conf: &Configuration, path: &str) -> bool {
-    let items = conf.get("kubernetes.secrets").unwrap_or_default().split(',');
+    let items = conf
+        .get("kubernetes.secrets")
+        .unwrap_or_default()
+        .split(',');
     items
         .filter_map(|item| item.split_once(':'))
         .any(|(_, directory)| is_within(path, directory.trim_matches([' ', '"', '\'', '}'])))

@@ -43,7 +43,9 @@ fn is_daily(text: &str) -> bool {
 }
 
 fn daily_range(text: &str) -> Option<([u32; 4], [u32; 4])> {
-    let [start, end] = java_split(text, "-")[..] else { return None };
+    let [start, end] = java_split(text, "-")[..] else {
+        return None;
+    };
     Some((time_of_day(start)?, time_of_day(end)?))
 }
 
@@ -71,16 +73,26 @@ enum Unit {
 fn is_cron(text: &str) -> bool {
     use Unit::{DayOfMonth, DayOfWeek, Hour, Minute, Month, Second, Year};
     let text = text.to_uppercase();
-    let fields: Vec<_> = text.split([' ', '\t']).filter(|field| !field.is_empty()).collect();
-    let [_, _, _, day_of_month, _, day_of_week, ..] = fields[..] else { return false };
+    let fields: Vec<_> = text
+        .split([' ', '\t'])
+        .filter(|field| !field.is_empty())
+        .collect();
+    let [_, _, _, day_of_month, _, day_of_week, ..] = fields[..] else {
+        return false;
+    };
     let is_open = |field: &str| field.split(',').any(|item| item.starts_with('?'));
-    let mut units = fields.iter().zip([Second, Minute, Hour, DayOfMonth, Month, DayOfWeek, Year]);
+    let mut units = fields
+        .iter()
+        .zip([Second, Minute, Hour, DayOfMonth, Month, DayOfWeek, Year]);
     // Quartz needs `?` for exactly one of the two kinds of day.
     is_open(day_of_month) != is_open(day_of_week)
         && day_of_week.matches('#').count() <= 1
         && !(day_of_week.contains('L') && day_of_week.contains(','))
         && units.all(|(field, unit)| {
-            field.split(',').filter(|item| !item.is_empty()).all(|item| unit.takes(item))
+            field
+                .split(',')
+                .filter(|item| !item.is_empty())
+                .all(|item| unit.takes(item))
         })
 }
 
@@ -98,13 +110,17 @@ impl Unit {
 
     /// Whether Quartz reads one item of a field. It ignores much that follows a value, and so does this.
     fn takes(self, item: &str) -> bool {
-        let is_step = |text: &str| text.parse().is_ok_and(|step: u32| step <= *self.range().end());
+        let is_step = |text: &str| {
+            text.parse()
+                .is_ok_and(|step: u32| step <= *self.range().end())
+        };
         if item.starts_with('?') {
             matches!(self, Self::DayOfMonth | Self::DayOfWeek) && item.len() <= 2
         } else if let Some(step) = item.strip_prefix("*/").or(item.strip_prefix('/')) {
             is_step(step)
         } else if item == "L" || item == "LW" || item.starts_with("L-") {
-            leading_number(item.trim_start_matches(['L', '-'])).is_none_or(|(offset, _)| offset <= 30)
+            leading_number(item.trim_start_matches(['L', '-']))
+                .is_none_or(|(offset, _)| offset <= 30)
         } else if let Some((start, rest)) = leading_number(item) {
             self.range().contains(&start) && self.takes_after_number(start, rest, is_step)
         } else {
@@ -119,7 +135,9 @@ impl Unit {
             Some(("#", nth)) => self == Self::DayOfWeek && is_nth_week(nth),
             Some(("/", step)) => is_step(step),
             Some(("-", rest)) => leading_number(rest).is_some_and(|(end, rest)| {
-                let has_step = rest.strip_prefix('/').is_none_or(|step| leading_number(step).is_some());
+                let has_step = rest
+                    .strip_prefix('/')
+                    .is_none_or(|step| leading_number(step).is_some());
                 end <= *self.range().end() && has_step && (self != Self::Year || start <= end)
             }),
             _ => true,
@@ -132,7 +150,11 @@ impl Unit {
             Self::DayOfWeek => "SUN MON TUE WED THU FRI SAT",
             _ => return false,
         };
-        let after_name = |text| names.split(' ').find_map(|name| str::strip_prefix(text, name));
+        let after_name = |text| {
+            names
+                .split(' ')
+                .find_map(|name| str::strip_prefix(text, name))
+        };
         after_name(item).is_some_and(|rest| match rest.split_at_checked(1) {
             Some(("-", end)) => after_name(end).is_some(),
             Some(("#", nth)) if self == Self::DayOfWeek => is_nth_week(nth),
@@ -146,6 +168,9 @@ fn is_nth_week(text: &str) -> bool {
 }
 
 fn leading_number(text: &str) -> Option<(u32, &str)> {
-    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (digits, rest) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
     Some((digits.parse().ok()?, rest))
 }

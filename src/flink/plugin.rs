@@ -25,7 +25,10 @@ const REPORTERS: [&str; 9] = [
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FILE_SYSTEMS.into_iter().map(|(name, _)| name).chain(REPORTERS)
+    FILE_SYSTEMS
+        .into_iter()
+        .map(|(name, _)| name)
+        .chain(REPORTERS)
 }
 
 pub fn is_known(name: &str) -> bool {
@@ -34,11 +37,17 @@ pub fn is_known(name: &str) -> bool {
 
 /// The schemes that a plugin serves. None for a plugin that is not a known file system.
 pub fn schemes(name: &str) -> Option<&'static [&'static str]> {
-    FILE_SYSTEMS.into_iter().find(|(known, _)| *known == name).map(|(_, schemes)| schemes)
+    FILE_SYSTEMS
+        .into_iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, schemes)| schemes)
 }
 
 pub fn for_scheme(scheme: &str) -> Option<&'static str> {
-    FILE_SYSTEMS.into_iter().find(|(_, schemes)| schemes.contains(&scheme)).map(|(name, _)| name)
+    FILE_SYSTEMS
+        .into_iter()
+        .find(|(_, schemes)| schemes.contains(&scheme))
+        .map(|(name, _)| name)
 }
 
 /// Splits `flink-s3-fs-presto-1.20.3.jar`, or any shorter way to write it, into the plugin's name and its release.
@@ -46,8 +55,12 @@ pub fn split_jar_name(jar: &str) -> (&str, Option<Release>) {
     let stem = jar.strip_prefix("flink-").unwrap_or(jar);
     let stem = stem.strip_suffix(".jar").unwrap_or(stem);
     let mut separators = stem.match_indices(['-', '@']).map(|(position, _)| position);
-    match separators.find(|position| stem[position + 1..].starts_with(|c: char| c.is_ascii_digit())) {
-        Some(position) => (&stem[..position], Release::at_start_of(&stem[position + 1..])),
+    match separators.find(|position| stem[position + 1..].starts_with(|c: char| c.is_ascii_digit()))
+    {
+        Some(position) => (
+            &stem[..position],
+            Release::at_start_of(&stem[position + 1..]),
+        ),
         None => (stem, None),
     }
 }

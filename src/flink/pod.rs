@@ -50,7 +50,8 @@ impl Pod {
             }
         }
         let config_map = format!("flink-config-{}", spec.name);
-        pod.make("volumes").append(json!({"name": CONFIG_VOLUME, "configMap": {"name": config_map}}));
+        pod.make("volumes")
+            .append(json!({"name": CONFIG_VOLUME, "configMap": {"name": config_map}}));
         let containers = pod.make("containers");
         if main_index(containers).is_none() {
             containers.append(json!({"name": MAIN_CONTAINER}));
@@ -59,7 +60,13 @@ impl Pod {
             *main.make("image") = image.as_deref().unwrap_or("apache/flink").into();
             complete_main_container(spec, role, main);
         }
-        Self { role, object, replicas: replicas(spec, role), image, positions }
+        Self {
+            role,
+            object,
+            replicas: replicas(spec, role),
+            image,
+            positions,
+        }
     }
 
     pub fn main_container(&self) -> &Value {
@@ -68,10 +75,12 @@ impl Pod {
 
     /// Every container and init container, with its path.
     pub fn containers(&self) -> impl Iterator<Item = (FieldPath, &Value)> {
-        ["spec.initContainers", "spec.containers"].into_iter().flat_map(|list| {
-            let items = self.object.at(list).items().iter().enumerate();
-            items.map(move |(index, item)| (FieldPath::of(list).index(index), item))
-        })
+        ["spec.initContainers", "spec.containers"]
+            .into_iter()
+            .flat_map(|list| {
+                let items = self.object.at(list).items().iter().enumerate();
+                items.map(move |(index, item)| (FieldPath::of(list).index(index), item))
+            })
     }
 
     /// Where the user's manifest has a field of this pod.
@@ -79,7 +88,9 @@ impl Pod {
     /// A field that is missing from something that the user wrote is placed within that. For anything else that no
     /// template has, the answer is the nearest field that one does have.
     pub fn origin(&self, spec: &EffectiveSpec, path: &FieldPath) -> FieldPath {
-        if *path == FieldPath::of("spec.hostNetwork") && !is_standalone_task_manager(spec, self.role) {
+        if *path == FieldPath::of("spec.hostNetwork")
+            && !is_standalone_task_manager(spec, self.role)
+        {
             return spec.option_path(HOST_NETWORK);
         }
         let (common, own) = spec.templates(self.role);
@@ -103,7 +114,10 @@ impl Pod {
                 Step::Index(index) => {
                     let item = &built[*index];
                     if spec.merges_by_name() && !item.name().is_empty() {
-                        let position = written.items().iter().rposition(|own| own.name() == item.name());
+                        let position = written
+                            .items()
+                            .iter()
+                            .rposition(|own| own.name() == item.name());
                         *index = position.unwrap_or(usize::MAX);
                     } else if ptr::eq(built, self.object.at("spec.containers")) {
                         *index = self.positions.get(*index).copied().unwrap_or(usize::MAX);
@@ -113,7 +127,9 @@ impl Pod {
             };
             depth += usize::from(!written.is_null());
         }
-        let leaves_the_template = steps[depth..].iter().any(|step| matches!(step, Step::Index(_)));
+        let leaves_the_template = steps[depth..]
+            .iter()
+            .any(|step| matches!(step, Step::Index(_)));
         if leaves_the_template {
             steps.truncate(depth);
         }
@@ -137,21 +153,32 @@ fn is_standalone_task_manager(spec: &EffectiveSpec, role: Role) -> bool {
 
 /// Merging by position can give two main containers, and Flink keeps the last. Returns the positions of those kept.
 fn keep_last_main_container(template: &mut Value) -> Vec<usize> {
-    let Some(containers) = template.pointer_mut("/spec/containers").and_then(Value::as_array_mut) else {
+    let Some(containers) = template
+        .pointer_mut("/spec/containers")
+        .and_then(Value::as_array_mut)
+    else {
         return Vec::new();
     };
-    let last = containers.iter().rposition(|container| container.name() == MAIN_CONTAINER);
+    let last = containers
+        .iter()
+        .rposition(|container| container.name() == MAIN_CONTAINER);
     let all = std::mem::take(containers).into_iter().enumerate();
-    let kept =
-        all.filter(|(position, container)| container.name() != MAIN_CONTAINER || Some(*position) == last);
+    let kept = all.filter(|(position, container)| {
+        container.name() != MAIN_CONTAINER || Some(*position) == last
+    });
     let positions;
     (positions, *containers) = kept.unzip();
     positions
 }
 
 fn image(spec: &EffectiveSpec, role: Role, template: &Value) -> Option<String> {
-    let own = spec.string(field::IMAGE).filter(|image| !image.trim().is_empty());
-    let configured = spec.conf.value(&["kubernetes.container.image.ref", "kubernetes.container.image"]);
+    let own = spec
+        .string(field::IMAGE)
+        .filter(|image| !image.trim().is_empty());
+    let configured = spec.conf.value(&[
+        "kubernetes.container.image.ref",
+        "kubernetes.container.image",
+    ]);
     let in_template = if is_standalone_task_manager(spec, role) {
         None
     } else {
@@ -166,12 +193,23 @@ fn replicas(spec: &EffectiveSpec, role: Role) -> Option<u64> {
         return stated.or(Some(1));
     }
     if !spec.has_job() {
-        return if spec.is_native() { None } else { stated.or(Some(1)) };
+        return if spec.is_native() {
+            None
+        } else {
+            stated.or(Some(1))
+        };
     }
-    let slots =
-        spec.conf.value(&["taskmanager.numberOfTaskSlots"]).map_or(Some(1), |slots| slots.parse().ok());
-    stated
-        .or_else(|| Some(spec.get(field::PARALLELISM).as_u64()?.div_ceil(slots.filter(|slots| *slots > 0)?)))
+    let slots = spec
+        .conf
+        .value(&["taskmanager.numberOfTaskSlots"])
+        .map_or(Some(1), |slots| slots.parse().ok());
+    stated.or_else(|| {
+        Some(
+            spec.get(field::PARALLELISM)
+                .as_u64()?
+                .div_ceil(slots.filter(|slots| *slots > 0)?),
+        )
+    })
 }
 
 fn complete_metadata(spec: &EffectiveSpec, role: Role, metadata: &mut Value) {
@@ -180,29 +218,51 @@ fn complete_metadata(spec: &EffectiveSpec, role: Role, metadata: &mut Value) {
     *metadata.make("namespace") = spec.namespace.into();
     let pod_type = if spec.is_native() { NATIVE } else { STANDALONE };
     let labels = metadata.make("labels").make_map();
-    for (label, value) in [(TYPE_LABEL, pod_type), ("component", component), ("app", spec.name)] {
+    for (label, value) in [
+        (TYPE_LABEL, pod_type),
+        ("component", component),
+        ("app", spec.name),
+    ] {
         labels.insert(label.into(), value.into());
     }
 }
 
 fn complete_main_container(spec: &EffectiveSpec, role: Role, main: &mut Value) {
-    let conf_dir = spec.conf.value(&["kubernetes.flink.conf.dir"]).unwrap_or("/opt/flink/conf");
-    main.make("volumeMounts").append(json!({"name": CONFIG_VOLUME, "mountPath": conf_dir}));
+    let conf_dir = spec
+        .conf
+        .value(&["kubernetes.flink.conf.dir"])
+        .unwrap_or("/opt/flink/conf");
+    main.make("volumeMounts")
+        .append(json!({"name": CONFIG_VOLUME, "mountPath": conf_dir}));
     if let Some(resources) = spec.resources(role) {
         // Each of the two falls back to the other, and then takes its own values.
         for (bound, other) in [("requests", "limits"), ("limits", "requests")] {
-            let fallbacks = resources[other].entries().filter(|(name, _)| matches!(*name, "cpu" | "memory"));
+            let fallbacks = resources[other]
+                .entries()
+                .filter(|(name, _)| matches!(*name, "cpu" | "memory"));
             for (name, amount) in fallbacks.chain(resources[bound].entries()) {
-                main.make("resources").make(bound).make_map().insert(name.into(), amount.clone());
+                main.make("resources")
+                    .make(bound)
+                    .make_map()
+                    .insert(name.into(), amount.clone());
             }
         }
         return;
     }
-    let memory = spec.get(field::memory(role)).text().and_then(|text| size::resource_memory(&text));
+    let memory = spec
+        .get(field::memory(role))
+        .text()
+        .and_then(|text| size::resource_memory(&text));
     let amounts = [
         ("cpu", spec.get(field::cpu(role)).text()),
-        ("memory", memory.map(|bytes| format!("{}Mi", bytes / size::MIB).into())),
-        ("ephemeral-storage", spec.get(field::ephemeral_storage(role)).text()),
+        (
+            "memory",
+            memory.map(|bytes| format!("{}Mi", bytes / size::MIB).into()),
+        ),
+        (
+            "ephemeral-storage",
+            spec.get(field::ephemeral_storage(role)).text(),
+        ),
     ];
     for (name, amount) in amounts {
         let Some(amount) = amount else { continue };
@@ -218,5 +278,8 @@ fn main_container(pod: &Value) -> &Value {
 }
 
 fn main_index(containers: &Value) -> Option<usize> {
-    containers.items().iter().position(|container| container.name() == MAIN_CONTAINER)
+    containers
+        .items()
+        .iter()
+        .position(|container| container.name() == MAIN_CONTAINER)
 }

@@ -16,7 +16,10 @@ pub const ALL: Releases = since(0);
 /// What an operator of unstated version may be. Nothing is known of the releases before these.
 pub const UNKNOWN: Releases = since(4);
 /// The last release that this table knows.
-pub const NEWEST: Releases = Releases { first: 16, last: 16 };
+pub const NEWEST: Releases = Releases {
+    first: 16,
+    last: 16,
+};
 /// Where the releases of 2.x would start, after all of 1.x.
 const NEXT_MAJOR: u32 = 1000;
 
@@ -38,7 +41,10 @@ pub const PASSES_HOST_AS_AN_OPTION: Releases = until(15);
 
 // How it hands options to Flink.
 pub const BUNDLES_FLINK_1_20: Releases = since(11);
-pub const WRITES_LISTS_IN_ITS_OWN_SYNTAX: Releases = Releases { first: 11, last: 15 };
+pub const WRITES_LISTS_IN_ITS_OWN_SYNTAX: Releases = Releases {
+    first: 11,
+    last: 15,
+};
 pub const REFUSES_KEY_WITHIN_KEY: Releases = since(12);
 
 // What its validator refuses.
@@ -51,7 +57,10 @@ pub const IGNORES_SESSION_JOB_OPTIONS: Releases = until(7);
 pub const CHECKS_SESSION_JOB_OPTIONS: Releases = since(8);
 pub const CHECKS_EXCLUDED_PERIODS: Releases = since(8);
 pub const CHECKS_UTILIZATION_RANGE: Releases = since(11);
-pub const ALWAYS_CHECKS_SCALABILITY: Releases = Releases { first: 12, last: 15 };
+pub const ALWAYS_CHECKS_SCALABILITY: Releases = Releases {
+    first: 12,
+    last: 15,
+};
 pub const CHECKS_SCALABILITY: Releases = since(12);
 pub const CHECKS_JAR_URI: Releases = since(15);
 pub const CHECKS_AUTOSCALER_THRESHOLDS: Releases = since(16);
@@ -93,7 +102,10 @@ pub fn knowing(major: u32, minor: u32) -> Releases {
 }
 
 const fn since(first: u32) -> Releases {
-    Releases { first, last: u32::MAX }
+    Releases {
+        first,
+        last: u32::MAX,
+    }
 }
 
 const fn until(last: u32) -> Releases {
@@ -116,7 +128,10 @@ impl Releases {
         if !self.any(behaviour) {
             return self;
         }
-        Self { first: self.first.max(behaviour.first), last: self.last.min(behaviour.last) }
+        Self {
+            first: self.first.max(behaviour.first),
+            last: self.last.min(behaviour.last),
+        }
     }
 
     /// The minor version of the last, which is beyond any that exists if the span has no end.
@@ -135,7 +150,10 @@ impl Releases {
 
     /// The shortest span that holds both.
     pub fn or(self, other: Self) -> Self {
-        Self { first: self.first.min(other.first), last: self.last.max(other.last) }
+        Self {
+            first: self.first.min(other.first),
+            last: self.last.max(other.last),
+        }
     }
 }
 
@@ -153,14 +171,21 @@ impl FromStr for Releases {
     type Err = InvalidVersion;
 
     fn from_str(text: &str) -> Result<Self, InvalidVersion> {
-        let mut numbers =
-            text.strip_prefix('v').unwrap_or(text).split(['.', '-', '+']).map(str::parse::<u32>);
-        let (Some(Ok(major @ 1..100)), Some(Ok(minor @ ..NEXT_MAJOR))) = (numbers.next(), numbers.next())
+        let mut numbers = text
+            .strip_prefix('v')
+            .unwrap_or(text)
+            .split(['.', '-', '+'])
+            .map(str::parse::<u32>);
+        let (Some(Ok(major @ 1..100)), Some(Ok(minor @ ..NEXT_MAJOR))) =
+            (numbers.next(), numbers.next())
         else {
             return Err(InvalidVersion::Malformed);
         };
         let release = (major - 1) * NEXT_MAJOR + minor;
-        Ok(Self { first: release, last: release })
+        Ok(Self {
+            first: release,
+            last: release,
+        })
     }
 }
 

@@ -14,7 +14,10 @@ pub const MAX: u64 = i64::MAX.unsigned_abs();
 /// A size as Flink's `MemorySize` reads it: a whole number and a binary unit, such as `2048m` or `2 GB`.
 pub fn flink_size(text: &str) -> Option<u64> {
     let text = java_trim(text);
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (number, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
     let unit: u64 = match java_trim(unit).to_lowercase().as_str() {
         "" | "b" | "bytes" => 1,
         "k" | "kb" | "kibibytes" => 1 << 10,
@@ -23,7 +26,8 @@ pub fn flink_size(text: &str) -> Option<u64> {
         "t" | "tb" | "tebibytes" => 1 << 40,
         _ => return None,
     };
-    unit.checked_mul(number.parse().ok()?).filter(|&bytes| bytes <= MAX)
+    unit.checked_mul(number.parse().ok()?)
+        .filter(|&bytes| bytes <= MAX)
 }
 
 /// A Kubernetes quantity as the fabric8 client reads it, rounded up to whole bytes and capped at `u64::MAX`.
@@ -54,9 +58,13 @@ pub fn are_equal_quantities(one: &str, other: &str) -> bool {
 /// `1610612736.0`, is no size, and neither are `1.5g` and `2.0Gi`.
 pub fn resource_memory(text: &str) -> Option<u64> {
     flink_size(text).or_else(|| {
-        let text = java_trim(text).replace([' ', '\t', '\n', '\x0b', '\x0c', '\r'], "").to_uppercase();
+        let text = java_trim(text)
+            .replace([' ', '\t', '\n', '\x0b', '\x0c', '\r'], "")
+            .to_uppercase();
         let text = text.strip_suffix('B').unwrap_or(&text);
-        let text = text.strip_suffix('I').map_or_else(|| text.to_owned(), |rest| format!("{rest}i"));
+        let text = text
+            .strip_suffix('I')
+            .map_or_else(|| text.to_owned(), |rest| format!("{rest}i"));
         let quantity = Quantity::parse(&text).filter(Quantity::prints_as_integer)?;
         Some(quantity.bytes()).filter(|&bytes| bytes <= MAX)
     })
@@ -77,7 +85,10 @@ struct Quantity<'a> {
 
 impl<'a> Quantity<'a> {
     fn parse(text: &'a str) -> Option<Self> {
-        let (amount, unit) = text.split_at(text.find(|c| "eEinumkKMGTP".contains(c)).unwrap_or(text.len()));
+        let (amount, unit) = text.split_at(
+            text.find(|c| "eEinumkKMGTP".contains(c))
+                .unwrap_or(text.len()),
+        );
         let unsigned = amount.strip_prefix(['+', '-']).unwrap_or(amount);
         let (whole, decimals) = unsigned.split_once('.').unwrap_or((unsigned, ""));
         let (twos, tens) = match unit {
@@ -101,9 +112,15 @@ impl<'a> Quantity<'a> {
             _ => (0, unit.get(1..)?.parse().ok()?),
         };
         let digits = || whole.bytes().chain(decimals.bytes());
-        let is_number = digits().all(|b| b.is_ascii_digit()) && (digits().count() > 0 || amount == ".");
+        let is_number =
+            digits().all(|b| b.is_ascii_digit()) && (digits().count() > 0 || amount == ".");
         let is_negative = amount.starts_with('-') && digits().any(|b| b != b'0');
-        (is_number && !is_negative).then_some(Self { whole, decimals, twos, tens })
+        (is_number && !is_negative).then_some(Self {
+            whole,
+            decimals,
+            twos,
+            tens,
+        })
     }
 
     /// The client keeps 16 digits of a unit, and prints a longer one with an exponent.
@@ -119,12 +136,26 @@ impl<'a> Quantity<'a> {
     fn scaled(&self, places: i32) -> u128 {
         // More decimals than these would not fit in 128 bits beside the largest unit.
         let decimals = self.decimals.bytes().take(18);
-        let tens = decimals.clone().fold(self.tens.saturating_add(places), |tens, _| tens.saturating_sub(1));
-        let digits = self.whole.bytes().chain(decimals).map(|b| u128::from(b - b'0'));
-        let amount = digits.fold(0, |sum: u128, digit| sum.saturating_mul(10).saturating_add(digit));
+        let tens = decimals
+            .clone()
+            .fold(self.tens.saturating_add(places), |tens, _| {
+                tens.saturating_sub(1)
+            });
+        let digits = self
+            .whole
+            .bytes()
+            .chain(decimals)
+            .map(|b| u128::from(b - b'0'));
+        let amount = digits.fold(0, |sum: u128, digit| {
+            sum.saturating_mul(10).saturating_add(digit)
+        });
         let amount = amount.saturating_mul(1 << self.twos);
         let power = 10_u128.saturating_pow(tens.unsigned_abs());
-        if tens < 0 { amount.div_ceil(power) } else { amount.saturating_mul(power) }
+        if tens < 0 {
+            amount.div_ceil(power)
+        } else {
+            amount.saturating_mul(power)
+        }
     }
 }
 

@@ -44,14 +44,20 @@ pub struct EffectiveSpec<'a> {
 impl<'a> EffectiveSpec<'a> {
     /// `target` is the spec of the resource's target, if that was found.
     pub fn new(
-        Identity { kind, namespace, name }: Identity<'a>,
+        Identity {
+            kind,
+            namespace,
+            name,
+        }: Identity<'a>,
         spec: &'a Value,
         target: Option<&'a Value>,
         defaults: Option<&'a Defaults>,
         releases: Releases,
     ) -> Self {
         let fields = kind.job_spec(spec);
-        let cluster = target.filter(|_| kind == Kind::SessionJob).unwrap_or(&Value::Null);
+        let cluster = target
+            .filter(|_| kind == Kind::SessionJob)
+            .unwrap_or(&Value::Null);
         let version = [fields, cluster]
             .iter()
             .find_map(|spec| FlinkVersion::parse(field::FLINK_VERSION.of(spec).as_str()?));
@@ -63,7 +69,17 @@ impl<'a> EffectiveSpec<'a> {
                 .unwrap_or_default(),
         };
         let has_parent_ingress = kind == Kind::BlueGreen && field::INGRESS.of(spec).is_object();
-        Self { kind, namespace, name, version, conf, defaults, releases, has_parent_ingress, fields }
+        Self {
+            kind,
+            namespace,
+            name,
+            version,
+            conf,
+            defaults,
+            releases,
+            has_parent_ingress,
+            fields,
+        }
     }
 
     pub fn get(&self, field: Field) -> &'a Value {
@@ -81,7 +97,11 @@ impl<'a> EffectiveSpec<'a> {
     /// The path of the spec itself in the user's manifest.
     pub fn root(&self) -> FieldPath {
         let spec = FieldPath::of("spec");
-        if self.kind == Kind::BlueGreen { spec.field(field::CHILD_SPEC.as_str()) } else { spec }
+        if self.kind == Kind::BlueGreen {
+            spec.field(field::CHILD_SPEC.as_str())
+        } else {
+            spec
+        }
     }
 
     pub fn path(&self, field: Field) -> FieldPath {
@@ -111,17 +131,36 @@ impl<'a> EffectiveSpec<'a> {
 
     /// The releases that the operator may be, given that its CRDs have taken this resource.
     pub fn possible_releases(&self) -> Releases {
-        let by_kind = if self.kind == Kind::BlueGreen { release::HAS_BLUE_GREEN } else { release::ALL };
-        let by_version = self.version.map_or(release::ALL, |version| release::knowing(version.0, version.1));
-        let has_resources = Role::BOTH.into_iter().any(|role| self.resources(role).is_some());
-        let by_fields = if has_resources { release::READS_RESOURCES } else { release::ALL };
-        self.releases.narrowed(by_kind).narrowed(by_version).narrowed(by_fields)
+        let by_kind = if self.kind == Kind::BlueGreen {
+            release::HAS_BLUE_GREEN
+        } else {
+            release::ALL
+        };
+        let by_version = self.version.map_or(release::ALL, |version| {
+            release::knowing(version.0, version.1)
+        });
+        let has_resources = Role::BOTH
+            .into_iter()
+            .any(|role| self.resources(role).is_some());
+        let by_fields = if has_resources {
+            release::READS_RESOURCES
+        } else {
+            release::ALL
+        };
+        self.releases
+            .narrowed(by_kind)
+            .narrowed(by_version)
+            .narrowed(by_fields)
     }
 
     /// The options as the operator's validator sees them. Early releases leave out a session job's own.
     pub fn validated_options(&self) -> Cow<'_, Configuration<'a>> {
-        if self.kind == Kind::SessionJob && self.releases.all(release::IGNORES_SESSION_JOB_OPTIONS) {
-            Cow::Owned(Configuration { own: Flat::new(), ..self.conf.clone() })
+        if self.kind == Kind::SessionJob && self.releases.all(release::IGNORES_SESSION_JOB_OPTIONS)
+        {
+            Cow::Owned(Configuration {
+                own: Flat::new(),
+                ..self.conf.clone()
+            })
         } else {
             Cow::Borrowed(&self.conf)
         }
@@ -130,45 +169,65 @@ impl<'a> EffectiveSpec<'a> {
     /// Whether that validator finds the checkpoint or savepoint directory that has these names.
     pub fn validator_sees(&self, directory: Names) -> bool {
         let knows_first_name = self.releases.any(release::KNOWS_NEW_DIRECTORY_OPTIONS);
-        self.validated_options().value(if knows_first_name { directory } else { &directory[1..] }).is_some()
+        self.validated_options()
+            .value(if knows_first_name {
+                directory
+            } else {
+                &directory[1..]
+            })
+            .is_some()
     }
 
     /// A role's `resources`, if it has any entry. It then takes the place of all of `resource`.
     pub fn resources(&self, role: Role) -> Option<&'a Value> {
         let resources = self.get(field::resources(role));
-        let has_entry =
-            ["requests", "limits"].iter().any(|bound| resources[bound].entries().next().is_some());
+        let has_entry = ["requests", "limits"]
+            .iter()
+            .any(|bound| resources[bound].entries().next().is_some());
         (has_entry && self.releases.any(release::READS_RESOURCES)).then_some(resources)
     }
 
     /// The size of a role's process as the spec's fields state it, and where.
     pub fn memory(&self, role: Role) -> Option<(Cow<'a, str>, FieldPath)> {
         let Some(resources) = self.resources(role) else {
-            return Some((self.get(field::memory(role)).text()?, self.path(field::memory(role))));
+            return Some((
+                self.get(field::memory(role)).text()?,
+                self.path(field::memory(role)),
+            ));
         };
         // A request falls back to its limit.
         ["requests", "limits"].into_iter().find_map(|bound| {
             Some((
                 resources[bound]["memory"].text()?,
-                self.path(field::resources(role)).field(bound).field("memory"),
+                self.path(field::resources(role))
+                    .field(bound)
+                    .field("memory"),
             ))
         })
     }
 
     /// The ServiceAccount of a role's pods, and where it is named. A template's never counts.
     pub fn service_account(&self, role: Role) -> Option<(&str, FieldPath)> {
-        let key =
-            role.choose("kubernetes.jobmanager.service-account", "kubernetes.taskmanager.service-account");
+        let key = role.choose(
+            "kubernetes.jobmanager.service-account",
+            "kubernetes.taskmanager.service-account",
+        );
         let (name, path) = match self.conf.get(key) {
             Some(name) => (name, self.option_path(key)),
-            None => (self.string(field::SERVICE_ACCOUNT)?, self.path(field::SERVICE_ACCOUNT)),
+            None => (
+                self.string(field::SERVICE_ACCOUNT)?,
+                self.path(field::SERVICE_ACCOUNT),
+            ),
         };
         Some((if name.is_empty() { "default" } else { name }, path))
     }
 
     /// The common template and the role's own.
     pub fn templates(&self, role: Role) -> (&'a Value, &'a Value) {
-        (self.get(field::POD_TEMPLATE), self.get(field::pod_template(role)))
+        (
+            self.get(field::POD_TEMPLATE),
+            self.get(field::pod_template(role)),
+        )
     }
 
     /// A role's template merged over the common one; null if there is neither.
@@ -190,7 +249,9 @@ impl<'a> EffectiveSpec<'a> {
         let (common, own) = self.templates(role);
         let is_unknown = self.defaults.is_none() && self.conf.get(merge::BY_NAME).is_none();
         let merges = !common.is_null() && !own.is_null();
-        is_unknown && merges && self.merged_template(role, true) != self.merged_template(role, false)
+        is_unknown
+            && merges
+            && self.merged_template(role, true) != self.merged_template(role, false)
     }
 
     /// Whether pods come from a template file in the operator's image, which `spec.podTemplate` would displace.
@@ -201,7 +262,8 @@ impl<'a> EffectiveSpec<'a> {
             "kubernetes.pod-template-file.jobmanager",
             "kubernetes.pod-template-file.taskmanager",
         ];
-        let has_no_template = |role| !self.has(field::POD_TEMPLATE) && !self.has(field::pod_template(role));
+        let has_no_template =
+            |role| !self.has(field::POD_TEMPLATE) && !self.has(field::pod_template(role));
         self.conf.value(FILES).is_some() && Role::BOTH.into_iter().any(has_no_template)
     }
 }

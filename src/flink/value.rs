@@ -32,7 +32,9 @@ pub fn long(text: &str) -> Option<i64> {
 pub fn double(text: &str) -> Option<f64> {
     let text = java_trim(text);
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let number = unsigned.strip_suffix(['d', 'D', 'f', 'F']).unwrap_or(unsigned);
+    let number = unsigned
+        .strip_suffix(['d', 'D', 'f', 'F'])
+        .unwrap_or(unsigned);
     let magnitude = match unsigned {
         "NaN" => f64::NAN,
         "Infinity" => f64::INFINITY,
@@ -40,7 +42,11 @@ pub fn double(text: &str) -> Option<f64> {
         _ if number.starts_with(|c: char| c.is_ascii_digit() || c == '.') => number.parse().ok()?,
         _ => return None,
     };
-    Some(if text.starts_with('-') { -magnitude } else { magnitude })
+    Some(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
 }
 
 fn hexadecimal(text: &str) -> Option<f64> {
@@ -51,9 +57,15 @@ fn hexadecimal(text: &str) -> Option<f64> {
         return None;
     }
     let mut digits = whole.chars().chain(fraction.chars());
-    let amount = digits.try_fold(0.0, |sum, digit| Some(sum * 16.0 + f64::from(digit.to_digit(16)?)))?;
+    let amount = digits.try_fold(0.0, |sum, digit| {
+        Some(sum * 16.0 + f64::from(digit.to_digit(16)?))
+    })?;
     let twos = exponent.parse::<f64>().ok()? - 4.0 * f64::from(u32::try_from(fraction.len()).ok()?);
-    Some(if amount == 0.0 { 0.0 } else { amount * twos.exp2() })
+    Some(if amount == 0.0 {
+        0.0
+    } else {
+        amount * twos.exp2()
+    })
 }
 
 /// A whole number and a unit, such as `10 s` or `5min`, as Flink 1.20 reads it. With no unit it is milliseconds.
@@ -64,7 +76,10 @@ pub fn duration(text: &str) -> Option<Duration> {
 /// From 2.0 the number may be larger than a `long`, and from 2.1 the text may be ISO 8601, such as `PT5M`.
 pub fn duration_in(text: &str, version: FlinkVersion) -> Option<Duration> {
     let text = java_trim(text);
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (number, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    );
     if number.is_empty() && version >= FlinkVersion(2, 1) {
         return from_nanos(iso_nanos(text)?);
     }
@@ -78,26 +93,41 @@ pub fn duration_in(text: &str, version: FlinkVersion) -> Option<Duration> {
         "ns" | "nano" | "nanos" | "nanosecond" | "nanoseconds" => 1,
         _ => return None,
     };
-    let number = if version.0 < 2 { long(number)?.into() } else { number.parse().ok()? };
+    let number = if version.0 < 2 {
+        long(number)?.into()
+    } else {
+        number.parse().ok()?
+    };
     from_nanos(unit.checked_mul(number)?)
 }
 
 fn from_nanos(nanos: i128) -> Option<Duration> {
     let seconds = i64::try_from(nanos / SECOND).ok()?;
-    Some(Duration::new(seconds.try_into().ok()?, (nanos % SECOND).try_into().ok()?))
+    Some(Duration::new(
+        seconds.try_into().ok()?,
+        (nanos % SECOND).try_into().ok()?,
+    ))
 }
 
 /// Java's `Duration.parse`: days, hours, minutes and seconds, each with a sign of its own.
 fn iso_nanos(text: &str) -> Option<i128> {
     let upper = text.to_ascii_uppercase();
-    let amounts = upper.strip_prefix(['+', '-']).unwrap_or(&upper).strip_prefix('P')?;
+    let amounts = upper
+        .strip_prefix(['+', '-'])
+        .unwrap_or(&upper)
+        .strip_prefix('P')?;
     let (date, mut time) = amounts.split_once('T').unwrap_or((amounts, ""));
     // Java refuses a `T` with nothing after it only in upper case.
     if date.len() + time.len() == 0 || text.ends_with('T') {
         return None;
     }
-    let seconds = |number: &str, unit: i64| Some(i128::from(long(number)?.checked_mul(unit)?) * SECOND);
-    let mut nanos = if date.is_empty() { 0 } else { seconds(date.strip_suffix('D')?, 86_400)? };
+    let seconds =
+        |number: &str, unit: i64| Some(i128::from(long(number)?.checked_mul(unit)?) * SECOND);
+    let mut nanos = if date.is_empty() {
+        0
+    } else {
+        seconds(date.strip_suffix('D')?, 86_400)?
+    };
     for (letter, unit) in [('H', 3_600), ('M', 60)] {
         if let Some((number, rest)) = time.split_once(letter) {
             nanos += seconds(number, unit)?;
@@ -111,7 +141,12 @@ fn iso_nanos(text: &str) -> Option<i128> {
             return None;
         }
         let fraction: i128 = format!("{fraction:0<9}").parse().ok()?;
-        nanos += seconds(whole, 1)? + if whole.starts_with('-') { -fraction } else { fraction };
+        nanos += seconds(whole, 1)?
+            + if whole.starts_with('-') {
+                -fraction
+            } else {
+                fraction
+            };
     }
     Some(if text.starts_with('-') { -nanos } else { nanos })
 }
@@ -154,7 +189,10 @@ fn split(text: &str, delimiter: char) -> Option<Vec<String>> {
             None => return Some(items),
             Some(first) if first == delimiter => {
                 rest = &rest[1..];
-                if rest.trim_start_matches(is_java_whitespace).starts_with(delimiter) {
+                if rest
+                    .trim_start_matches(is_java_whitespace)
+                    .starts_with(delimiter)
+                {
                     items.push(String::new());
                 }
             }
@@ -181,7 +219,9 @@ fn unquote(mut rest: &str, quote: char) -> Option<(String, &str)> {
     loop {
         let (part, after) = rest.split_once(quote)?;
         item.push_str(part);
-        let Some(after) = after.strip_prefix(quote) else { return Some((item, after)) };
+        let Some(after) = after.strip_prefix(quote) else {
+            return Some((item, after));
+        };
         item.push(quote);
         rest = after;
     }

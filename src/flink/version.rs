@@ -14,7 +14,10 @@ impl FlinkVersion {
 
     /// The version that a text such as `1.20.3` or `v1.20` was meant to be.
     pub fn guess(text: &str) -> Option<Self> {
-        let mut numbers = text.trim_start_matches(['v', 'V']).split(['.', '_', '-']).map(str::parse);
+        let mut numbers = text
+            .trim_start_matches(['v', 'V'])
+            .split(['.', '_', '-'])
+            .map(str::parse);
         Some(Self(numbers.next()?.ok()?, numbers.next()?.ok()?))
     }
 }

@@ -20,16 +20,28 @@ fn the_crds_are_current() {
     let Some(root) = upstream("crds") else { return };
     let mut releases: BTreeMap<u32, Map<String, Value>> = BTreeMap::new();
     for crds in Crds::all() {
-        let kinds =
-            Kind::ALL.into_iter().filter_map(|kind| Some((kind.name().into(), embedded(crds.spec(kind)?))));
+        let kinds = Kind::ALL
+            .into_iter()
+            .filter_map(|kind| Some((kind.name().into(), embedded(crds.spec(kind)?))));
         releases.insert(crds.minor, kinds.collect());
     }
     for directory in files_in(root) {
-        let minor =
-            directory.file_name().unwrap().to_str().unwrap().split('.').nth(1).unwrap().parse().unwrap();
+        let minor = directory
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .split('.')
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap();
         let kinds = files_in(&directory).into_iter().flat_map(read).map(|crd| {
             let spec = crd.at("spec.versions")[0].at("schema.openAPIV3Schema.properties.spec");
-            (crd.at("spec.names.kind").as_str().unwrap().into(), published(spec))
+            (
+                crd.at("spec.names.kind").as_str().unwrap().into(),
+                published(spec),
+            )
         });
         releases.insert(minor, kinds.collect());
     }
@@ -39,7 +51,10 @@ fn the_crds_are_current() {
         let kinds = lines.fields(&kinds);
         lines.0.push((format!("1.{minor}"), kinds));
     }
-    let text = lines.0.iter().flat_map(|(name, fields)| [name, ": ", fields, "\n"]);
+    let text = lines
+        .0
+        .iter()
+        .flat_map(|(name, fields)| [name, ": ", fields, "\n"]);
     super::keep_current("src/flink/crds.txt", |_| text.collect());
 }
 
@@ -55,29 +70,52 @@ fn embedded(own: Type) -> Value {
         Type::OneOf(values) => json!(values),
         Type::List(item) => node("list", embedded(Type::of(item))),
         Type::Map(value) => node("map", embedded(Type::of(value))),
-        Type::Object(fields) => {
-            node("fields", fields.iter().map(|(name, text)| (*name, embedded(Type::of(text)))).collect())
-        }
+        Type::Object(fields) => node(
+            "fields",
+            fields
+                .iter()
+                .map(|(name, text)| (*name, embedded(Type::of(text))))
+                .collect(),
+        ),
     }
 }
 
 /// The same tree, from a CRD's schema.
 fn published(schema: &Value) -> Value {
     if schema["x-kubernetes-preserve-unknown-fields"] == true {
-        return if schema["type"] == "object" { node("map", json!("any")) } else { json!("any") };
+        return if schema["type"] == "object" {
+            node("map", json!("any"))
+        } else {
+            json!("any")
+        };
     }
     if schema["x-kubernetes-int-or-string"] == true {
         return json!("quantity");
     }
     if let Some(values) = schema["enum"].as_array() {
-        return json!(values.iter().map(|value| value.as_str().unwrap()).collect::<Vec<_>>().join("|"));
+        return json!(
+            values
+                .iter()
+                .map(|value| value.as_str().unwrap())
+                .collect::<Vec<_>>()
+                .join("|")
+        );
     }
     match schema["type"].as_str().unwrap() {
         "array" => node("list", published(&schema["items"])),
-        "object" if schema["properties"].entries().next().is_some() => {
-            node("fields", schema["properties"].entries().map(|(name, own)| (name, published(own))).collect())
-        }
-        "object" => node("map", schema.get("additionalProperties").map_or(json!("any"), published)),
+        "object" if schema["properties"].entries().next().is_some() => node(
+            "fields",
+            schema["properties"]
+                .entries()
+                .map(|(name, own)| (name, published(own)))
+                .collect(),
+        ),
+        "object" => node(
+            "map",
+            schema
+                .get("additionalProperties")
+                .map_or(json!("any"), published),
+        ),
         scalar => json!(scalar),
     }
 }
@@ -93,10 +131,12 @@ struct Lines(Vec<(String, String)>);
 impl Lines {
     fn fields(&mut self, fields: &Map<String, Value>) -> String {
         let sorted: BTreeMap<_, _> = fields.iter().collect();
-        let words = sorted.into_iter().map(|(name, tree)| match self.text(name, tree) {
-            text if text == "string" => name.clone(),
-            text => format!("{name}={text}"),
-        });
+        let words = sorted
+            .into_iter()
+            .map(|(name, tree)| match self.text(name, tree) {
+                text if text == "string" => name.clone(),
+                text => format!("{name}={text}"),
+            });
         words.collect::<Vec<_>>().join(" ")
     }
 
@@ -111,7 +151,11 @@ impl Lines {
         if let Some((name, _)) = self.0.iter().find(|(_, known)| *known == fields) {
             return name.clone();
         }
-        let namesakes = self.0.iter().filter(|(name, _)| name.split('.').next() == Some(field)).count();
+        let namesakes = self
+            .0
+            .iter()
+            .filter(|(name, _)| name.split('.').next() == Some(field))
+            .count();
         let name = format!("{field}.{}", namesakes + 1);
         self.0.push((name.clone(), fields));
         name

@@ -17,7 +17,10 @@ fn keep_current(file: &str, make: impl FnOnce(&str) -> String) {
     let present = fs::read_to_string(&path).unwrap();
     let wanted = make(&present);
     if present != wanted {
-        assert!(env::var_os("UPDATE").is_some(), "{file} is stale; run `make generate`");
+        assert!(
+            env::var_os("UPDATE").is_some(),
+            "{file} is stale; run `make generate`"
+        );
         fs::write(path, wanted).unwrap();
     }
 }
@@ -25,7 +28,10 @@ fn keep_current(file: &str, make: impl FnOnce(&str) -> String) {
 /// Replaces what lies between a page's two markers.
 fn keep_section_current(page: &str, section: &str) {
     keep_current(page, |present| {
-        let (before, after) = (present.split_once(START).unwrap().0, present.split_once(END).unwrap().1);
+        let (before, after) = (
+            present.split_once(START).unwrap().0,
+            present.split_once(END).unwrap().1,
+        );
         format!("{before}{START}\n{}\n\n{END}{after}", section.trim())
     });
 }
@@ -34,15 +40,29 @@ fn keep_section_current(page: &str, section: &str) {
 fn the_rules_page_is_current() {
     let mut rules: Vec<_> = rules::all().collect();
     rules.sort_by_key(|rule| rule.id);
-    assert!(rules.is_sorted_by(|a, b| a.id < b.id), "two rules share an id");
+    assert!(
+        rules.is_sorted_by(|a, b| a.id < b.id),
+        "two rules share an id"
+    );
     let mut text = String::new();
     let area = |id: &'static str| id.split('/').next().unwrap();
     for group in rules.chunk_by(|a, b| area(a.id) == area(b.id)) {
-        writeln!(text, "\n### {}\n\n| Rule | Default | Cause | Fix |\n|---|---|---|---|", area(group[0].id))
-            .unwrap();
+        writeln!(
+            text,
+            "\n### {}\n\n| Rule | Default | Cause | Fix |\n|---|---|---|---|",
+            area(group[0].id)
+        )
+        .unwrap();
         for rule in group {
-            writeln!(text, "| `{}` | {} | {} | {} |", rule.id, rule.severity.as_str(), rule.cause, rule.fix)
-                .unwrap();
+            writeln!(
+                text,
+                "| `{}` | {} | {} | {} |",
+                rule.id,
+                rule.severity.as_str(),
+                rule.cause,
+                rule.fix
+            )
+            .unwrap();
         }
     }
     keep_section_current("docs/rules.md", &text);
@@ -50,7 +70,9 @@ fn the_rules_page_is_current() {
 
 #[test]
 fn the_command_line_reference_is_current() {
-    let options = clap_markdown::MarkdownOptions::new().show_footer(false).show_table_of_contents(false);
+    let options = clap_markdown::MarkdownOptions::new()
+        .show_footer(false)
+        .show_table_of_contents(false);
     let text = clap_markdown::help_markdown_custom::<Cli>(&options);
     keep_section_current(
         "docs/cli.md",

@@ -14,7 +14,11 @@ use crate::{
 fn the_permissions_table_is_current() {
     let mut text = String::new();
     for who in [Who::JobManager, Who::TaskManager, Who::Operator] {
-        writeln!(text, "\n### {who:?}\n\n| When | Needs | Without it | Rule |\n|---|---|---|---|").unwrap();
+        writeln!(
+            text,
+            "\n### {who:?}\n\n| When | Needs | Without it | Rule |\n|---|---|---|---|"
+        )
+        .unwrap();
         for row in TABLE.iter().filter(|row| row.who == who) {
             let impact = format!("{:?}", row.impact).to_lowercase();
             writeln!(
@@ -32,9 +36,17 @@ fn the_permissions_table_is_current() {
 }
 
 fn when(row: &Row) -> String {
-    let mut conditions: Vec<_> = row.when.iter().map(|when| condition(*when).to_owned()).collect();
+    let mut conditions: Vec<_> = row
+        .when
+        .iter()
+        .map(|when| condition(*when).to_owned())
+        .collect();
     conditions.extend((row.releases != release::ALL).then(|| format!("operator {}", row.releases)));
-    if conditions.is_empty() { "always".into() } else { conditions.join(", ") }
+    if conditions.is_empty() {
+        "always".into()
+    } else {
+        conditions.join(", ")
+    }
 }
 
 fn needs(row: &Row) -> String {
@@ -51,9 +63,15 @@ fn needs(row: &Row) -> String {
         Scope::Operator => ", in its own namespace",
         Scope::Cluster => ", across the cluster",
     };
-    let formerly =
-        row.formerly.map(|(releases, verb)| format!(" (in {releases}; earlier, {verb})")).unwrap_or_default();
-    format!("`{}`{object}{scope}: {}{formerly}", row.qualified_resource(), row.verbs.join(", "))
+    let formerly = row
+        .formerly
+        .map(|(releases, verb)| format!(" (in {releases}; earlier, {verb})"))
+        .unwrap_or_default();
+    format!(
+        "`{}`{object}{scope}: {}{formerly}",
+        row.qualified_resource(),
+        row.verbs.join(", ")
+    )
 }
 
 fn condition(when: When) -> &'static str {
@@ -79,7 +97,9 @@ fn condition(when: When) -> &'static str {
         When::LeaderElection => "leader election",
         When::ManagesIngresses => "`ingress.manage` (default)",
         When::SnapshotResources => "it may list snapshots in its own namespace",
-        When::CleansUpSnapshots => "savepoint upgrades or periodic snapshots, with clean-up (default)",
+        When::CleansUpSnapshots => {
+            "savepoint upgrades or periodic snapshots, with clean-up (default)"
+        }
         When::UpgradesBySavepoint => "savepoint upgrades",
         When::BlueGreenIngress => "FlinkBlueGreenDeployment with its own `ingress`",
         When::TakesSnapshots => "stateful upgrades, or periodic or triggered snapshots",

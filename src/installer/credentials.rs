@@ -9,7 +9,10 @@ use super::Failure;
 
 /// Reads the key `token` for a bearer token, else `username` and `password` for basic authentication.
 pub fn read(dir: &Path) -> Result<HeaderValue, Failure> {
-    header(dir).map_err(|problem| Failure::Secret { dir: dir.to_owned(), problem })
+    header(dir).map_err(|problem| Failure::Secret {
+        dir: dir.to_owned(),
+        problem,
+    })
 }
 
 fn header(dir: &Path) -> Result<HeaderValue, String> {
@@ -19,11 +22,16 @@ fn header(dir: &Path) -> Result<HeaderValue, String> {
         }
         format!("Bearer {token}")
     } else {
-        let (username, password) =
-            key(dir, "username")?.zip(key(dir, "password")?).ok_or("holds no credentials")?;
-        format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}")))
+        let (username, password) = key(dir, "username")?
+            .zip(key(dir, "password")?)
+            .ok_or("holds no credentials")?;
+        format!(
+            "Basic {}",
+            BASE64_STANDARD.encode(format!("{username}:{password}"))
+        )
     };
-    let mut header = HeaderValue::try_from(text).map_err(|_| "has a control character in `token`")?;
+    let mut header =
+        HeaderValue::try_from(text).map_err(|_| "has a control character in `token`")?;
     header.set_sensitive(true);
     Ok(header)
 }

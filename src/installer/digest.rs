@@ -40,7 +40,9 @@ impl Algorithm {
 impl Digest {
     /// Parses a checksum file: `HEX`, or `HEX  name`.
     pub fn parse(algorithm: Algorithm, file: &[u8]) -> Option<Self> {
-        let word = file.split(u8::is_ascii_whitespace).find(|word| !word.is_empty())?;
+        let word = file
+            .split(u8::is_ascii_whitespace)
+            .find(|word| !word.is_empty())?;
         let bytes = hex::decode(word).ok()?;
         (bytes.len() == algorithm.size()).then_some(Self { algorithm, bytes })
     }
@@ -73,7 +75,10 @@ fn hash<H: Hasher>(path: &Path) -> io::Result<Vec<u8>> {
 
 impl From<Sha256> for Digest {
     fn from(pin: Sha256) -> Self {
-        Self { algorithm: Algorithm::Sha256, bytes: pin.0.to_vec() }
+        Self {
+            algorithm: Algorithm::Sha256,
+            bytes: pin.0.to_vec(),
+        }
     }
 }
 

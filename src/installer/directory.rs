@@ -21,7 +21,11 @@ pub fn prepare(dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir)?;
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
-        if entry.file_name().as_encoded_bytes().starts_with(STAGING.as_bytes()) {
+        if entry
+            .file_name()
+            .as_encoded_bytes()
+            .starts_with(STAGING.as_bytes())
+        {
             remove(&entry.path())?;
         }
     }
@@ -93,7 +97,10 @@ impl Drop for Slot {
 
 /// Removes whatever is at `path`, following no link.
 fn remove(path: &Path) -> io::Result<()> {
-    if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+    if !path
+        .symlink_metadata()
+        .is_ok_and(|metadata| metadata.is_dir())
+    {
         return unless_missing(fs::remove_file(path));
     }
     // A directory copied from an image may be read-only. If it stays so, the removal reports it.

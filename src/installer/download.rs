@@ -53,7 +53,11 @@ impl Download {
         if url.scheme() == "http" && checksum == Checksum::None {
             return Err(Invalid::Unverified);
         }
-        Ok(Self { name, url, checksum })
+        Ok(Self {
+            name,
+            url,
+            checksum,
+        })
     }
 }
 
@@ -72,7 +76,10 @@ pub fn parse_url(text: &str) -> Result<Url, Invalid> {
 
 /// Parses the `sha256=HEX` that follows a `#`.
 pub fn parse_pin(fragment: &str) -> Result<Sha256, Invalid> {
-    fragment.strip_prefix("sha256=").ok_or(Invalid::Checksum)?.parse()
+    fragment
+        .strip_prefix("sha256=")
+        .ok_or(Invalid::Checksum)?
+        .parse()
 }
 
 impl FromStr for Download {
@@ -112,8 +119,14 @@ impl FromStr for PluginName {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let plain = text.len() <= 128
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"._-".contains(&b));
-        if plain { Ok(Self(text.to_owned())) } else { Err(Invalid::Name) }
+            && text
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"._-".contains(&b));
+        if plain {
+            Ok(Self(text.to_owned()))
+        } else {
+            Err(Invalid::Name)
+        }
     }
 }
 
@@ -135,7 +148,9 @@ impl FromStr for Sha256 {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        hex::FromHex::from_hex(text).map(Self).map_err(|_| Invalid::Checksum)
+        hex::FromHex::from_hex(text)
+            .map(Self)
+            .map_err(|_| Invalid::Checksum)
     }
 }
 

@@ -20,31 +20,48 @@ pub enum Failure {
     Invalid(#[from] Invalid),
     #[error("an earlier download has the same name. Rename one of them.")]
     Duplicate,
-    #[error("the Secret at {dir} {problem}. Give it the key `token`, or `username` and `password`.")]
+    #[error(
+        "the Secret at {dir} {problem}. Give it the key `token`, or `username` and `password`."
+    )]
     Secret { dir: PathBuf, problem: String },
     #[error("cannot set up the HTTP client: {0}. Check the proxy and certificate settings.")]
     Client(String),
 
-    #[error("the connection to {origin} failed: {cause}. Check the URL, the proxy and any NetworkPolicy.")]
+    #[error(
+        "the connection to {origin} failed: {cause}. Check the URL, the proxy and any NetworkPolicy."
+    )]
     Connection { origin: String, cause: String },
     #[error("{origin} stopped sending. Check the server, or raise --stall-timeout.")]
     Stalled { origin: String },
-    #[error("the certificate of {origin} is refused: {cause}. Renew it, or put its CA in {BUNDLE_VARIABLE}.")]
+    #[error(
+        "the certificate of {origin} is refused: {cause}. Renew it, or put its CA in {BUNDLE_VARIABLE}."
+    )]
     Certificate { origin: String, cause: String },
     #[error("the proxy asks for credentials. Put valid ones in the proxy's URL.")]
     ProxyCredentials,
     #[error("{origin} answered {status}. {}", advice(*status))]
-    Status { origin: String, status: StatusCode, retry_after: Option<Duration> },
+    Status {
+        origin: String,
+        status: StatusCode,
+        retry_after: Option<Duration>,
+    },
     #[error("{origin} redirects {problem}. Use the jar's final URL.")]
-    Redirect { origin: String, problem: &'static str },
-    #[error("{origin} redirects to plain HTTP, where the jar could be swapped. Pin it with #sha256=.")]
+    Redirect {
+        origin: String,
+        problem: &'static str,
+    },
+    #[error(
+        "{origin} redirects to plain HTTP, where the jar could be swapped. Pin it with #sha256=."
+    )]
     Downgrade { origin: String },
     #[error("not finished within {}. Use a closer mirror, or raise --timeout.", format_duration(*.0))]
     TimedOut(Duration),
 
     #[error("the file is larger than {0} bytes. Check the URL, or raise --max-bytes.")]
     TooLarge(u64),
-    #[error("the file is not a jar; it may be a login or error page. Use the URL of the jar itself.")]
+    #[error(
+        "the file is not a jar; it may be a login or error page. Use the URL of the jar itself."
+    )]
     NotAJar,
     #[error("the jar is cut short. Check the server's copy.")]
     Truncated { length_known: bool },
@@ -52,12 +69,18 @@ pub enum Failure {
     PinMismatch(Digest),
     #[error("the jar does not match the repository's .{0} file. Repair the repository's copy.")]
     PublishedMismatch(Algorithm),
-    #[error("the repository's .{0} file holds no checksum. Repair it, or pin the jar with #sha256=.")]
+    #[error(
+        "the repository's .{0} file holds no checksum. Repair it, or pin the jar with #sha256=."
+    )]
     MalformedChecksum(Algorithm),
-    #[error("the repository has no .sha512, .sha256 or .sha1 file for the jar. Pin it with #sha256=.")]
+    #[error(
+        "the repository has no .sha512, .sha256 or .sha1 file for the jar. Pin it with #sha256=."
+    )]
     NoChecksum,
 
-    #[error("cannot write the plugin directory: {0}. Check that its volume is writable and has room.")]
+    #[error(
+        "cannot write the plugin directory: {0}. Check that its volume is writable and has room."
+    )]
     Disk(#[from] io::Error),
 }
 
@@ -83,12 +106,18 @@ impl Failure {
 }
 
 fn is_transient(status: StatusCode) -> bool {
-    status.is_server_error() || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS)
+    status.is_server_error()
+        || matches!(
+            status,
+            StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS
+        )
 }
 
 fn advice(status: StatusCode) -> &'static str {
     match status {
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "Check the URL and the plugin's authSecret.",
+        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+            "Check the URL and the plugin's authSecret."
+        }
         StatusCode::NOT_FOUND | StatusCode::GONE => "Check the URL and the version.",
         StatusCode::TOO_MANY_REQUESTS => {
             "It limits downloads by address. Use a mirror, or a jar in the image's opt/."

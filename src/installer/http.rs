@@ -17,8 +17,14 @@ const MAX_REDIRECTS: usize = 10;
 /// Builds the client. It takes its proxies from the environment.
 pub fn client(limits: Limits) -> Result<Client, Failure> {
     Client::builder()
-        .tls_backend_preconfigured(trust::config().map_err(|error| Failure::Client(error.to_string()))?)
-        .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
+        .tls_backend_preconfigured(
+            trust::config().map_err(|error| Failure::Client(error.to_string()))?,
+        )
+        .user_agent(concat!(
+            env!("CARGO_PKG_NAME"),
+            "/",
+            env!("CARGO_PKG_VERSION")
+        ))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(limits.connect)
         .read_timeout(limits.stall)
@@ -57,11 +63,18 @@ impl Fetcher<'_> {
                 status => {
                     let seconds = header(RETRY_AFTER).and_then(|value| value.parse().ok());
                     let retry_after = seconds.map(Duration::from_secs);
-                    return Err(Failure::Status { origin: origin(&url), status, retry_after });
+                    return Err(Failure::Status {
+                        origin: origin(&url),
+                        status,
+                        retry_after,
+                    });
                 }
             }
         }
-        Err(Failure::Redirect { origin: origin(&url), problem: "too many times" })
+        Err(Failure::Redirect {
+            origin: origin(&url),
+            problem: "too many times",
+        })
     }
 }
 
@@ -71,7 +84,10 @@ impl Body {
     }
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
-        self.0.chunk().await.map_err(|error| explain(error, self.0.url()))
+        self.0
+            .chunk()
+            .await
+            .map_err(|error| explain(error, self.0.url()))
     }
 }
 
@@ -83,11 +99,19 @@ pub fn origin(url: &Url) -> String {
 fn explain(error: reqwest::Error, url: &Url) -> Failure {
     let error = error.without_url();
     let origin = origin(url);
-    if let Some(rustls::Error::InvalidCertificate(cause)) = causes(&error).find_map(|e| e.downcast_ref()) {
-        return Failure::Certificate { origin, cause: trust::describe(cause) };
+    if let Some(rustls::Error::InvalidCertificate(cause)) =
+        causes(&error).find_map(|e| e.downcast_ref())
+    {
+        return Failure::Certificate {
+            origin,
+            cause: trust::describe(cause),
+        };
     }
     match (error.is_timeout(), error.is_connect()) {
-        (true, true) => Failure::Connection { origin, cause: "timed out".into() },
+        (true, true) => Failure::Connection {
+            origin,
+            cause: "timed out".into(),
+        },
         (true, false) => Failure::Stalled { origin },
         (false, _) => match root_cause(&error) {
             // hyper-util does not export the type of this error.
@@ -98,13 +122,18 @@ fn explain(error: reqwest::Error, url: &Url) -> Failure {
 }
 
 fn root_cause(error: &reqwest::Error) -> String {
-    causes(error).last().map(ToString::to_string).unwrap_or_default()
+    causes(error)
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
 }
 
 /// An error and its sources, including those that an `io::Error` wraps, which its `source` skips.
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
-    iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
-        Some(error) => error.get_ref().map(|inner| inner as _),
-        None => error.source(),
+    iter::successors(Some(error), |&error| {
+        match error.downcast_ref::<io::Error>() {
+            Some(error) => error.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
     })
 }

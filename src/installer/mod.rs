@@ -65,30 +65,52 @@ impl Installer {
     pub fn new(dir: PathBuf, limits: Limits) -> Result<Self, Failure> {
         directory::prepare(&dir)?;
         let retry = Retry::start(limits.attempts, limits.total);
-        Ok(Self { dir, client: http::client(limits)?, max_bytes: limits.max_bytes, retry })
+        Ok(Self {
+            dir,
+            client: http::client(limits)?,
+            max_bytes: limits.max_bytes,
+            retry,
+        })
     }
 
     /// Makes the jar the only file of its plugin's directory. `secret` is the mounted Secret to log in with.
     ///
     /// A download that fails, or whose future is dropped, leaves the directory as it was.
     pub async fn install(&self, download: &Download, secret: Option<&Path>) -> Result<(), Failure> {
-        let Download { name, url, checksum } = download;
+        let Download {
+            name,
+            url,
+            checksum,
+        } = download;
         let slot = Slot::new(&self.dir, name);
         let pin = match checksum {
             Checksum::Sha256(pin) => Some(Digest::from(*pin)),
             Checksum::None | Checksum::Maven => None,
         };
         if let (Some(pin), Some(jar)) = (&pin, slot.installed())
-            && Digest::of_file(pin.algorithm, jar).await.is_ok_and(|actual| actual == *pin)
+            && Digest::of_file(pin.algorithm, jar)
+                .await
+                .is_ok_and(|actual| actual == *pin)
         {
             log(format_args!("{name}: already installed"));
             return Ok(());
         }
 
         let authorization = secret.map(credentials::read).transpose()?;
-        let fetcher = Fetcher { client: &self.client, download, authorization };
-        log(format_args!("{name}: downloading {}{}", http::origin(url), url.path()));
-        let size = self.retry.run(name, || self.fetch_jar(&fetcher, &slot)).await?;
+        let fetcher = Fetcher {
+            client: &self.client,
+            download,
+            authorization,
+        };
+        log(format_args!(
+            "{name}: downloading {}{}",
+            http::origin(url),
+            url.path()
+        ));
+        let size = self
+            .retry
+            .run(name, || self.fetch_jar(&fetcher, &slot))
+            .await?;
 
         // The jar comes first so that a wrong version or wrong credentials are not reported as a missing checksum.
         let expected = match checksum {
@@ -109,9 +131,13 @@ impl Installer {
         slot.commit()?;
         match expected {
             Some(Digest { algorithm, .. }) => {
-                log(format_args!("{name}: installed {size} bytes, {algorithm} checked"));
+                log(format_args!(
+                    "{name}: installed {size} bytes, {algorithm} checked"
+                ));
             }
-            None => log(format_args!("{name}: installed {size} bytes, with no checksum to check")),
+            None => log(format_args!(
+                "{name}: installed {size} bytes, with no checksum to check"
+            )),
         }
         Ok(())
     }
@@ -149,14 +175,20 @@ impl Installer {
         match zip::inspect(&mut file.into_std().await)? {
             zip::Shape::Whole => Ok(size),
             zip::Shape::Other => Err(Failure::NotAJar),
-            zip::Shape::Truncated => Err(Failure::Truncated { length_known: length.is_some() }),
+            zip::Shape::Truncated => Err(Failure::Truncated {
+                length_known: length.is_some(),
+            }),
         }
     }
 
     /// The strongest digest that a Maven repository keeps beside the jar.
     async fn published_digest(&self, fetcher: &Fetcher<'_>) -> Result<Digest, Failure> {
         for algorithm in Algorithm::STRONGEST_FIRST {
-            match self.retry.run(&fetcher.download.name, || fetch_digest(fetcher, algorithm)).await {
+            match self
+                .retry
+                .run(&fetcher.download.name, || fetch_digest(fetcher, algorithm))
+                .await
+            {
                 // A repository on S3 answers 403 for a missing file.
                 Err(Failure::Status {
                     status: StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::FORBIDDEN,

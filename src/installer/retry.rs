@@ -20,7 +20,11 @@ pub struct Retry {
 
 impl Retry {
     pub fn start(attempts: u32, total: Duration) -> Self {
-        Self { attempts, started: Instant::now(), total }
+        Self {
+            attempts,
+            started: Instant::now(),
+            total,
+        }
     }
 
     pub async fn run<T, F>(&self, name: &PluginName, request: impl Fn() -> F) -> Result<T, Failure>
@@ -77,13 +81,16 @@ mod tests {
 
     #[test]
     fn a_server_can_lengthen_a_pause_up_to_the_cap() {
-        let pauses =
-            [0, 7, u64::MAX].map(|asked| pause(SECOND, Some(Duration::from_secs(asked)), Duration::MAX));
+        let pauses = [0, 7, u64::MAX]
+            .map(|asked| pause(SECOND, Some(Duration::from_secs(asked)), Duration::MAX));
         assert_eq!(pauses, [1, 8, 61].map(|seconds| Some(seconds * SECOND)));
     }
 
     #[test]
     fn no_pause_reaches_the_deadline() {
-        assert_eq!([1, 2].map(|left| pause(SECOND, None, left * SECOND)), [None, Some(SECOND)]);
+        assert_eq!(
+            [1, 2].map(|left| pause(SECOND, None, left * SECOND)),
+            [None, Some(SECOND)]
+        );
     }
 }

@@ -26,10 +26,16 @@ const FILE_VARIABLE: &str = "SSL_CERT_FILE";
 pub fn config() -> Result<ClientConfig, rustls::Error> {
     let (own, provider) = (own_certificates(), Arc::new(aws_lc_rs::default_provider()));
     let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().chain(&own).cloned());
-    let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), Arc::clone(&provider))
-        .build()
-        .map_err(|error| rustls::Error::General(error.to_string()))?;
+    roots.add_parsable_certificates(
+        webpki_root_certs::TLS_SERVER_ROOT_CERTS
+            .iter()
+            .chain(&own)
+            .cloned(),
+    );
+    let chains =
+        WebPkiServerVerifier::builder_with_provider(Arc::new(roots), Arc::clone(&provider))
+            .build()
+            .map_err(|error| rustls::Error::General(error.to_string()))?;
     Ok(ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .dangerous()
@@ -54,9 +60,13 @@ fn own_certificates() -> Vec<CertificateDer<'static>> {
 
 fn parse(variable: &str, pem: &[u8]) -> Vec<CertificateDer<'static>> {
     let blocks = CertificateDer::pem_slice_iter(pem).flatten();
-    let certificates: Vec<_> = blocks.filter(|der| RootCertStore::empty().add(der.clone()).is_ok()).collect();
+    let certificates: Vec<_> = blocks
+        .filter(|der| RootCertStore::empty().add(der.clone()).is_ok())
+        .collect();
     if certificates.is_empty() {
-        log(format_args!("warning: {variable} is ignored: it holds no PEM certificate"));
+        log(format_args!(
+            "warning: {variable} is ignored: it holds no PEM certificate"
+        ));
     }
     certificates
 }
@@ -84,7 +94,10 @@ impl ServerCertVerifier for Verifier {
             verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
             return Ok(ServerCertVerified::assertion());
         }
-        match self.chains.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+        match self
+            .chains
+            .verify_server_cert(certificate, intermediates, name, ocsp, now)
+        {
             // rustls would say `CaUsedAsEndEntity`, which does not lead anyone to the remedy.
             Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
                 if is_self_issued(certificate) =>
@@ -101,7 +114,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls12_signature(message, certificate, signature)
+        self.chains
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -110,7 +124,8 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls13_signature(message, certificate, signature)
+        self.chains
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
@@ -119,7 +134,8 @@ impl ServerCertVerifier for Verifier {
 }
 
 fn check_dates(certificate: &CertificateDer, now: UnixTime) -> Result<(), CertificateError> {
-    let (_, parsed) = parse_x509_certificate(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    let (_, parsed) =
+        parse_x509_certificate(certificate).map_err(|_| CertificateError::BadEncoding)?;
     let now = i64::try_from(now.as_secs()).unwrap_or(i64::MAX);
     if now < parsed.validity().not_before.timestamp() {
         Err(CertificateError::NotValidYet)
@@ -138,7 +154,9 @@ fn is_self_issued(certificate: &CertificateDer) -> bool {
 pub fn describe(error: &CertificateError) -> String {
     match error {
         CertificateError::UnknownIssuer => "its issuer is unknown".into(),
-        CertificateError::Expired | CertificateError::ExpiredContext { .. } => "it has expired".into(),
+        CertificateError::Expired | CertificateError::ExpiredContext { .. } => {
+            "it has expired".into()
+        }
         CertificateError::NotValidYet | CertificateError::NotValidYetContext { .. } => {
             "it is not valid yet".into()
         }

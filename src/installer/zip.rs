@@ -24,15 +24,26 @@ pub fn inspect(file: &mut (impl Read + Seek)) -> io::Result<Shape> {
     file.rewind()?;
     file.take(START.len() as u64).read_to_end(&mut head)?;
     if head != START {
-        return Ok(if START.starts_with(&head) { Shape::Truncated } else { Shape::Other });
+        return Ok(if START.starts_with(&head) {
+            Shape::Truncated
+        } else {
+            Shape::Other
+        });
     }
 
     let size = file.seek(SeekFrom::End(0))?;
     let from = file.seek(SeekFrom::Start(size.saturating_sub(TAIL)))?;
     let mut tail = Vec::new();
     file.read_to_end(&mut tail)?;
-    let whole = tail.array_windows().zip(from..).any(|(record, at)| ends_archive(record, at, size));
-    Ok(if whole { Shape::Whole } else { Shape::Truncated })
+    let whole = tail
+        .array_windows()
+        .zip(from..)
+        .any(|(record, at)| ends_archive(record, at, size));
+    Ok(if whole {
+        Shape::Whole
+    } else {
+        Shape::Truncated
+    })
 }
 
 /// Whether the bytes at offset `at` are the archive's own end record, rather than that of a jar within it.
@@ -51,9 +62,20 @@ mod tests {
     use super::*;
 
     fn archive(content: &[u8], comment: &[u8]) -> Vec<u8> {
-        let offset = u32::try_from(START.len() + content.len()).unwrap().to_le_bytes();
+        let offset = u32::try_from(START.len() + content.len())
+            .unwrap()
+            .to_le_bytes();
         let comment_length = u16::try_from(comment.len()).unwrap().to_le_bytes();
-        [START, content, END, &[0; 12], &offset, &comment_length, comment].concat()
+        [
+            START,
+            content,
+            END,
+            &[0; 12],
+            &offset,
+            &comment_length,
+            comment,
+        ]
+        .concat()
     }
 
     fn shape(bytes: &[u8]) -> Shape {
@@ -62,8 +84,14 @@ mod tests {
 
     #[test]
     fn a_comment_or_padding_may_follow_the_end_record() {
-        assert_eq!(shape(&archive(b"classes", &vec![b'c'; 65_535])), Shape::Whole);
-        assert_eq!(shape(&[archive(b"classes", b""), vec![0; 512]].concat()), Shape::Whole);
+        assert_eq!(
+            shape(&archive(b"classes", &vec![b'c'; 65_535])),
+            Shape::Whole
+        );
+        assert_eq!(
+            shape(&[archive(b"classes", b""), vec![0; 512]].concat()),
+            Shape::Whole
+        );
     }
 
     #[test]

@@ -22,7 +22,9 @@ pub enum Exceeded {
 
 pub fn check(json: &str) -> Result<(), Exceeded> {
     // Nearly every text has too few brackets to break a limit, and counting them is fast.
-    if json.len() <= MAX_VALUES && count(b'{', json.as_bytes()) + count(b'[', json.as_bytes()) <= MAX_DEPTH {
+    if json.len() <= MAX_VALUES
+        && count(b'{', json.as_bytes()) + count(b'[', json.as_bytes()) <= MAX_DEPTH
+    {
         return Ok(());
     }
     let (mut depth, mut maps, mut values) = (0_usize, 0, 0);
@@ -56,7 +58,9 @@ pub fn check_tree(tree: &Value) -> Result<(), Exceeded> {
     while let Some((value, depth)) = pending.pop() {
         let siblings = pending.len();
         match value {
-            Value::Object(fields) => pending.extend(fields.values().map(|child| (child, depth + 1))),
+            Value::Object(fields) => {
+                pending.extend(fields.values().map(|child| (child, depth + 1)))
+            }
             Value::Array(items) => pending.extend(items.iter().map(|child| (child, depth + 1))),
             _ => continue,
         }
@@ -113,6 +117,9 @@ mod tests {
 
     #[test]
     fn brackets_in_strings_do_not_count() {
-        assert_eq!(check(&serde_json::json!(["\\", "\"{".repeat(MAX_VALUES)]).to_string()), Ok(()));
+        assert_eq!(
+            check(&serde_json::json!(["\\", "\"{".repeat(MAX_VALUES)]).to_string()),
+            Ok(())
+        );
     }
 }

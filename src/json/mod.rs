@@ -42,7 +42,13 @@ impl<'de> Visitor<'de> for TextVisitor {
         Ok(text.into())
     }
 
-    as_text!(visit_str(&str), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+    as_text!(
+        visit_str(&str),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64)
+    );
 }
 
 impl Deref for Text<'_> {
@@ -99,7 +105,10 @@ impl Lenient for Value {
     }
 
     fn entries(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+        self.as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), value))
     }
 
     fn text(&self) -> Option<Cow<'_, str>> {
@@ -125,7 +134,9 @@ impl Lenient for Value {
     }
 
     fn make(&mut self, fields: &str) -> &mut Value {
-        fields.split(['.']).fold(self, |value, field| value.make_map().entry(field).or_insert(Value::Null))
+        fields.split(['.']).fold(self, |value, field| {
+            value.make_map().entry(field).or_insert(Value::Null)
+        })
     }
 
     fn append(&mut self, item: Value) {

@@ -45,7 +45,10 @@ impl Additions for Patch {
     fn add(&mut self, parent: &Pointer, key: &str, value: impl Serialize) {
         // Only a map whose keys are not strings fails to serialize, and none is passed here.
         let value = serde_json::to_value(value).unwrap_or_default();
-        self.0.push(PatchOperation::Add(AddOperation { path: parent.with_trailing_token(key), value }));
+        self.0.push(PatchOperation::Add(AddOperation {
+            path: parent.with_trailing_token(key),
+            value,
+        }));
     }
 }
 
@@ -54,7 +57,11 @@ impl Additions for Patch {
 ///
 /// `json_patch::diff` has no such bound, and would rewrite every item after a null that left a list.
 pub fn between(field: &str, before: &Value, after: &Value) -> Patch {
-    let mut diff = Diff { patch: Patch::default(), path: PointerBuf::from_tokens([field]), size: 0 };
+    let mut diff = Diff {
+        patch: Patch::default(),
+        path: PointerBuf::from_tokens([field]),
+        size: 0,
+    };
     diff.compare(before, after);
     if diff.size > MAX_DIFF {
         return Patch(vec![PatchOperation::Replace(ReplaceOperation {
@@ -102,7 +109,12 @@ impl Diff {
                 }
             }
             _ if before == after => {}
-            _ => self.push(|path| PatchOperation::Replace(ReplaceOperation { path, value: after.clone() })),
+            _ => self.push(|path| {
+                PatchOperation::Replace(ReplaceOperation {
+                    path,
+                    value: after.clone(),
+                })
+            }),
         }
     }
 
@@ -114,7 +126,12 @@ impl Diff {
         match (before, after) {
             (Some(before), Some(after)) => self.compare(before, after),
             (None, Some(after)) => {
-                self.push(|path| PatchOperation::Add(AddOperation { path, value: after.clone() }));
+                self.push(|path| {
+                    PatchOperation::Add(AddOperation {
+                        path,
+                        value: after.clone(),
+                    })
+                });
             }
             (_, None) => self.push(|path| PatchOperation::Remove(RemoveOperation { path })),
         }

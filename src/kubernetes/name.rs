@@ -10,7 +10,9 @@ pub struct Name(Arc<str>);
 impl Name {
     pub fn new(text: &str) -> Option<Self> {
         let is_label = |label: &str| {
-            label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+            label
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
                 && !(label.is_empty() || label.starts_with('-') || label.ends_with('-'))
         };
         (text.len() <= 253 && text.split('.').all(is_label)).then(|| Self(text.into()))

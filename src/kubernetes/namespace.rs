@@ -20,7 +20,8 @@ impl Namespace {
                 label("pod-security.kubernetes.io/enforce"),
                 label("pod-security.kubernetes.io/enforce-version"),
             ),
-            openshift: annotations.is_some_and(|keys| keys.contains_key("openshift.io/sa.scc.uid-range")),
+            openshift: annotations
+                .is_some_and(|keys| keys.contains_key("openshift.io/sa.scc.uid-range")),
         }
     }
 }

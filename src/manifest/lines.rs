@@ -36,7 +36,10 @@ enum Node {
 
 impl Document<'_> {
     pub fn lines(self) -> Lines {
-        Lines { root: yaml::parse(self.text).unwrap_or_default(), first_line: self.first_line }
+        Lines {
+            root: yaml::parse(self.text).unwrap_or_default(),
+            first_line: self.first_line,
+        }
     }
 
     pub fn line_of(self, path: &FieldPath) -> usize {
@@ -48,18 +51,24 @@ impl Lines {
     /// The place of the field at `path`, or if it is absent, of the nearest that encloses it.
     pub fn find(&self, path: &FieldPath) -> Place {
         let mut place = match &self.root {
-            Node::Map(fields) => {
-                fields.values().map(|(place, _)| *place).min_by_key(|place| (place.line, place.column))
-            }
+            Node::Map(fields) => fields
+                .values()
+                .map(|(place, _)| *place)
+                .min_by_key(|place| (place.line, place.column)),
             _ => None,
         };
         let mut node = &self.root;
         for step in path.steps() {
-            let Some((own, child)) = node.child(step) else { break };
+            let Some((own, child)) = node.child(step) else {
+                break;
+            };
             (place, node) = (Some(*own), child);
         }
         let Place { line, column } = place.unwrap_or(Place { line: 1, column: 1 });
-        Place { line: line + self.first_line - 1, column }
+        Place {
+            line: line + self.first_line - 1,
+            column,
+        }
     }
 }
 
@@ -76,14 +85,16 @@ impl Node {
     fn field(&self, key: &str) -> Option<&(Place, Self)> {
         let Self::Map(fields) = self else { return None };
         let nested = |(dot, _)| fields.get(&key[..dot])?.1.field(&key[dot + 1..]);
-        fields.get(key).or_else(|| key.match_indices('.').find_map(nested))
+        fields
+            .get(key)
+            .or_else(|| key.match_indices('.').find_map(nested))
     }
 }
 
 impl From<Location> for Place {
     fn from(location: Location) -> Self {
-        let [line, column] =
-            [location.line(), location.column()].map(|number| usize::try_from(number).unwrap_or(1).max(1));
+        let [line, column] = [location.line(), location.column()]
+            .map(|number| usize::try_from(number).unwrap_or(1).max(1));
         Self { line, column }
     }
 }

@@ -41,7 +41,10 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(place: &str, cause: impl fmt::Display) -> Self {
-        Self { place: place.into(), cause: cause.to_string() }
+        Self {
+            place: place.into(),
+            cause: cause.to_string(),
+        }
     }
 
     pub fn at_line(file: &str, line: usize, cause: impl fmt::Display) -> Self {
@@ -50,7 +53,11 @@ impl Problem {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no kind {} in {}; write `{meant}` and `{API_VERSION}`", Quoted(kind), Quoted(api_version))]
+#[error(
+    "there is no kind {} in {}; write `{meant}` and `{API_VERSION}`",
+    Quoted(kind),
+    Quoted(api_version)
+)]
 pub struct Misspelt {
     api_version: String,
     kind: String,
@@ -65,7 +72,10 @@ pub fn documents(text: &str) -> impl Iterator<Item = Document<'_>> {
         let json_end = is_json.then(|| end_of_json(rest)).flatten();
         is_json = json_end.is_some();
         let (text, after) = rest.split_at(json_end.unwrap_or_else(|| end_of_yaml(rest)));
-        let document = Document { text, first_line: line };
+        let document = Document {
+            text,
+            first_line: line,
+        };
         (rest, line) = (after, line + memchr_iter(b'\n', text.as_bytes()).count());
         (!text.is_empty()).then_some(document)
     })
@@ -77,12 +87,26 @@ fn end_of_json(text: &str) -> Option<usize> {
 }
 
 fn end_of_yaml(text: &str) -> usize {
-    let is_separator = |at: &usize| text[at + 3..].chars().next().is_none_or(char::is_whitespace);
+    let is_separator = |at: &usize| {
+        text[at + 3..]
+            .chars()
+            .next()
+            .is_none_or(char::is_whitespace)
+    };
     // A directive belongs to the document that its separator opens.
-    let is_after_directive =
-        |at: &usize| text[..*at].lines().next_back().is_some_and(|line| line.starts_with("%YAML"));
-    let separators = memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1).filter(is_separator);
-    separators.into_iter().find(|at| !is_after_directive(at)).unwrap_or(text.len())
+    let is_after_directive = |at: &usize| {
+        text[..*at]
+            .lines()
+            .next_back()
+            .is_some_and(|line| line.starts_with("%YAML"))
+    };
+    let separators = memmem::find_iter(text.as_bytes(), "\n---")
+        .map(|at| at + 1)
+        .filter(is_separator);
+    separators
+        .into_iter()
+        .find(|at| !is_after_directive(at))
+        .unwrap_or(text.len())
 }
 
 impl Document<'_> {
@@ -91,10 +115,16 @@ impl Document<'_> {
     /// It looks for the kind's name, or that of its list, as the value of a key `kind`.
     pub fn may_hold(self, kinds: &[&str]) -> bool {
         memmem::find_iter(self.text.as_bytes(), "kind").any(|at| {
-            let after_key = self.text[at + "kind".len()..].trim_start_matches(['"', '\'', ' ', '\t']);
-            let Some(value) = after_key.strip_prefix(':') else { return false };
+            let after_key =
+                self.text[at + "kind".len()..].trim_start_matches(['"', '\'', ' ', '\t']);
+            let Some(value) = after_key.strip_prefix(':') else {
+                return false;
+            };
             let value = value.trim_start().trim_start_matches(['"', '\'']);
-            let word = value.split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
+            let word = value
+                .split(|c: char| !c.is_ascii_alphanumeric())
+                .next()
+                .unwrap_or_default();
             // What starts with no letter is an alias, a tag or a block, which could be any kind.
             word.is_empty() || kinds.contains(&word.trim_end_matches("List"))
         })
@@ -106,7 +136,10 @@ impl Document<'_> {
         let json = (is_json && bounds::check(self.text) != Err(bounds::Exceeded::Depth))
             .then(|| serde_json::from_str(self.text).ok());
         let root = json.flatten().map_or_else(|| yaml::parse(self.text), Ok);
-        let root = root.map_err(|error| yaml::Error { line: error.line + self.first_line - 1, ..error })?;
+        let root = root.map_err(|error| yaml::Error {
+            line: error.line + self.first_line - 1,
+            ..error
+        })?;
         let mut manifests = Vec::new();
         unpack(FieldPath::default(), root, &mut manifests);
         Ok(manifests)
@@ -114,14 +147,24 @@ impl Document<'_> {
 }
 
 fn unpack(path: FieldPath, mut object: Value, manifests: &mut Vec<Manifest>) {
-    let item_kind = object["kind"].as_str().and_then(|kind| kind.strip_suffix("List")).map(String::from);
-    match (item_kind, object.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take)) {
+    let item_kind = object["kind"]
+        .as_str()
+        .and_then(|kind| kind.strip_suffix("List"))
+        .map(String::from);
+    match (
+        item_kind,
+        object
+            .get_mut("items")
+            .and_then(Value::as_array_mut)
+            .map(std::mem::take),
+    ) {
         (Some(kind), Some(items)) => {
             for (index, mut item) in items.into_iter().enumerate() {
                 // The items of a typed list, such as a RoleList, may leave out what it says for them.
                 if let Some(item) = item.as_object_mut().filter(|_| !kind.is_empty()) {
                     item.entry("kind").or_insert(kind.as_str().into());
-                    item.entry("apiVersion").or_insert(object["apiVersion"].clone());
+                    item.entry("apiVersion")
+                        .or_insert(object["apiVersion"].clone());
                 }
                 unpack(path.field("items").index(index), item, manifests);
             }
@@ -143,20 +186,28 @@ impl Manifest {
         let group = api_version.split('/').next().unwrap_or_default();
         let is_meant_for_flink = api_version.is_empty() || nearest(group, [GROUP]).is_some();
         match nearest(kind, Kind::ALL.map(Kind::name)) {
-            Some(meant) if is_meant_for_flink && self.kind().is_none() => {
-                Err(Misspelt { api_version: api_version.into(), kind: kind.into(), meant })
-            }
+            Some(meant) if is_meant_for_flink && self.kind().is_none() => Err(Misspelt {
+                api_version: api_version.into(),
+                kind: kind.into(),
+                meant,
+            }),
             _ => Ok(()),
         }
     }
 
     pub fn name(&self) -> &str {
         let metadata = &self.object["metadata"];
-        metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default()
+        metadata["name"]
+            .as_str()
+            .or(metadata["generateName"].as_str())
+            .unwrap_or_default()
     }
 
     /// The object's namespace, or `default` if it names none.
     pub fn namespace<'a>(&'a self, default: &'a str) -> &'a str {
-        self.object["metadata"]["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(default)
+        self.object["metadata"]["namespace"]
+            .as_str()
+            .filter(|own| !own.is_empty())
+            .unwrap_or(default)
     }
 }

@@ -82,7 +82,12 @@ impl Webhook<'_> {
     }
 
     /// What is not ours is admitted untouched.
-    pub fn attempt(self, route: Route, review: &Review, known: &mut Known) -> Result<Outcome, Lookup> {
+    pub fn attempt(
+        self,
+        route: Route,
+        review: &Review,
+        known: &mut Known,
+    ) -> Result<Outcome, Lookup> {
         if !self.config.namespaces.contains(review.namespace()) {
             return Ok(Outcome::default());
         }
@@ -101,10 +106,18 @@ impl Webhook<'_> {
     pub async fn look_up(self, lookup: Lookup, known: &mut Known) {
         match lookup {
             Lookup::Context(about) => {
-                known.context = Some(self.cluster.context_of(&about, self.config, self.deadline).await);
+                known.context = Some(
+                    self.cluster
+                        .context_of(&about, self.config, self.deadline)
+                        .await,
+                );
             }
             Lookup::Access(needs) => {
-                known.access = Some(self.cluster.access(&Vec::from_iter(&needs), self.deadline).await);
+                known.access = Some(
+                    self.cluster
+                        .access(&Vec::from_iter(&needs), self.deadline)
+                        .await,
+                );
             }
         }
     }
@@ -120,12 +133,17 @@ impl Webhook<'_> {
         if known.is_none() {
             *known = self.cluster.settled_access(needs);
         }
-        known.as_ref().ok_or_else(|| Stop::Needs(Lookup::Access(needs.iter().copied().cloned().collect())))
+        known
+            .as_ref()
+            .ok_or_else(|| Stop::Needs(Lookup::Access(needs.iter().copied().cloned().collect())))
     }
 
     fn pod(self, review: &Review, known: &mut Known) -> Result<Outcome, Stop> {
         let object = review.object()?;
-        let context = self.context(Surroundings::namespace(review.namespace()), &mut known.context)?;
+        let context = self.context(
+            Surroundings::namespace(review.namespace()),
+            &mut known.context,
+        )?;
         Ok(engine::admit_pod(
             &object.metadata,
             &object.pod_spec()?,
@@ -138,14 +156,33 @@ impl Webhook<'_> {
     fn status(self, review: &Review) -> Result<Outcome, Unreadable> {
         let object = review.object()?;
         let occasion = Occasion::new(self.caller(review), &object.metadata.annotations);
-        Ok(engine::admit_status(&object.whole_status()?, occasion, self.config))
+        Ok(engine::admit_status(
+            &object.whole_status()?,
+            occasion,
+            self.config,
+        ))
     }
 
-    fn resource(self, route: Route, kind: Kind, review: &Review, known: &mut Known) -> Result<Outcome, Stop> {
+    fn resource(
+        self,
+        route: Route,
+        kind: Kind,
+        review: &Review,
+        known: &mut Known,
+    ) -> Result<Outcome, Stop> {
         let resource = review.object()?.resource(kind, review.namespace())?;
-        let stored = review.stored().map(|stored| stored_resource(stored, &resource)).transpose()?;
-        let intent = stored.as_ref().map_or(Intent::Create, |stored| Intent::Update { stored });
-        let change = Change::new(&resource, intent, self.config.operators.releases(&resource.namespace));
+        let stored = review
+            .stored()
+            .map(|stored| stored_resource(stored, &resource))
+            .transpose()?;
+        let intent = stored
+            .as_ref()
+            .map_or(Intent::Create, |stored| Intent::Update { stored });
+        let change = Change::new(
+            &resource,
+            intent,
+            self.config.operators.releases(&resource.namespace),
+        );
         match route {
             Route::Mutate => self.mutate(&change, self.caller(review), known),
             Route::Validate => self.validate(&change, self.caller(review), known),
@@ -154,16 +191,25 @@ impl Webhook<'_> {
 
     fn mutate(self, change: &Change, caller: Caller, known: &mut Known) -> Result<Outcome, Stop> {
         // If the namespace cannot be read, `/validate` says so.
-        let context =
-            self.context(Surroundings::namespace(&change.resource.namespace), &mut known.context)?;
+        let context = self.context(
+            Surroundings::namespace(&change.resource.namespace),
+            &mut known.context,
+        )?;
         let admission = Admission::prepare(change, context, self.config);
         let findings = admission.patch_findings();
         let mut verdict = admission.verdict(&findings, caller);
         // A denial here ends the request, so it holds all else that can be found without an access review.
         if verdict.denies() {
-            verdict = admission.evaluate(&self.cluster.known_access(&admission.needs()), caller, findings);
+            verdict = admission.evaluate(
+                &self.cluster.known_access(&admission.needs()),
+                caller,
+                findings,
+            );
         }
-        Ok(Outcome { patch: admission.patch(), verdict })
+        Ok(Outcome {
+            patch: admission.patch(),
+            verdict,
+        })
     }
 
     fn validate(self, change: &Change, caller: Caller, known: &mut Known) -> Result<Outcome, Stop> {
@@ -174,11 +220,16 @@ impl Webhook<'_> {
         let context = self.context(Surroundings::of(change.resource), &mut known.context)?;
         let admission = Admission::prepare(change, context, self.config);
         let facts = self.access(&admission.needs(), &mut known.access)?;
-        Ok(Outcome { verdict: admission.evaluate(facts, caller, Vec::new()), ..Outcome::default() })
+        Ok(Outcome {
+            verdict: admission.evaluate(facts, caller, Vec::new()),
+            ..Outcome::default()
+        })
     }
 
     fn unreadable(self, review: &Review, unreadable: &Unreadable) -> Outcome {
-        let annotations = review.object().map_or(Keys::NONE, |object| &object.metadata.annotations);
+        let annotations = review
+            .object()
+            .map_or(Keys::NONE, |object| &object.metadata.annotations);
         let occasion = Occasion {
             is_harmless: review.leaves_the_spec_alone(),
             ..Occasion::new(self.caller(review), annotations)
@@ -201,6 +252,12 @@ impl Webhook<'_> {
 /// A stored spec that cannot be read counts as none, so that an update can replace it.
 fn stored_resource(stored: &Object, new: &Resource) -> Result<Resource, Unreadable> {
     stored.resource(new.kind, &new.namespace).or_else(|_| {
-        Resource::new(new.kind, &new.namespace, stored.metadata.clone(), Value::Null, stored.status())
+        Resource::new(
+            new.kind,
+            &new.namespace,
+            stored.metadata.clone(),
+            Value::Null,
+            stored.status(),
+        )
     })
 }

@@ -87,11 +87,18 @@ struct Status {
 pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
     let (decision, verdict) = (Decision::of(outcome), &outcome.verdict);
     let allowed = decision != Decision::Denied;
-    let patch = (allowed && !outcome.patch.is_empty()).then(|| BASE64_STANDARD.encode(json(&outcome.patch)));
+    let patch = (allowed && !outcome.patch.is_empty())
+        .then(|| BASE64_STANDARD.encode(json(&outcome.patch)));
     let mut audit_annotations = BTreeMap::from([
         ("denying-rules", verdict.rules(Severity::Deny)),
         ("warning-rules", verdict.rules(Severity::Warn)),
-        ("decision", review.subject().map(|_| decision.as_str().into()).unwrap_or_default()),
+        (
+            "decision",
+            review
+                .subject()
+                .map(|_| decision.as_str().into())
+                .unwrap_or_default(),
+        ),
     ]);
     audit_annotations.retain(|_, value| !value.is_empty());
     let response = Response {
@@ -107,7 +114,11 @@ pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
         patch_type: patch.is_some().then_some("JSONPatch"),
         patch,
     };
-    json(&Envelope { api_version: review.api_version, kind: "AdmissionReview", response })
+    json(&Envelope {
+        api_version: review.api_version,
+        kind: "AdmissionReview",
+        response,
+    })
 }
 
 /// Only a map whose keys are not strings fails to serialize, and neither an answer nor a patch has one.
@@ -121,7 +132,11 @@ fn denial(review: &Review, verdict: &Verdict) -> String {
     let mut message = format!("{kind} {object} {}:", verdict.summary());
     let mut left_out = 0;
     for finding in verdict.of(Severity::Deny) {
-        let entry = format!("\n{}\n  Fix: {}", headline(finding), finding.fix.replace('\n', "\n       "));
+        let entry = format!(
+            "\n{}\n  Fix: {}",
+            headline(finding),
+            finding.fix.replace('\n', "\n       ")
+        );
         if message.len() + entry.len() + RESERVE + ORDER.len() <= MAX_MESSAGE {
             message.push_str(&entry);
         } else {
@@ -160,8 +175,12 @@ fn warnings(verdict: &Verdict) -> Vec<String> {
 /// A finding as one warning if it fits, or else as a few that each start with its rule.
 fn warning_lines(prefix: &str, finding: &Finding) -> Vec<String> {
     let head = format!("{prefix}{}", headline(finding));
-    if head.len() + " Fix: ".len() + finding.fix.len() <= MAX_WARNING && !finding.fix.contains('\n') {
-        return vec![one_line(&format!("{head} Fix: {}", finding.fix), MAX_WARNING)];
+    if head.len() + " Fix: ".len() + finding.fix.len() <= MAX_WARNING && !finding.fix.contains('\n')
+    {
+        return vec![one_line(
+            &format!("{head} Fix: {}", finding.fix),
+            MAX_WARNING,
+        )];
     }
     let tag = format!("[{}]", finding.rule.id);
     let mut lines = vec![String::new()];
@@ -172,14 +191,29 @@ fn warning_lines(prefix: &str, finding: &Finding) -> Vec<String> {
         }
     }
     // Half a command is worse than none, so a fix that is too long gives way to the rule's own.
-    let fits = finding.fix.lines().all(|line| tag.len() + " Fix: ".len() + line.len() <= MAX_WARNING);
-    let fix = if fits && finding.fix.lines().count() <= 3 { &finding.fix } else { finding.rule.fix };
+    let fits = finding
+        .fix
+        .lines()
+        .all(|line| tag.len() + " Fix: ".len() + line.len() <= MAX_WARNING);
+    let fix = if fits && finding.fix.lines().count() <= 3 {
+        &finding.fix
+    } else {
+        finding.rule.fix
+    };
     lines.extend(fix.lines().map(|line| format!("{tag} Fix: {line}")));
-    lines.iter().map(|line| one_line(line.trim_end(), MAX_WARNING)).collect()
+    lines
+        .iter()
+        .map(|line| one_line(line.trim_end(), MAX_WARNING))
+        .collect()
 }
 
 fn headline(finding: &Finding) -> String {
-    format!("[{}] {}: {}", finding.rule.id, one_line(&finding.path.to_string(), 200), finding.message)
+    format!(
+        "[{}] {}: {}",
+        finding.rule.id,
+        one_line(&finding.path.to_string(), 200),
+        finding.message
+    )
 }
 
 fn omission(count: usize) -> String {

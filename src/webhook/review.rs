@@ -91,13 +91,18 @@ impl<'a> Review<'a> {
             Ok(envelope) => (envelope, None),
             // If it reads without its objects, it can still be answered with its uid.
             Err(error) => match serde_json::from_str::<Envelope<IgnoredAny>>(body) {
-                Ok(envelope) => {
-                    (envelope.without_objects(), Some(malformed("metadata", shape_error(&error))))
-                }
+                Ok(envelope) => (
+                    envelope.without_objects(),
+                    Some(malformed("metadata", shape_error(&error))),
+                ),
                 Err(error) => return Err(NotAReview(shape_error(&error))),
             },
         };
-        let Envelope { api_version, kind, request } = envelope;
+        let Envelope {
+            api_version,
+            kind,
+            request,
+        } = envelope;
         let Some(api_version) = VERSIONS.into_iter().find(|known| *known == &*api_version) else {
             return Err(NotAReview(format!(
                 "its apiVersion is {}, not {}",
@@ -109,15 +114,30 @@ impl<'a> Review<'a> {
             return Err(NotAReview(format!("its kind is {}", Quoted(&kind))));
         }
         if !(1..=MAX_UID).contains(&request.uid.len()) {
-            return Err(NotAReview(format!("its request.uid is empty or longer than {MAX_UID} bytes")));
+            return Err(NotAReview(format!(
+                "its request.uid is empty or longer than {MAX_UID} bytes"
+            )));
         }
-        Ok(Self { api_version, request, malformed })
+        Ok(Self {
+            api_version,
+            request,
+            malformed,
+        })
     }
 
     /// What the review is about, if that is ours.
     pub fn subject(&self) -> Option<Subject> {
-        let Request { kind: GroupKind { group, kind }, operation, sub_resource, .. } = &self.request;
-        match (&**group, &**operation, sub_resource.as_deref().unwrap_or_default()) {
+        let Request {
+            kind: GroupKind { group, kind },
+            operation,
+            sub_resource,
+            ..
+        } = &self.request;
+        match (
+            &**group,
+            &**operation,
+            sub_resource.as_deref().unwrap_or_default(),
+        ) {
             ("", "CREATE", "") if &**kind == "Pod" => Some(Subject::Pod),
             (flink::GROUP, "CREATE" | "UPDATE", "") => Kind::named(kind).map(Subject::Resource),
             (flink::GROUP, "UPDATE", "status") => Kind::named(kind).map(Subject::Status),
@@ -130,11 +150,17 @@ impl<'a> Review<'a> {
     }
 
     pub fn name(&self) -> &str {
-        self.request.object.as_ref().map_or("", |object| object.metadata.name())
+        self.request
+            .object
+            .as_ref()
+            .map_or("", |object| object.metadata.name())
     }
 
     pub fn user(&self) -> &str {
-        self.request.user_info.as_ref().map_or("", |user| &user.username)
+        self.request
+            .user_info
+            .as_ref()
+            .map_or("", |user| &user.username)
     }
 
     pub fn is_dry_run(&self) -> bool {
@@ -143,7 +169,10 @@ impl<'a> Review<'a> {
 
     pub fn object(&self) -> Result<&Object<'a>, Unreadable> {
         let absent = || malformed("metadata", "the review has no object".into());
-        self.request.object.as_ref().ok_or_else(|| self.malformed.clone().unwrap_or_else(absent))
+        self.request
+            .object
+            .as_ref()
+            .ok_or_else(|| self.malformed.clone().unwrap_or_else(absent))
     }
 
     /// For an update, the object as it is stored.
@@ -153,8 +182,11 @@ impl<'a> Review<'a> {
 
     /// Whether this is a deletion or an update with the very same spec, which shows even if the spec cannot be read.
     pub fn leaves_the_spec_alone(&self) -> bool {
-        let (Some(object), Some(stored)) = (&self.request.object, self.stored()) else { return false };
-        object.metadata.is_being_deleted() || object.spec.map(RawValue::get) == stored.spec.map(RawValue::get)
+        let (Some(object), Some(stored)) = (&self.request.object, self.stored()) else {
+            return false;
+        };
+        object.metadata.is_being_deleted()
+            || object.spec.map(RawValue::get) == stored.spec.map(RawValue::get)
     }
 }
 
@@ -169,12 +201,20 @@ impl Subject {
 
 impl<'a> Object<'a> {
     pub fn resource(&self, kind: Kind, namespace: &str) -> Result<Resource, Unreadable> {
-        Resource::new(kind, namespace, self.metadata.clone(), tree("spec", self.spec)?, self.status())
+        Resource::new(
+            kind,
+            namespace,
+            self.metadata.clone(),
+            tree("spec", self.spec)?,
+            self.status(),
+        )
     }
 
     /// The status is the operator's, so one that cannot be read is no fault of the request.
     pub fn status(&self) -> Status {
-        self.status.and_then(|status| serde_json::from_str(status.get()).ok()).unwrap_or_default()
+        self.status
+            .and_then(|status| serde_json::from_str(status.get()).ok())
+            .unwrap_or_default()
     }
 
     pub fn whole_status(&self) -> Result<Value, Unreadable> {
@@ -182,7 +222,11 @@ impl<'a> Object<'a> {
     }
 
     pub fn pod_spec(&self) -> Result<PodSpec<'a>, Unreadable> {
-        read("spec", self.spec.ok_or_else(|| malformed("spec", "it has no spec".into()))?)
+        read(
+            "spec",
+            self.spec
+                .ok_or_else(|| malformed("spec", "it has no spec".into()))?,
+        )
     }
 }
 
@@ -197,12 +241,24 @@ fn read<'a, T: Deserialize<'a>>(field: &'static str, text: &'a RawValue) -> Resu
 }
 
 fn malformed(field: &'static str, problem: String) -> Unreadable {
-    Unreadable::Malformed { field: field.into(), problem }
+    Unreadable::Malformed {
+        field: field.into(),
+        problem,
+    }
 }
 
 impl<'a> Envelope<'a, IgnoredAny> {
     fn without_objects(self) -> Envelope<'a, Object<'a>> {
-        let Request { uid, kind, operation, sub_resource, namespace, user_info, dry_run, .. } = self.request;
+        let Request {
+            uid,
+            kind,
+            operation,
+            sub_resource,
+            namespace,
+            user_info,
+            dry_run,
+            ..
+        } = self.request;
         let request = Request {
             uid,
             kind,
@@ -214,6 +270,10 @@ impl<'a> Envelope<'a, IgnoredAny> {
             object: None,
             old_object: None,
         };
-        Envelope { api_version: self.api_version, kind: self.kind, request }
+        Envelope {
+            api_version: self.api_version,
+            kind: self.kind,
+            request,
+        }
     }
 }

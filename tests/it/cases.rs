@@ -9,7 +9,9 @@ use crate::support::{Folder, binary, run};
 
 #[test]
 fn every_case_gets_its_verdict_from_its_rule() {
-    let Some(chart) = upstream("charts/1.15.0-watch-flink.yaml") else { return };
+    let Some(chart) = upstream("charts/1.15.0-watch-flink.yaml") else {
+        return;
+    };
     let mut wrong = Vec::new();
     for file in ["options", "field", "refusals"] {
         let cases = load(file);
@@ -30,7 +32,9 @@ fn every_case_gets_its_verdict_from_its_rule() {
 fn is_right(case: &Value, findings: &[(String, String)]) -> bool {
     let denies = findings.iter().any(|(severity, _)| severity == "deny");
     let worst = if denies { "deny" } else { "warn" };
-    let is_by_its_rule = findings.iter().any(|(severity, rule)| severity == worst && case["rule"] == *rule);
+    let is_by_its_rule = findings
+        .iter()
+        .any(|(severity, rule)| severity == worst && case["rule"] == *rule);
     match case["want"].as_str().unwrap() {
         "deny" => denies && is_by_its_rule,
         "warn" => !denies && is_by_its_rule,
@@ -45,10 +49,20 @@ fn is_right(case: &Value, findings: &[(String, String)]) -> bool {
 fn findings(case: &Value, chart: &Path) -> Vec<(String, String)> {
     let directory = Folder::new();
     let write = |name, documents: Vec<Value>| {
-        directory.write(name, documents.iter().map(Value::to_string).collect::<Vec<_>>().join("\n---\n"))
+        directory.write(
+            name,
+            documents
+                .iter()
+                .map(Value::to_string)
+                .collect::<Vec<_>>()
+                .join("\n---\n"),
+        )
     };
     let operator = json!({"namespace": "flink-operator", "serviceAccount": "flink-operator", "version": "1.15.0", "defaults": "none"});
-    let config = write("config.yaml", vec![json!({"operators": [merged(operator, &case["operator"])]})]);
+    let config = write(
+        "config.yaml",
+        vec![json!({"operators": [merged(operator, &case["operator"])]})],
+    );
     let mut command = binary();
     command
         .args(["check", "--output=json"])
@@ -65,7 +79,9 @@ fn findings(case: &Value, chart: &Path) -> Vec<(String, String)> {
     let report: Value = serde_json::from_str(&output.stdout).unwrap();
     let text = |finding: &Value, field| finding[field].as_str().unwrap().to_owned();
     let findings = report["findings"].as_array().unwrap().iter();
-    findings.map(|finding| (text(finding, "severity"), text(finding, "rule"))).collect()
+    findings
+        .map(|finding| (text(finding, "severity"), text(finding, "rule")))
+        .collect()
 }
 
 fn resources(case: &Value) -> Vec<Value> {
@@ -78,13 +94,19 @@ fn resources(case: &Value) -> Vec<Value> {
         let main = merged(json!({"name": "flink-main-container"}), &case["main"]);
         spec["podTemplate"]["spec"] = merged(json!({"containers": [main]}), &case["pod"]);
     }
-    let mut deployment =
-        merged(load("base"), &json!({"metadata": {"annotations": case["annotations"]}, "spec": spec}));
+    let mut deployment = merged(
+        load("base"),
+        &json!({"metadata": {"annotations": case["annotations"]}, "spec": spec}),
+    );
     deployment["spec"] = merged(deployment["spec"].take(), &case["spec"]);
     if case["session"].is_null() {
         return vec![deployment];
     }
-    let mut job = deployment["spec"].as_object_mut().unwrap().remove("job").unwrap();
+    let mut job = deployment["spec"]
+        .as_object_mut()
+        .unwrap()
+        .remove("job")
+        .unwrap();
     job["jarURI"] = "https://jars.example.org/job.jar".into();
     let session_job = json!({
         "apiVersion": deployment["apiVersion"], "kind": "FlinkSessionJob",
@@ -101,10 +123,8 @@ fn cluster(case: &Value) -> Vec<Value> {
         "metadata": {"name": "node", "labels": {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}},
         "status": {"allocatable": room, "capacity": room},
     });
-    let labels =
-        json!({"pod-security.kubernetes.io/enforce": case["level"].as_str().unwrap_or("privileged")});
-    let namespace =
-        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "flink", "labels": labels}});
+    let labels = json!({"pod-security.kubernetes.io/enforce": case["level"].as_str().unwrap_or("privileged")});
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "flink", "labels": labels}});
     let own = case["cluster"].as_array().into_iter().flatten();
     let own = own.map(|object| merged(json!({"metadata": {"namespace": "flink"}}), object));
     [node, namespace].into_iter().chain(own).collect()

@@ -8,7 +8,9 @@ use std::{
     process::{Command, Output},
 };
 
-use harness::{Api, ControlPlane, Release, Reply, documents, eventually, path_of, read, repository, tool};
+use harness::{
+    Api, ControlPlane, Release, Reply, documents, eventually, path_of, read, repository, tool,
+};
 use serde_json::{Value, json};
 
 const CANARY: &str = "flink.apache.org/canary";
@@ -23,16 +25,30 @@ fn client(name: &str) -> Option<Command> {
 
 #[track_caller]
 fn succeeds(command: &mut Command) -> String {
-    let Output { status, stdout, stderr } = command.output().unwrap();
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = command.output().unwrap();
     let stdout = String::from_utf8(stdout).unwrap();
-    assert!(status.success(), "{stdout}{}", String::from_utf8_lossy(&stderr));
+    assert!(
+        status.success(),
+        "{stdout}{}",
+        String::from_utf8_lossy(&stderr)
+    );
     stdout
 }
 
 fn template(flags: &[&str]) -> Option<Command> {
     let mut helm = client("helm")?;
-    helm.args(["template", "flink-admission", "chart", "--namespace=ops", "--kube-version=1.34.0"])
-        .args(flags);
+    helm.args([
+        "template",
+        "flink-admission",
+        "chart",
+        "--namespace=ops",
+        "--kube-version=1.34.0",
+    ])
+    .args(flags);
     Some(helm)
 }
 
@@ -41,7 +57,10 @@ fn render(flags: &[&str]) -> Option<Vec<Value>> {
 }
 
 fn find<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
-    objects.iter().find(|object| object["kind"] == kind).unwrap_or_else(|| panic!("no {kind}"))
+    objects
+        .iter()
+        .find(|object| object["kind"] == kind)
+        .unwrap_or_else(|| panic!("no {kind}"))
 }
 
 fn manifest(name: &str) -> Value {
@@ -50,45 +69,94 @@ fn manifest(name: &str) -> Value {
 
 #[test]
 fn it_renders_the_same_bytes_twice() {
-    let Some(mut helm) = template(&[]) else { return };
+    let Some(mut helm) = template(&[]) else {
+        return;
+    };
     assert_eq!(succeeds(&mut helm), succeeds(&mut helm));
 }
 
 #[test]
 fn the_generated_files_are_fresh() {
-    let Some(clients) = tool(&["clients"]) else { return };
+    let Some(clients) = tool(&["clients"]) else {
+        return;
+    };
     let path = env::var_os("PATH").unwrap();
-    let path: Vec<PathBuf> = [clients.join("bin")].into_iter().chain(env::split_paths(&path)).collect();
+    let path: Vec<PathBuf> = [clients.join("bin")]
+        .into_iter()
+        .chain(env::split_paths(&path))
+        .collect();
     let mut generate = Command::new(repository("deploy/generate"));
-    assert_eq!(succeeds(generate.arg("--check").env("PATH", env::join_paths(path).unwrap())), "");
+    assert_eq!(
+        succeeds(
+            generate
+                .arg("--check")
+                .env("PATH", env::join_paths(path).unwrap())
+        ),
+        ""
+    );
 }
 
 #[test]
 fn the_chart_has_the_crates_version() {
-    assert_eq!(read(repository("deploy/chart/Chart.yaml"))[0]["appVersion"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(
+        read(repository("deploy/chart/Chart.yaml"))[0]["appVersion"],
+        env!("CARGO_PKG_VERSION")
+    );
 }
 
 #[test]
 fn bad_values_are_refused() {
     for (flags, reason) in [
         (&["--set=replica=3"][..], "'replica' not allowed"),
-        (&["--set=webhook.failurPolicy=Ignore"], "'failurPolicy' not allowed"),
+        (
+            &["--set=webhook.failurPolicy=Ignore"],
+            "'failurPolicy' not allowed",
+        ),
         (&["--set=config.mode=audit"], "/config/mode"),
         (&["--set=config.mod=warn"], "'mod' not allowed"),
-        (&["--set=config.operators[0].verison=1.15.0"], "'verison' not allowed"),
-        (&["--set-json=config.operators=[{\"version\": 1.10}]"], "/config/operators/0/version"),
-        (&["--set=config.rules.rbac/jobmanger=warn"], "rbac/jobmanger"),
-        (&["--set=config.rules.rbac/jobmanager=ignore"], "/config/rules/rbac~1jobmanager"),
-        (&["--set=config.unignorable[0]=pod"], "/config/unignorable/0"),
-        (&["--set=config.plugins.timeout=10"], "/config/plugins/timeout"),
-        (&["--set=config.plugins.catalog.s3.sha256=abc"], "/config/plugins/catalog/s3"),
+        (
+            &["--set=config.operators[0].verison=1.15.0"],
+            "'verison' not allowed",
+        ),
+        (
+            &["--set-json=config.operators=[{\"version\": 1.10}]"],
+            "/config/operators/0/version",
+        ),
+        (
+            &["--set=config.rules.rbac/jobmanger=warn"],
+            "rbac/jobmanger",
+        ),
+        (
+            &["--set=config.rules.rbac/jobmanager=ignore"],
+            "/config/rules/rbac~1jobmanager",
+        ),
+        (
+            &["--set=config.unignorable[0]=pod"],
+            "/config/unignorable/0",
+        ),
+        (
+            &["--set=config.plugins.timeout=10"],
+            "/config/plugins/timeout",
+        ),
+        (
+            &["--set=config.plugins.catalog.s3.sha256=abc"],
+            "/config/plugins/catalog/s3",
+        ),
         (&["--set=port=443"], "/port"),
         (&["--set=port=8080"], "port and healthPort are the same"),
-        (&["--set=hostNetwork=true,port=10250"], "taken by the kubelet"),
+        (
+            &["--set=hostNetwork=true,port=10250"],
+            "taken by the kubelet",
+        ),
         (&["--set=tls.mode=secret", PEM], "set tls.secretName"),
-        (&["--set=tls.mode=secret,tls.secretName=own"], "set tls.caBundle"),
+        (
+            &["--set=tls.mode=secret,tls.secretName=own"],
+            "set tls.caBundle",
+        ),
     ] {
-        let Some(mut helm) = template(flags) else { return };
+        let Some(mut helm) = template(flags) else {
+            return;
+        };
         let error = String::from_utf8(helm.output().unwrap().stderr).unwrap();
         assert!(error.contains(reason), "{flags:?}: {error}");
     }
@@ -98,10 +166,16 @@ fn bad_values_are_refused() {
 fn configuration_passes_through_and_restarts_nothing() {
     let config = r#"--set-json=config={"mode": "warn", "rules": {"rbac/nodes": false}, "operators": [{"namespace": "x"}]}"#;
     let image = "--set=image.tag=next,image.pullSecrets={login}";
-    let (Some(plain), Some(edited)) = (render(&[image]), render(&[image, config])) else { return };
+    let (Some(plain), Some(edited)) = (render(&[image]), render(&[image, config])) else {
+        return;
+    };
     assert_eq!(find(&plain, "Deployment"), find(&edited, "Deployment"));
     assert_eq!(
-        documents(find(&edited, "ConfigMap")["data"]["config.yaml"].as_str().unwrap()),
+        documents(
+            find(&edited, "ConfigMap")["data"]["config.yaml"]
+                .as_str()
+                .unwrap()
+        ),
         [json!({
             "mode": "warn", "rules": {"rbac/nodes": "off"}, "operators": [{"namespace": "x"}],
             "injection": {
@@ -118,24 +192,45 @@ fn the_operator_beside_the_release_keeps_its_defaults_and_no_other_gets_them() {
     let operators = |flag: &str| {
         let objects = render(&[flag])?;
         Some(
-            documents(find(&objects, "ConfigMap")["data"]["config.yaml"].as_str().unwrap())[0]["operators"]
+            documents(
+                find(&objects, "ConfigMap")["data"]["config.yaml"]
+                    .as_str()
+                    .unwrap(),
+            )[0]["operators"]
                 .take(),
         )
     };
     let list = |entries: &str| documents(&format!("list: [{entries}]"))[0]["list"].take();
-    let Some(versioned) = operators("--set=config.operators[0].version=1.15.0") else { return };
-    assert_eq!(versioned, list(&format!("{{{STOCK}, {DIR}, version: 1.15.0}}")));
+    let Some(versioned) = operators("--set=config.operators[0].version=1.15.0") else {
+        return;
+    };
+    assert_eq!(
+        versioned,
+        list(&format!("{{{STOCK}, {DIR}, version: 1.15.0}}"))
+    );
 
     for (given, expected) in [
         ("", String::new()),
         ("{namespace: ops}", format!("{{{STOCK}, {DIR}}}")),
-        ("{serviceAccount: renamed}", format!("{{namespace: ops, serviceAccount: renamed, {DIR}}}")),
+        (
+            "{serviceAccount: renamed}",
+            format!("{{namespace: ops, serviceAccount: renamed, {DIR}}}"),
+        ),
         ("{configDir: /own}", format!("{{{STOCK}, configDir: /own}}")),
         ("{defaults: none}", format!("{{{STOCK}, defaults: none}}")),
         ("{namespace: other}", "{namespace: other}".into()),
-        ("{namespace: other}, {}", format!("{{namespace: other}}, {{{STOCK}, {DIR}}}")),
-        ("{serviceAccount: second}, {}", format!("{{serviceAccount: second}}, {{{STOCK}, {DIR}}}")),
-        (&format!("{{namespace: other, {DIR}}}, {{}}"), format!("{{namespace: other, {DIR}}}, {{{STOCK}}}")),
+        (
+            "{namespace: other}, {}",
+            format!("{{namespace: other}}, {{{STOCK}, {DIR}}}"),
+        ),
+        (
+            "{serviceAccount: second}, {}",
+            format!("{{serviceAccount: second}}, {{{STOCK}, {DIR}}}"),
+        ),
+        (
+            &format!("{{namespace: other, {DIR}}}, {{}}"),
+            format!("{{namespace: other, {DIR}}}, {{{STOCK}}}"),
+        ),
     ] {
         let flag = format!("--set-json=config.operators={}", list(given));
         assert_eq!(operators(&flag), Some(list(&expected)), "{given}");
@@ -151,34 +246,67 @@ fn other_sources_of_certificates_get_files_and_no_rights() {
             "flink-admission-cert-manager",
             "inject-ca-from",
         ),
-        (&["--set=tls.mode=openshift"], Some("Service"), "flink-admission-openshift", "inject-cabundle"),
-        (&["--set=tls.mode=secret,tls.secretName=own", PEM], None, "own", "caBundle"),
+        (
+            &["--set=tls.mode=openshift"],
+            Some("Service"),
+            "flink-admission-openshift",
+            "inject-cabundle",
+        ),
+        (
+            &["--set=tls.mode=secret,tls.secretName=own", PEM],
+            None,
+            "own",
+            "caBundle",
+        ),
     ] {
-        let Some(objects) = render(&[flags, &["--set=tls.clientCA.configMap=callers"]].concat()) else {
+        let Some(objects) = render(&[flags, &["--set=tls.clientCA.configMap=callers"]].concat())
+        else {
             return;
         };
         let text = |kind| find(&objects, kind).to_string();
-        for expected in ["--tls-cert=", "--client-ca=", &format!(r#""secretName":"{secret}""#)] {
-            assert!(text("Deployment").contains(expected), "{flags:?}: {expected}");
+        for expected in [
+            "--tls-cert=",
+            "--client-ca=",
+            &format!(r#""secretName":"{secret}""#),
+        ] {
+            assert!(
+                text("Deployment").contains(expected),
+                "{flags:?}: {expected}"
+            );
         }
         assert!(provider.is_none_or(|kind| text(kind).contains(secret)));
         assert!(text("MutatingWebhookConfiguration").contains(trust));
         assert!(text("ValidatingWebhookConfiguration").contains(trust));
         assert!(!text("ClusterRole").contains("webhookconfigurations"));
-        assert!(!objects.iter().any(|object| object["kind"] == "Role" || object["kind"] == "Secret"));
+        assert!(
+            !objects
+                .iter()
+                .any(|object| object["kind"] == "Role" || object["kind"] == "Secret")
+        );
     }
 }
 
 #[test]
 fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
-    let Some(promtool) = tool(&["promtool"]) else { return };
+    let Some(promtool) = tool(&["promtool"]) else {
+        return;
+    };
     let mut promtool = Command::new(promtool.join("bin/promtool"));
-    succeeds(promtool.args(["test", "rules"]).arg(repository("deploy/alerts/rules_test.yaml")));
+    succeeds(
+        promtool
+            .args(["test", "rules"])
+            .arg(repository("deploy/alerts/rules_test.yaml")),
+    );
 
     let flag = "--set=monitoring.prometheusRule.enabled=true,monitoring.prometheusRule.labels.release=main";
-    let Some(objects) = render(&[flag]) else { return };
+    let Some(objects) = render(&[flag]) else {
+        return;
+    };
     let rule = find(&objects, "PrometheusRule");
-    assert_eq!(rule["spec"], read(repository("deploy/alerts/rules.yaml"))[0]);
+    assert_eq!(
+        rule["spec"],
+        read(repository("deploy/alerts/rules.yaml"))[0]
+    );
     assert_eq!(rule["metadata"]["labels"]["release"], "main");
 }
 
@@ -186,41 +314,72 @@ fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
 fn cluster(release: Release) -> Option<ControlPlane> {
     tool(&["clients"])?;
     let plane = ControlPlane::start(release, &["--disable-admission-plugins=ServiceAccount"])?;
-    plane.api.create_namespace("flink-operator", &json!({"pod-security.kubernetes.io/warn": "restricted"}));
+    plane.api.create_namespace(
+        "flink-operator",
+        &json!({"pod-security.kubernetes.io/warn": "restricted"}),
+    );
     Some(plane)
 }
 
 #[track_caller]
 fn run(plane: &ControlPlane, program: &str, args: &[&str]) {
     let mut command = client(program).unwrap();
-    command.env("KUBECONFIG", plane.kubeconfig(&plane.api)).arg("--namespace=flink-operator");
+    command
+        .env("KUBECONFIG", plane.kubeconfig(&plane.api))
+        .arg("--namespace=flink-operator");
     succeeds(command.args(args));
 }
 
 /// Checks that `apply_again` leaves alone what the server writes.
 fn assert_certificates_survive(api: &Api, apply_again: impl FnOnce()) {
-    let [secret, registration] = ["secret", "validating-webhook"].map(|name| path_of(&manifest(name)));
-    api.merge_patch(&secret, &json!({"data": {"ca.crt": "AAAA"}})).ok();
+    let [secret, registration] =
+        ["secret", "validating-webhook"].map(|name| path_of(&manifest(name)));
+    api.merge_patch(&secret, &json!({"data": {"ca.crt": "AAAA"}}))
+        .ok();
     let mut object = api.get(&registration).ok();
     object["webhooks"][0]["clientConfig"]["caBundle"] = json!("AAAA");
     api.put(&registration, &object).ok();
     apply_again();
     assert_eq!(api.get(&secret).ok()["data"]["ca.crt"], "AAAA");
-    assert_eq!(api.get(&registration).ok()["webhooks"][0]["clientConfig"]["caBundle"], "AAAA");
+    assert_eq!(
+        api.get(&registration).ok()["webhooks"][0]["clientConfig"]["caBundle"],
+        "AAAA"
+    );
 }
 
 fn install_upgrade_and_uninstall(release: Release) {
-    let Some(plane) = cluster(release) else { return };
+    let Some(plane) = cluster(release) else {
+        return;
+    };
     run(&plane, "helm", &["install", "flink-admission", "chart"]);
-    let mutating = plane.api.get(&path_of(&manifest("mutating-webhook"))).ok()["webhooks"].to_string();
-    assert_eq!(mutating.contains("flinkdeployments/status"), release == Release::Old);
+    let mutating =
+        plane.api.get(&path_of(&manifest("mutating-webhook"))).ok()["webhooks"].to_string();
+    assert_eq!(
+        mutating.contains("flinkdeployments/status"),
+        release == Release::Old
+    );
 
     assert_certificates_survive(&plane.api, || {
-        run(&plane, "helm", &["upgrade", "flink-admission", "chart", "--set=webhook.failurePolicy=Ignore"]);
+        run(
+            &plane,
+            "helm",
+            &[
+                "upgrade",
+                "flink-admission",
+                "chart",
+                "--set=webhook.failurePolicy=Ignore",
+            ],
+        );
     });
     run(&plane, "helm", &["uninstall", "flink-admission"]);
     for name in ["mutating-webhook", "validating-webhook", "secret"] {
-        assert!(plane.api.get(&path_of(&manifest(name))).refused(404).contains("not found"));
+        assert!(
+            plane
+                .api
+                .get(&path_of(&manifest(name)))
+                .refused(404)
+                .contains("not found")
+        );
     }
 }
 
@@ -236,8 +395,16 @@ fn helm_installs_upgrades_and_uninstalls_on_a_current_server() {
 
 #[test]
 fn the_manifests_apply_twice_with_no_warning() {
-    let Some(plane) = cluster(Release::Current) else { return };
-    let apply = || run(&plane, "kubectl", &["apply", "--warnings-as-errors", "--kustomize=manifests"]);
+    let Some(plane) = cluster(Release::Current) else {
+        return;
+    };
+    let apply = || {
+        run(
+            &plane,
+            "kubectl",
+            &["apply", "--warnings-as-errors", "--kustomize=manifests"],
+        )
+    };
     apply();
     assert_certificates_survive(&plane.api, apply);
 }
@@ -245,7 +412,11 @@ fn the_manifests_apply_twice_with_no_warning() {
 /// Registers the webhooks with no Service behind them, so that a call fails before it connects to anything.
 fn register(api: &Api, edit: impl Fn(&mut Value)) {
     let mut registration = manifest("mutating-webhook");
-    registration["webhooks"].as_array_mut().unwrap().iter_mut().for_each(edit);
+    registration["webhooks"]
+        .as_array_mut()
+        .unwrap()
+        .iter_mut()
+        .for_each(edit);
     api.apply([&registration]);
 }
 
@@ -254,15 +425,21 @@ fn register(api: &Api, edit: impl Fn(&mut Value)) {
 fn called(reply: Reply) -> Option<String> {
     (!reply.is_ok()).then(|| {
         let message = reply.refused(500);
-        let (_, name) = message.split_once("failed calling webhook \"").expect(&message);
+        let (_, name) = message
+            .split_once("failed calling webhook \"")
+            .expect(&message);
         name.split('.').next().unwrap().to_owned()
     })
 }
 
 #[test]
 fn an_outage_blocks_only_the_updates_that_matter() {
-    let Some(plane) = cluster(Release::Current) else { return };
-    let Some(()) = plane.install_crds("1.15.0") else { return };
+    let Some(plane) = cluster(Release::Current) else {
+        return;
+    };
+    let Some(()) = plane.install_crds("1.15.0") else {
+        return;
+    };
     let api = &plane.api;
     let resource = |name, metadata: Value| {
         let mut object = json!({
@@ -277,11 +454,16 @@ fn an_outage_blocks_only_the_updates_that_matter() {
     let [bare, marked] = [resource("bare", json!({})), resource("marked", annotated)];
     let mut empty = resource("empty", json!({}));
     empty["spec"].take();
-    let labelled = resource("labelled", json!({"labels": {CANARY: "true", SESSION: "shared"}}));
+    let labelled = resource(
+        "labelled",
+        json!({"labels": {CANARY: "true", SESSION: "shared"}}),
+    );
     api.apply([&bare, &marked, &empty, &labelled]);
     register(api, |_| ());
     api.apply([&manifest("validating-webhook")]);
-    eventually("the registration", || called(api.dry_run(&resource("new", json!({})))));
+    eventually("the registration", || {
+        called(api.dry_run(&resource("new", json!({}))))
+    });
 
     let is_blocked = |object, patch| called(api.merge_patch(&path_of(object), &patch)).is_some();
     for object in [&bare, &marked, &empty] {
@@ -290,12 +472,27 @@ fn an_outage_blocks_only_the_updates_that_matter() {
             object,
             json!({"metadata": {"annotations": {"flink-admission/harden": "false"}}})
         ));
-        assert!(is_blocked(object, json!({"metadata": {"labels": {"flink-admission/inject": "true"}}})));
-        assert!(!is_blocked(object, json!({"metadata": {"finalizers": ["example.org/hold"]}})));
-        assert!(!is_blocked(object, json!({"metadata": {"finalizers": null}})));
-        assert!(!is_blocked(object, json!({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}})));
+        assert!(is_blocked(
+            object,
+            json!({"metadata": {"labels": {"flink-admission/inject": "true"}}})
+        ));
+        assert!(!is_blocked(
+            object,
+            json!({"metadata": {"finalizers": ["example.org/hold"]}})
+        ));
+        assert!(!is_blocked(
+            object,
+            json!({"metadata": {"finalizers": null}})
+        ));
+        assert!(!is_blocked(
+            object,
+            json!({"metadata": {"labels": {"a": "b"}, "annotations": {"a": "b"}}})
+        ));
     }
-    assert!(is_blocked(&marked, json!({"metadata": {"annotations": null}})));
+    assert!(is_blocked(
+        &marked,
+        json!({"metadata": {"annotations": null}})
+    ));
     for labels in [
         json!({CANARY: null}),
         json!({CANARY: "false"}),
@@ -303,7 +500,10 @@ fn an_outage_blocks_only_the_updates_that_matter() {
         json!({SESSION: "other"}),
         json!(null),
     ] {
-        assert!(is_blocked(&labelled, json!({"metadata": {"labels": labels}})), "{labels}");
+        assert!(
+            is_blocked(&labelled, json!({"metadata": {"labels": labels}})),
+            "{labels}"
+        );
     }
     assert!(!is_blocked(
         &labelled,
@@ -319,13 +519,18 @@ fn an_outage_blocks_only_the_updates_that_matter() {
     api.put(&path, &put).ok();
 
     api.delete(&path).ok();
-    assert!(!is_blocked(&marked, json!({"metadata": {"finalizers": null}, "spec": {"image": "other"}})));
+    assert!(!is_blocked(
+        &marked,
+        json!({"metadata": {"finalizers": null}, "spec": {"image": "other"}})
+    ));
     assert!(api.get(&path).refused(404).contains("not found"));
 }
 
 #[test]
 fn a_pod_reaches_one_webhook_at_most() {
-    let Some(plane) = cluster(Release::Current) else { return };
+    let Some(plane) = cluster(Release::Current) else {
+        return;
+    };
     let pod = |namespace: &str, labels: &Value| {
         called(plane.api.dry_run(&json!({
             "apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": namespace, "name": "a", "labels": labels},
@@ -338,12 +543,24 @@ fn a_pod_reaches_one_webhook_at_most() {
             json!({"flink-admission/inject": "true", "type": flink, "app.kubernetes.io/name": operator}),
             "labelled-pods",
         ),
-        (json!({"type": flink, "app.kubernetes.io/name": operator}), "flink-pods"),
+        (
+            json!({"type": flink, "app.kubernetes.io/name": operator}),
+            "flink-pods",
+        ),
         (json!({"type": "flink-standalone-kubernetes"}), "flink-pods"),
         (json!({"app.kubernetes.io/name": operator}), "operator-pods"),
-        (json!({"flink-admission/inject": "false", "type": flink}), "none"),
-        (json!({"flink-admission/inject": "false", "app.kubernetes.io/name": operator}), "none"),
-        (manifest("deployment")["spec"]["template"]["metadata"]["labels"].take(), "none"),
+        (
+            json!({"flink-admission/inject": "false", "type": flink}),
+            "none",
+        ),
+        (
+            json!({"flink-admission/inject": "false", "app.kubernetes.io/name": operator}),
+            "none",
+        ),
+        (
+            manifest("deployment")["spec"]["template"]["metadata"]["labels"].take(),
+            "none",
+        ),
         (json!({}), "none"),
     ];
     // With only one webhook set to Fail, a failure shows that the pod matches that one.
@@ -352,10 +569,19 @@ fn a_pod_reaches_one_webhook_at_most() {
             let is_strict = webhook["name"].as_str().unwrap().starts_with(strict);
             webhook["failurePolicy"] = json!(if is_strict { "Fail" } else { "Ignore" });
         });
-        let (probe, _) = cases.iter().find(|(_, expected)| *expected == strict).unwrap();
-        eventually("the registration", || pod("default", probe).filter(|name| name == strict));
+        let (probe, _) = cases
+            .iter()
+            .find(|(_, expected)| *expected == strict)
+            .unwrap();
+        eventually("the registration", || {
+            pod("default", probe).filter(|name| name == strict)
+        });
         for (labels, expected) in &cases {
-            assert_eq!(pod("default", labels).is_some(), *expected == strict, "{strict}: {labels}");
+            assert_eq!(
+                pod("default", labels).is_some(),
+                *expected == strict,
+                "{strict}: {labels}"
+            );
             assert_eq!(pod("kube-system", labels), None);
         }
     }

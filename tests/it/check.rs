@@ -29,7 +29,10 @@ fn check(arguments: &[&str], input: impl AsRef<[u8]>) -> Output {
 }
 
 fn findings(output: &Output) -> Vec<Value> {
-    serde_json::from_value(serde_json::from_str::<Value>(&output.stdout).unwrap()["findings"].take()).unwrap()
+    serde_json::from_value(
+        serde_json::from_str::<Value>(&output.stdout).unwrap()["findings"].take(),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -38,7 +41,9 @@ fn check_and_the_server_give_the_same_findings() {
         "operators: [{version: 1.15.0, defaults: none, leaderElection: true}]",
         harness::repository("examples/cluster"),
     );
-    let server = Server::start(config, |command, _| _ = command.arg("--cluster-state").arg(&state));
+    let server = Server::start(config, |command, _| {
+        _ = command.arg("--cluster-state").arg(&state)
+    });
     let mut objects = vec![
         deployment(
             "spec: {serviceAccount: etl, taskManager: {resource: {memory: 768m}}, job: {args: [a, null]}}",
@@ -51,7 +56,9 @@ fn check_and_the_server_give_the_same_findings() {
         ),
     ];
     objects.extend(
-        harness::files_in(harness::repository("examples/manifests")).into_iter().flat_map(harness::read),
+        harness::files_in(harness::repository("examples/manifests"))
+            .into_iter()
+            .flat_map(harness::read),
     );
     objects.retain(|object| object["kind"] == "FlinkDeployment");
     let mut compared = 0;
@@ -59,10 +66,19 @@ fn check_and_the_server_give_the_same_findings() {
         let mutated = server.ask("/mutate", &review(&object, None));
         let mut answers = vec![mutated];
         if answers[0].denial().is_none() {
-            answers.push(server.ask("/validate", &review(&server.mutated(&review(&object, None)), None)));
+            answers.push(server.ask(
+                "/validate",
+                &review(&server.mutated(&review(&object, None)), None),
+            ));
         }
-        let denials: String = answers.iter().filter_map(|answer| answer.denial()).collect();
-        let warnings: String = answers.iter().map(crate::support::Answer::warnings).collect();
+        let denials: String = answers
+            .iter()
+            .filter_map(|answer| answer.denial())
+            .collect();
+        let warnings: String = answers
+            .iter()
+            .map(crate::support::Answer::warnings)
+            .collect();
 
         let mut command = binary();
         command
@@ -71,7 +87,9 @@ fn check_and_the_server_give_the_same_findings() {
             .arg("--config")
             .arg(server.folder.0.path().join("config.yaml"));
         let mut found = findings(&run(&mut command, review(&object, None).to_string()));
-        let warned: Vec<_> = found.extract_if(.., |finding| finding["severity"] == "warn").collect();
+        let warned: Vec<_> = found
+            .extract_if(.., |finding| finding["severity"] == "warn")
+            .collect();
         let headline = |finding: &Value| {
             format!(
                 "[{}] {}: {}",
@@ -81,16 +99,24 @@ fn check_and_the_server_give_the_same_findings() {
             )
         };
         let mut expected: Vec<_> = found.iter().map(headline).collect();
-        let mut said: Vec<_> = denials.lines().filter(|line| line.starts_with('[')).collect();
+        let mut said: Vec<_> = denials
+            .lines()
+            .filter(|line| line.starts_with('['))
+            .collect();
         expected.sort();
         said.sort_unstable();
         compared += said.len();
         assert_eq!(said, expected);
         // A long warning is split into lines, of which only the first has a path.
-        let firsts = warnings.lines().filter(|line| !line.contains("] Fix: ") && !line.contains("] ... "));
+        let firsts = warnings
+            .lines()
+            .filter(|line| !line.contains("] Fix: ") && !line.contains("] ... "));
         assert_eq!(firsts.count(), warned.len(), "{warnings}");
         for finding in &warned {
-            assert_contains(&warnings, &[&headline(finding).chars().take(150).collect::<String>()]);
+            assert_contains(
+                &warnings,
+                &[&headline(finding).chars().take(150).collect::<String>()],
+            );
         }
     }
     assert!(compared >= 7, "{compared}");
@@ -101,7 +127,13 @@ fn accounts_among_the_inputs_count_as_the_clusters_state() {
     let valid = deployment("").to_string();
     let skipped = check(&[], format!("{valid}{valid}"));
     assert_eq!(
-        (skipped.code, skipped.stderr.matches("note: RBAC rules were skipped").count()),
+        (
+            skipped.code,
+            skipped
+                .stderr
+                .matches("note: RBAC rules were skipped")
+                .count()
+        ),
         (0, 1),
         "{skipped:?}"
     );
@@ -114,13 +146,22 @@ fn accounts_among_the_inputs_count_as_the_clusters_state() {
     );
     assert_contains(
         &defined.stdout,
-        &["error[rbac/jobmanager]", "flink/flink cannot create, list or watch pods"],
+        &[
+            "error[rbac/jobmanager]",
+            "flink/flink cannot create, list or watch pods",
+        ],
     );
     assert_eq!((defined.code, &*defined.stderr), (1, ""));
 
     let empty = Folder::new();
-    let complete = check(&["--cluster-state", empty.0.path().to_str().unwrap()], valid);
-    assert_contains(&complete.stdout, &["error[rbac/service-account]", "flink/flink does not exist"]);
+    let complete = check(
+        &["--cluster-state", empty.0.path().to_str().unwrap()],
+        valid,
+    );
+    assert_contains(
+        &complete.stdout,
+        &["error[rbac/service-account]", "flink/flink does not exist"],
+    );
 }
 
 #[test]
@@ -158,18 +199,36 @@ fn render_prints_both_pods_merged_and_injected() {
     );
     let output = run(binary().args(["render", "-"]), object.to_string());
     let pods = harness::documents(&output.stdout);
-    assert_eq!(pods.iter().map(|pod| &pod["spec"]["priority"]).collect::<Vec<_>>(), [1, 2], "{output:?}");
+    assert_eq!(
+        pods.iter()
+            .map(|pod| &pod["spec"]["priority"])
+            .collect::<Vec<_>>(),
+        [1, 2],
+        "{output:?}"
+    );
     for pod in pods {
-        assert_eq!(pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"], true);
+        assert_eq!(
+            pod["spec"]["containers"][0]["securityContext"]["readOnlyRootFilesystem"],
+            true
+        );
         assert_eq!(pod["spec"]["initContainers"][0]["image"], "flink:1.20");
     }
     let nothing = run(binary().args(["render", "-"]), "kind: ConfigMap");
-    assert_eq!((nothing.code, nothing.stderr.contains("holds no FlinkDeployment")), (2, true));
+    assert_eq!(
+        (
+            nothing.code,
+            nothing.stderr.contains("holds no FlinkDeployment")
+        ),
+        (2, true)
+    );
 }
 
 #[test]
 fn completions_know_the_flags() {
     for shell in ["bash", "zsh", "fish"] {
-        assert_contains(&run(binary().args(["completions", shell]), "").stdout, &["cluster-state"]);
+        assert_contains(
+            &run(binary().args(["completions", shell]), "").stdout,
+            &["cluster-state"],
+        );
     }
 }

@@ -4,7 +4,10 @@ use crate::support::{assert_contains, binary, run};
 
 #[test]
 fn an_option_is_shown_across_releases() {
-    let output = run(binary().args(["explain", "execution.checkpointing.dir"]), "");
+    let output = run(
+        binary().args(["explain", "execution.checkpointing.dir"]),
+        "",
+    );
     assert_eq!(output.code, 0, "{}", output.stderr);
     assert_contains(
         &output.stdout,
@@ -13,22 +16,34 @@ fn an_option_is_shown_across_releases() {
             "Falls back to `state.checkpoints.dir`",
         ],
     );
-    let output = run(binary().args(["explain", "execution.checkpointing.mode"]), "");
+    let output = run(
+        binary().args(["explain", "execution.checkpointing.mode"]),
+        "",
+    );
     assert_contains(
         &output.stdout,
-        &["Takes `EXACTLY_ONCE` or `AT_LEAST_ONCE`.", "Read at start-up by Flink (job"],
+        &[
+            "Takes `EXACTLY_ONCE` or `AT_LEAST_ONCE`.",
+            "Read at start-up by Flink (job",
+        ],
     );
 }
 
 #[test]
 fn a_rule_is_shown_with_its_cause_and_fix() {
     let output = run(binary().args(["explain", "config/range"]), "");
-    assert_contains(&output.stdout, &["Default: deny", "has no slots", "Write 1 or more."]);
+    assert_contains(
+        &output.stdout,
+        &["Default: deny", "has no slots", "Write 1 or more."],
+    );
 }
 
 #[test]
 fn an_unknown_name_is_an_error_that_names_the_nearest() {
-    for (name, nearest) in [("config/vlaue", "`config/value`"), ("heartbeat.timout", "`heartbeat.timeout`")] {
+    for (name, nearest) in [
+        ("config/vlaue", "`config/value`"),
+        ("heartbeat.timout", "`heartbeat.timeout`"),
+    ] {
         let output = run(binary().args(["explain", name]), "");
         assert_eq!(output.code, 2);
         assert_contains(&output.stderr, &["there is no rule or option", nearest]);

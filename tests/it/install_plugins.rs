@@ -17,7 +17,13 @@ use tempfile::TempDir;
 
 /// The two ends of a zip archive, around some filling.
 fn jar() -> Vec<u8> {
-    [b"PK\x03\x04".as_slice(), &vec![7; 100_000], b"PK\x05\x06", &[0; 18]].concat()
+    [
+        b"PK\x03\x04".as_slice(),
+        &vec![7; 100_000],
+        b"PK\x05\x06",
+        &[0; 18],
+    ]
+    .concat()
 }
 
 fn digest<H: Digest>() -> String {
@@ -43,7 +49,10 @@ struct Run {
 
 impl Pod {
     fn new() -> Self {
-        Self { root: TempDir::new().unwrap(), env: Vec::new() }
+        Self {
+            root: TempDir::new().unwrap(),
+            env: Vec::new(),
+        }
     }
 
     fn env(mut self, name: &'static str, value: &str) -> Self {
@@ -68,9 +77,19 @@ impl Pod {
     /// The command, under a umask that would hide the jars from Flink's user.
     fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new("/bin/sh");
-        command.args(["-c", r#"umask 077 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_flink-admission")]);
-        command.args(["install-plugins", "--dir", "plugins"]).args(args);
-        command.current_dir(&self.root).env_clear().envs(self.env.clone());
+        command.args([
+            "-c",
+            r#"umask 077 && exec "$@""#,
+            "sh",
+            env!("CARGO_BIN_EXE_flink-admission"),
+        ]);
+        command
+            .args(["install-plugins", "--dir", "plugins"])
+            .args(args);
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .envs(self.env.clone());
         command
     }
 
@@ -82,13 +101,20 @@ impl Pod {
     fn tree(&self) -> Vec<String> {
         fn leaves(path: &Path) -> Vec<PathBuf> {
             let entries = fs::read_dir(path).into_iter().flatten();
-            let below =
-                |path: PathBuf| Some(leaves(&path)).filter(|all| !all.is_empty()).unwrap_or(vec![path]);
-            entries.flat_map(|entry| below(entry.unwrap().path())).collect()
+            let below = |path: PathBuf| {
+                Some(leaves(&path))
+                    .filter(|all| !all.is_empty())
+                    .unwrap_or(vec![path])
+            };
+            entries
+                .flat_map(|entry| below(entry.unwrap().path()))
+                .collect()
         }
         let dir = self.path("plugins");
-        let mut tree: Vec<_> =
-            leaves(&dir).iter().map(|path| path.strip_prefix(&dir).unwrap().display().to_string()).collect();
+        let mut tree: Vec<_> = leaves(&dir)
+            .iter()
+            .map(|path| path.strip_prefix(&dir).unwrap().display().to_string())
+            .collect();
         tree.sort();
         tree
     }
@@ -99,7 +125,10 @@ impl Pod {
         let run = self.run(args);
         assert_eq!(run.code, Some(0), "{}", run.log);
         assert_eq!(self.tree(), ["fs/fs.jar"]);
-        assert!(fs::read(self.path("plugins/fs/fs.jar")).unwrap() == jar(), "the jar differs");
+        assert!(
+            fs::read(self.path("plugins/fs/fs.jar")).unwrap() == jar(),
+            "the jar differs"
+        );
         run
     }
 
@@ -110,7 +139,11 @@ impl Pod {
         let run = self.run(args);
         assert_eq!(run.code, Some(1), "{}", run.log);
         let last = run.log.lines().last().unwrap();
-        assert!(last.starts_with("error: plugin fs: ") && last.contains(reason), "{}", run.log);
+        assert!(
+            last.starts_with("error: plugin fs: ") && last.contains(reason),
+            "{}",
+            run.log
+        );
         assert_eq!(self.tree(), before);
         run
     }
@@ -118,6 +151,9 @@ impl Pod {
 
 impl From<Output> for Run {
     fn from(output: Output) -> Self {
-        Self { code: output.status.code(), log: String::from_utf8(output.stderr).unwrap() }
+        Self {
+            code: output.status.code(),
+            log: String::from_utf8(output.stderr).unwrap(),
+        }
     }
 }

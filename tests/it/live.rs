@@ -28,7 +28,9 @@ fn writes_are_safe(stage: &Stage) {
 #[test]
 fn writes_on_an_old_server() {
     let flags = [ControlPlane::ENFORCE_OWNER_REFERENCES];
-    let Some(stage) = Stage::start(Release::Old, "1.6.0", &flags) else { return };
+    let Some(stage) = Stage::start(Release::Old, "1.6.0", &flags) else {
+        return;
+    };
     stage.install_chart("1.6.0");
     nulls::the_operators_writes_succeed(&stage);
     writes_are_safe(&stage);
@@ -37,7 +39,9 @@ fn writes_on_an_old_server() {
 
 #[test]
 fn writes_on_a_current_server() {
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else { return };
+    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
+        return;
+    };
     stage.install_chart("1.15.0");
     nulls::null_items_are_removed(&stage);
     writes_are_safe(&stage);
@@ -47,7 +51,9 @@ fn writes_on_a_current_server() {
 #[test]
 fn permissions_under_owner_reference_enforcement() {
     let flags = [ControlPlane::ENFORCE_OWNER_REFERENCES];
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &flags) else { return };
+    let Some(stage) = Stage::start(Release::Current, "1.15.0", &flags) else {
+        return;
+    };
     permissions::the_1_5_chart_is_denied_and_the_1_6_chart_admitted(&stage);
     permissions::a_denials_commands_mend_it(&stage);
     permissions::what_rbac_prints_is_enough(&stage);
@@ -56,7 +62,9 @@ fn permissions_under_owner_reference_enforcement() {
 
 #[test]
 fn asking_the_api_server() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else { return };
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
+        return;
+    };
     stage.install_chart("1.6.0");
     outage::readiness_waits_for_the_namespaces(&stage);
     asking::grants_are_cached_and_refusals_are_not(&stage);
@@ -68,7 +76,11 @@ fn asking_the_api_server() {
 fn pods_in_a_restricted_namespace() {
     let log = pods::AuditLog(Folder::new());
     let flags = log.flags();
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &flags.each_ref().map(String::as_str)) else {
+    let Some(stage) = Stage::start(
+        Release::Current,
+        "1.6.0",
+        &flags.each_ref().map(String::as_str),
+    ) else {
         return;
     };
     pods::flinks_and_the_operators_are_admitted(&stage);
@@ -78,7 +90,9 @@ fn pods_in_a_restricted_namespace() {
 
 #[test]
 fn pods_on_other_platforms() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else { return };
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
+        return;
+    };
     platforms::our_containers_get_no_token_and_cost_no_second_call(&stage);
     platforms::the_download_precedes_a_mesh_in_either_order(&stage);
     platforms::draining_needs_a_flag_for_our_volumes(&stage);
@@ -86,7 +100,9 @@ fn pods_on_other_platforms() {
 
 #[test]
 fn checking_a_live_cluster() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else { return };
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
+        return;
+    };
     stage.install_chart("1.5.0");
     audit::an_operator_is_judged_with_no_deployment(&stage);
     audit::files_are_judged_against_the_cluster(&stage);

@@ -16,9 +16,15 @@ const RECORDED: usize = 150;
 
 fn record(topic: &str, version: &str, cases: impl Iterator<Item = Value>) {
     if env::var_os("UPDATE").is_some() {
-        let lines: Vec<_> = cases.take(RECORDED).map(|case| format!("{case}\n")).collect();
-        fs::write(repository(&format!("tests/fixtures/operator/{topic}-{version}.jsonl")), lines.concat())
-            .unwrap();
+        let lines: Vec<_> = cases
+            .take(RECORDED)
+            .map(|case| format!("{case}\n"))
+            .collect();
+        fs::write(
+            repository(&format!("tests/fixtures/operator/{topic}-{version}.jsonl")),
+            lines.concat(),
+        )
+        .unwrap();
     }
 }
 
@@ -31,10 +37,15 @@ fn recorded(topic: &str) -> Vec<(String, Vec<Value>)> {
             let text = fs::read_to_string(&file).unwrap();
             releases.push((
                 version.into(),
-                text.lines().map(|line| serde_json::from_str(line).unwrap()).collect(),
+                text.lines()
+                    .map(|line| serde_json::from_str(line).unwrap())
+                    .collect(),
             ));
         }
     }
-    assert!(releases.len() >= 2, "the answers of the oldest and the newest release are recorded");
+    assert!(
+        releases.len() >= 2,
+        "the answers of the oldest and the newest release are recorded"
+    );
     releases
 }

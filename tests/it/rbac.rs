@@ -30,7 +30,10 @@ impl Setting {
     fn new(config: &str, state: impl IntoIterator<Item = Vec<Value>>) -> Self {
         let folder = Folder::new();
         folder.write("config.yaml", config);
-        Self { folder, state: state.into_iter().flatten().collect() }
+        Self {
+            folder,
+            state: state.into_iter().flatten().collect(),
+        }
     }
 
     /// Adds a file of the operator's, for `configDir: operator`.
@@ -40,10 +43,14 @@ impl Setting {
     }
 
     fn run(&self, args: &[&str], input: &[Value]) -> Output {
-        self.folder.write("state.yaml", objects::stream(&self.state));
+        self.folder
+            .write("state.yaml", objects::stream(&self.state));
         let mut command = binary();
         command.current_dir(&self.folder.0).args(args);
-        run(command.args(["--config=config.yaml", "--cluster-state=state.yaml", "-"]), objects::stream(input))
+        run(
+            command.args(["--config=config.yaml", "--cluster-state=state.yaml", "-"]),
+            objects::stream(input),
+        )
     }
 
     #[track_caller]
@@ -59,9 +66,19 @@ impl Findings {
         assert!(output.code < 2, "{output:?}");
         let report: Value = serde_json::from_str(&output.stdout).unwrap();
         let is_ours = |finding: &&Value| {
-            ["rbac/", "operator/"].iter().any(|group| finding["rule"].as_str().unwrap().starts_with(group))
+            ["rbac/", "operator/"]
+                .iter()
+                .any(|group| finding["rule"].as_str().unwrap().starts_with(group))
         };
-        Self(report["findings"].as_array().unwrap().iter().filter(is_ours).cloned().collect())
+        Self(
+            report["findings"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(is_ours)
+                .cloned()
+                .collect(),
+        )
     }
 
     fn denials(mut self) -> Self {
@@ -74,12 +91,21 @@ impl Findings {
     pub fn are(&self, expected: &[(&str, &str)]) {
         let text = |finding: &Value, field| finding[field].as_str().unwrap().to_owned();
         let found = self.0.iter().map(|finding| {
-            (format!("{} {}", text(finding, "severity"), text(finding, "rule")), text(finding, "message"))
+            (
+                format!("{} {}", text(finding, "severity"), text(finding, "rule")),
+                text(finding, "message"),
+            )
         });
         let (mut found, mut expected) = (found.collect::<Vec<_>>(), expected.to_vec());
         found.sort_by(|a, b| a.0.cmp(&b.0));
         expected.sort_by_key(|(head, _)| *head);
-        assert!(found.iter().map(|(head, _)| head).eq(expected.iter().map(|(head, _)| head)), "{found:#?}");
+        assert!(
+            found
+                .iter()
+                .map(|(head, _)| head)
+                .eq(expected.iter().map(|(head, _)| head)),
+            "{found:#?}"
+        );
         for ((_, message), (_, part)) in found.iter().zip(expected) {
             assert_contains(message, &[part]);
         }

@@ -23,7 +23,9 @@ struct Setting {
 impl Setting {
     /// A configured operator of this release whose defaults are known to be none.
     fn release(version: &str) -> Self {
-        Self::config(&format!("operators: [{{version: '{version}', defaults: none}}]"))
+        Self::config(&format!(
+            "operators: [{{version: '{version}', defaults: none}}]"
+        ))
     }
 
     /// An operator of which nothing is known.
@@ -32,11 +34,17 @@ impl Setting {
     }
 
     fn config(config: &str) -> Self {
-        Self { config: config.into(), ..Self::default() }
+        Self {
+            config: config.into(),
+            ..Self::default()
+        }
     }
 
     fn beside(manifests: impl std::fmt::Display) -> Self {
-        Self { beside: manifests.to_string(), ..Self::default() }
+        Self {
+            beside: manifests.to_string(),
+            ..Self::default()
+        }
     }
 
     fn level(level: &str) -> Self {
@@ -50,20 +58,41 @@ impl Setting {
     fn judge(&self, input: &Value, expected: &[&str]) {
         let folder = Folder::new();
         let mut command = binary();
-        command.args(["check", "--output=json", "-"]).arg(folder.write("beside.yaml", &self.beside));
-        let output =
-            run(command.arg("--config").arg(folder.write("config.yaml", &self.config)), input.to_string());
+        command
+            .args(["check", "--output=json", "-"])
+            .arg(folder.write("beside.yaml", &self.beside));
+        let output = run(
+            command
+                .arg("--config")
+                .arg(folder.write("config.yaml", &self.config)),
+            input.to_string(),
+        );
         let report: Value = serde_json::from_str(&output.stdout).expect(&output.stderr);
-        let findings =
-            report["findings"].as_array().unwrap().iter().filter(|finding| finding["file"] == "<stdin>");
+        let findings = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["file"] == "<stdin>");
         let text = |finding: &Value, fields: &[&str]| {
-            fields.iter().map(|field| finding[field].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+            fields
+                .iter()
+                .map(|field| finding[field].as_str().unwrap())
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         let found: Vec<_> = findings
-            .map(|finding| (text(finding, &["severity", "rule", "path"]), text(finding, &["message", "fix"])))
+            .map(|finding| {
+                (
+                    text(finding, &["severity", "rule", "path"]),
+                    text(finding, &["message", "fix"]),
+                )
+            })
             .collect();
 
-        let heads: Vec<_> = expected.iter().map(|line| line.split(" | ").next().unwrap()).collect();
+        let heads: Vec<_> = expected
+            .iter()
+            .map(|line| line.split(" | ").next().unwrap())
+            .collect();
         assert_eq!(
             found.iter().map(|(head, _)| head).collect::<Vec<_>>(),
             heads,
@@ -114,7 +143,10 @@ fn update(old: &Value, mut new: Value) -> Value {
 #[test]
 fn the_valid_deployment_and_a_canary_pass() {
     stock().spec("", &[]);
-    stock().judge(&deployment("{spec: null, metadata: {labels: {flink.apache.org/canary: 'true'}}}"), &[]);
+    stock().judge(
+        &deployment("{spec: null, metadata: {labels: {flink.apache.org/canary: 'true'}}}"),
+        &[],
+    );
 }
 
 #[test]
@@ -136,13 +168,17 @@ fn the_configuration_and_the_annotation_set_a_severity() {
         "{metadata: {annotations: {flink-admission/ignore: size/replicas}}}",
     );
     let ignoring = crate::support::changed(fault.clone(), ignoring);
-    let (denied, warned) =
-        (["deny size/replicas spec.job.parallelism"], ["warn size/replicas spec.job.parallelism"]);
+    let (denied, warned) = (
+        ["deny size/replicas spec.job.parallelism"],
+        ["warn size/replicas spec.job.parallelism"],
+    );
     Setting::config("rules: {size/replicas: warn}").judge(&fault, &warned);
     Setting::config("rules: {size/replicas: off}").judge(&fault, &[]);
     Setting::config("rules: {size/replicas: false}").judge(&fault, &[]);
-    Setting::config("rules: {spec/image-version: deny}")
-        .spec("image: 'flink:2.1.1'", &["deny spec/image-version spec.flinkVersion"]);
+    Setting::config("rules: {spec/image-version: deny}").spec(
+        "image: 'flink:2.1.1'",
+        &["deny spec/image-version spec.flinkVersion"],
+    );
     stock().judge(&ignoring, &warned);
     Setting::config("unignorable: [size/replicas]").judge(&ignoring, &denied);
     Setting::config("unignorable: ['*']").judge(&ignoring, &denied);
@@ -152,20 +188,30 @@ fn the_configuration_and_the_annotation_set_a_severity() {
 #[test]
 fn a_suspended_job_may_have_pods_that_would_fail() {
     let small = "taskManager: {resource: {memory: 768m}}, job: {state: suspended}";
-    stock().spec(small, &["warn memory/fit spec.taskManager.resource.memory | once the job is resumed"]);
+    stock().spec(
+        small,
+        &["warn memory/fit spec.taskManager.resource.memory | once the job is resumed"],
+    );
 }
 
 #[test]
 fn a_namespace_that_no_operator_watches_is_a_warning() {
-    Setting::config("operators: [{watchNamespaces: [other]}]")
-        .spec("", &["warn operator/unwatched metadata.namespace | nothing will reconcile"]);
+    Setting::config("operators: [{watchNamespaces: [other]}]").spec(
+        "",
+        &["warn operator/unwatched metadata.namespace | nothing will reconcile"],
+    );
 }
 
 #[test]
 fn no_complete_example_of_upstream_is_denied() {
-    let Some(examples) = harness::upstream("examples") else { return };
+    let Some(examples) = harness::upstream("examples") else {
+        return;
+    };
     let folder = Folder::new();
-    let newest = folder.write("config.yaml", "operators: [{version: 1.15.0, defaults: none}]");
+    let newest = folder.write(
+        "config.yaml",
+        "operators: [{version: 1.15.0, defaults: none}]",
+    );
     let files = harness::files_in(&examples);
     assert!(files.len() > 30);
     for file in files {
@@ -175,8 +221,19 @@ fn no_complete_example_of_upstream_is_denied() {
             .replace("STREAMING_EXAMPLES_JAR_URL", "https://example.org/a.jar");
         for config in [vec![], vec!["--config".as_ref(), newest.as_os_str()]] {
             let output = run(binary().args(["check", "-"]).args(config), &text);
-            assert_eq!(output.code, 0, "{}\n{}{}", file.display(), output.stdout, output.stderr);
-            assert!(!output.stdout.starts_with("0 resources"), "{}", file.display());
+            assert_eq!(
+                output.code,
+                0,
+                "{}\n{}{}",
+                file.display(),
+                output.stdout,
+                output.stderr
+            );
+            assert!(
+                !output.stdout.starts_with("0 resources"),
+                "{}",
+                file.display()
+            );
         }
     }
 }

@@ -28,7 +28,10 @@ fn an_update_that_does_not_redeploy_keeps_the_template() {
         ] {
             // An apply sends our keys along, and a replace does not.
             for sent in [&job["stored"], &job["manifest"]] {
-                let after = server.mutated(&review(&changed(sent.clone(), changes), Some(&job["stored"])));
+                let after = server.mutated(&review(
+                    &changed(sent.clone(), changes),
+                    Some(&job["stored"]),
+                ));
                 assert_eq!(after, changed(job["stored"].clone(), changes));
             }
         }
@@ -40,17 +43,25 @@ fn a_redeployed_or_restored_job_stays_in_format_1_and_a_new_one_does_not() {
     let server = server("");
     for job in jobs() {
         let annotations = |sent: &Value, stored| {
-            server.mutated(&review(sent, stored))["spec"]["podTemplate"]["metadata"]["annotations"].take()
+            server.mutated(&review(sent, stored))["spec"]["podTemplate"]["metadata"]["annotations"]
+                .take()
         };
         let restart = changed(job["manifest"].clone(), "spec: {restartNonce: 1}");
-        for kept in [annotations(&restart, Some(&job["stored"])), annotations(&job["stored"], None)] {
+        for kept in [
+            annotations(&restart, Some(&job["stored"])),
+            annotations(&job["stored"], None),
+        ] {
             assert!(
-                kept["flink-admission/carried"].is_string() && kept["flink-admission/format"].is_null(),
+                kept["flink-admission/carried"].is_string()
+                    && kept["flink-admission/format"].is_null(),
                 "{kept}"
             );
         }
         let anew = annotations(&job["manifest"], None);
-        assert!(anew["flink-admission/carried"].is_null() || anew["flink-admission/format"] == "2", "{anew}");
+        assert!(
+            anew["flink-admission/carried"].is_null() || anew["flink-admission/format"] == "2",
+            "{anew}"
+        );
     }
 }
 
@@ -59,6 +70,9 @@ fn its_pods_keep_their_user() {
     let server = server("");
     for job in jobs() {
         let pod = server.mutated(&review(&job["pod"], None));
-        assert_eq!(pod["spec"]["containers"][0]["securityContext"]["runAsUser"], job["user"], "{pod}");
+        assert_eq!(
+            pod["spec"]["containers"][0]["securityContext"]["runAsUser"], job["user"],
+            "{pod}"
+        );
     }
 }

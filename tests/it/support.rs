@@ -29,13 +29,22 @@ pub struct Output {
 }
 
 pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
-    let mut child =
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     // A command that stops early does not read it.
     let _ = child.stdin.take().unwrap().write_all(input.as_ref());
     let output = child.wait_with_output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Output { code: output.status.code().unwrap(), stdout, stderr }
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Output {
+        code: output.status.code().unwrap(),
+        stdout,
+        stderr,
+    }
 }
 
 /// A temporary folder.
@@ -58,8 +67,13 @@ impl Folder {
 
 /// A review from `examples/reviews`.
 pub fn sample(name: &str) -> Value {
-    serde_json::from_slice(&fs::read(harness::repository(&format!("examples/reviews/{name}.json"))).unwrap())
-        .unwrap()
+    serde_json::from_slice(
+        &fs::read(harness::repository(&format!(
+            "examples/reviews/{name}.json"
+        )))
+        .unwrap(),
+    )
+    .unwrap()
 }
 
 /// The valid FlinkDeployment `flink/orders`, with a merge patch in YAML applied to it.
@@ -79,7 +93,11 @@ pub fn changed(mut object: Value, changes: &str) -> Value {
 
 /// The review of a create, or with a stored object, of an update.
 pub fn review(object: &Value, stored: Option<&Value>) -> Value {
-    let (group, version) = object["apiVersion"].as_str().unwrap().split_once('/').unwrap_or(("", "v1"));
+    let (group, version) = object["apiVersion"]
+        .as_str()
+        .unwrap()
+        .split_once('/')
+        .unwrap_or(("", "v1"));
     json!({
         "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview",
         "request": {

@@ -11,17 +11,27 @@ const HA: &str = "spec: {flinkConfiguration: {high-availability.type: zookeeper}
 
 fn check(folder: &Folder, config: &str, input: &serde_json::Value) -> Output {
     let mut command = binary();
-    command.args(["check", "-", "--config"]).arg(folder.write("config.yaml", config));
+    command
+        .args(["check", "-", "--config"])
+        .arg(folder.write("config.yaml", config));
     run(&mut command, format!("{input}\n---\n{input}"))
 }
 
 #[test]
 fn an_unquoted_version_that_lost_its_zero_is_refused() {
-    let output = check(&Folder::new(), "operators: [{version: 1.10}]", &deployment(""));
+    let output = check(
+        &Folder::new(),
+        "operators: [{version: 1.10}]",
+        &deployment(""),
+    );
     assert_eq!(output.code, 2);
     assert_contains(&output.stderr, &["1.1", "quot"]);
     for version in ["'1.10'", "1.10.0", "1.15"] {
-        let output = check(&Folder::new(), &format!("operators: [{{version: {version}}}]"), &deployment(""));
+        let output = check(
+            &Folder::new(),
+            &format!("operators: [{{version: {version}}}]"),
+            &deployment(""),
+        );
         assert_eq!(output.code, 0, "{output:?}");
     }
 }
@@ -32,7 +42,10 @@ fn a_risky_configuration_is_pointed_out_once() {
     let printed = check(&Folder::new(), config, &deployment("")).stderr;
     let logged = json!(Server::offline(config, "").log()).to_string();
     for said in [printed, logged] {
-        for warning in ["operator 1.99 is newer than", "its credentials are sent unencrypted"] {
+        for warning in [
+            "operator 1.99 is newer than",
+            "its credentials are sent unencrypted",
+        ] {
             assert_eq!(said.matches(warning).count(), 1, "{said}");
         }
     }
@@ -42,7 +55,10 @@ fn a_risky_configuration_is_pointed_out_once() {
 fn a_later_configuration_directory_overrides_an_earlier_one() {
     let folder = Folder::new();
     folder.write("base/flink-conf.yaml", "taskmanager.numberOfTaskSlots: 1");
-    folder.write("override/flink-conf.yaml", "high-availability.storageDir: s3://bucket/ha");
+    folder.write(
+        "override/flink-conf.yaml",
+        "high-availability.storageDir: s3://bucket/ha",
+    );
     let judge = |directories| {
         check(
             &folder,
@@ -52,7 +68,10 @@ fn a_later_configuration_directory_overrides_an_earlier_one() {
     };
     assert_contains(&judge("base").stdout, &["[ha/storage-dir]"]);
     let output = judge("[base, override]");
-    assert!(output.code == 0 && !output.stdout.contains("[ha/storage-dir]"), "{output:?}");
+    assert!(
+        output.code == 0 && !output.stdout.contains("[ha/storage-dir]"),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -61,16 +80,25 @@ fn a_missing_service_account_denies_only_a_real_request() {
     let real = review(&deployment(""), None);
     let mut dry = real.clone();
     dry["request"]["dryRun"] = true.into();
-    let restored = review(&deployment("metadata: {labels: {velero.io/restore-name: nightly}}"), None);
+    let restored = review(
+        &deployment("metadata: {labels: {velero.io/restore-name: nightly}}"),
+        None,
+    );
 
     let server = Server::offline("", &state);
-    assert_contains(server.ask("/validate", &real).denial().unwrap(), &["[rbac/service-account]", "order"]);
+    assert_contains(
+        server.ask("/validate", &real).denial().unwrap(),
+        &["[rbac/service-account]", "order"],
+    );
     for review in [&dry, &restored] {
         let answer = server.ask("/validate", review);
         assert_eq!(answer.denial(), None);
         assert_contains(&answer.warnings(), &["[rbac/service-account]"]);
     }
-    for (config, review) in [("dryRun: enforce", &dry), ("unignorable: [rbac/service-account]", &restored)] {
+    for (config, review) in [
+        ("dryRun: enforce", &dry),
+        ("unignorable: [rbac/service-account]", &restored),
+    ] {
         let answer = Server::offline(config, &state).ask("/validate", review);
         assert_contains(answer.denial().unwrap(), &["[rbac/service-account]"]);
     }
@@ -92,5 +120,8 @@ fn the_session_label_follows_the_deployment_name() {
         "{kind: FlinkSessionJob, metadata: {labels: {target.session: stale}}, spec: {deploymentName: shared}}",
     );
     let mutated = Server::offline("", "").mutated(&review(&job, None));
-    assert_eq!(mutated["metadata"]["labels"], json!({"target.session": "shared"}));
+    assert_eq!(
+        mutated["metadata"]["labels"],
+        json!({"target.session": "shared"})
+    );
 }

@@ -83,9 +83,19 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     /// `releases` are those that the resource's operator may be.
     pub fn new(resource: &'a Resource, intent: Intent<'a>, releases: Releases) -> Self {
-        let stored = if let Intent::Update { stored } = intent { Some(stored) } else { None };
-        let last_reconciled = resource.last_reconciled_spec().or_else(|| stored?.last_reconciled_spec());
-        let history = stored.unwrap_or(resource).metadata.annotations.get(keys::REPLACED);
+        let stored = if let Intent::Update { stored } = intent {
+            Some(stored)
+        } else {
+            None
+        };
+        let last_reconciled = resource
+            .last_reconciled_spec()
+            .or_else(|| stored?.last_reconciled_spec());
+        let history = stored
+            .unwrap_or(resource)
+            .metadata
+            .annotations
+            .get(keys::REPLACED);
         let replaced = Replaced::parse(history.unwrap_or_default());
         let requested = requested_by(resource);
         let mut ours = match intent {
@@ -101,17 +111,27 @@ impl<'a> Change<'a> {
         let (effect, running) = match intent {
             Intent::Create => (Effect::Redeploy, ours.clone()),
             Intent::Observe => (Effect::InPlace, ours.clone()),
-            Intent::Update { stored } if ends_canary(stored, resource) && last_reconciled.is_none() => {
+            Intent::Update { stored }
+                if ends_canary(stored, resource) && last_reconciled.is_none() =>
+            {
                 (Effect::Redeploy, carry::listed(template(stored)))
             }
-            Intent::Update { stored } => {
-                Update { resource, stored, ours: &ours, last_reconciled: last_reconciled.as_ref(), releases }
-                    .classify()
+            Intent::Update { stored } => Update {
+                resource,
+                stored,
+                ours: &ours,
+                last_reconciled: last_reconciled.as_ref(),
+                releases,
             }
+            .classify(),
         };
         let carrying = if effect == Effect::Redeploy {
             let shared = ownership::take_shared(&mut ours, template(resource), &resource.metadata);
-            Carrying::Anew { requested, format: carry::format_after(&running), shared }
+            Carrying::Anew {
+                requested,
+                format: carry::format_after(&running),
+                shared,
+            }
         } else {
             Carrying::Unchanged(running)
         };
@@ -158,7 +178,8 @@ impl<'a> Change<'a> {
             Intent::Update { .. } if self.resource.metadata.is_being_deleted() => false,
             Intent::Update { stored } if ends_canary(stored, self.resource) => true,
             Intent::Update { stored } => {
-                self.effect > Effect::Control || !self.resource.metadata.has_our_keys_of(&stored.metadata)
+                self.effect > Effect::Control
+                    || !self.resource.metadata.has_our_keys_of(&stored.metadata)
             }
             Intent::Create | Intent::Observe => true,
         }
@@ -166,13 +187,23 @@ impl<'a> Change<'a> {
 
     /// The patch that removes the nulls, and gives the template the keys that are `wanted`.
     pub fn patch(&self, wanted: &Carried) -> Patch {
-        let Resource { kind, metadata, spec: sent, .. } = self.resource;
+        let Resource {
+            kind,
+            metadata,
+            spec: sent,
+            ..
+        } = self.resource;
         if sent.is_null() {
             return Patch::default();
         }
         let mut ours = self.ours.clone();
         if let Carrying::Anew { shared, .. } = &self.carrying {
-            ours.extend(shared.clone().into_iter().filter(|(key, _)| wanted.contains_key(key)));
+            ours.extend(
+                shared
+                    .clone()
+                    .into_iter()
+                    .filter(|(key, _)| wanted.contains_key(key)),
+            );
         }
         let changes_keys = *kind == Kind::Deployment && ours != *wanted;
         let mut spec = Cow::Borrowed(&*self.clean);
@@ -187,17 +218,32 @@ impl<'a> Change<'a> {
             && let Some(history) = self.replaced.after(&ours, wanted)
             && metadata.annotations.get(keys::REPLACED) != Some(&history)
         {
-            patch.set_key("annotations", metadata.annotations.exists, keys::REPLACED, &history);
+            patch.set_key(
+                "annotations",
+                metadata.annotations.exists,
+                keys::REPLACED,
+                &history,
+            );
         }
         if let Some(cluster) = self.new_session_label() {
-            patch.set_key("labels", metadata.labels.exists, keys::TARGET_SESSION, cluster);
+            patch.set_key(
+                "labels",
+                metadata.labels.exists,
+                keys::TARGET_SESSION,
+                cluster,
+            );
         }
         patch
     }
 
     /// Upstream's webhook labels a session job with its cluster, and users select a cluster's jobs by that.
     fn new_session_label(&self) -> Option<&str> {
-        let Resource { kind, metadata, spec, .. } = self.resource;
+        let Resource {
+            kind,
+            metadata,
+            spec,
+            ..
+        } = self.resource;
         let cluster = field::DEPLOYMENT_NAME.of(spec).as_str()?;
         let is_label_value = cluster.len() <= 63 && Name::new(cluster).is_some();
         let label = metadata.labels.get(keys::TARGET_SESSION);
@@ -215,11 +261,19 @@ fn ends_canary(stored: &Resource, resource: &Resource) -> bool {
 
 /// The template that we carry keys to. Only a FlinkDeployment has one.
 fn template(resource: &Resource) -> &Value {
-    if resource.kind == Kind::Deployment { field::POD_TEMPLATE.of(&resource.spec) } else { &Value::Null }
+    if resource.kind == Kind::Deployment {
+        field::POD_TEMPLATE.of(&resource.spec)
+    } else {
+        &Value::Null
+    }
 }
 
 fn requested_by(resource: &Resource) -> Carried {
-    if resource.kind == Kind::Deployment { carry::requested(&resource.metadata) } else { Carried::new() }
+    if resource.kind == Kind::Deployment {
+        carry::requested(&resource.metadata)
+    } else {
+        Carried::new()
+    }
 }
 
 struct Update<'a> {
@@ -239,7 +293,9 @@ impl Update<'_> {
         let new = carry::without(&self.resource.spec, self.ours);
         let effect = if compare::is_same(&old, &new) {
             Effect::None
-        } else if self.resource.metadata.is_being_deleted() || compare::only_controls(kind, &old, &new) {
+        } else if self.resource.metadata.is_being_deleted()
+            || compare::only_controls(kind, &old, &new)
+        {
             Effect::Control
         } else {
             Effect::InPlace
@@ -268,25 +324,36 @@ impl Update<'_> {
         let templates = Role::BOTH.map(|role| field::pod_template(role).of(users_spec));
         let asks_for_injection = carry::COPIED.into_iter().any(|key| {
             now.contains_key(key)
-                || templates.into_iter().chain([common]).any(|own| carry::get(own, key).is_some())
+                || templates
+                    .into_iter()
+                    .chain([common])
+                    .any(|own| carry::get(own, key).is_some())
         });
         carry::CARRIABLE.into_iter().any(|key| {
             let is_the_users = carry::get(common, key).is_some();
             if is_the_users {
                 return running.contains_key(key);
             }
-            let [before, now, running] =
-                [&before, &now, running].map(|keys| keys.get(key).map(|value| carry::meaning(key, value)));
+            let [before, now, running] = [&before, &now, running]
+                .map(|keys| keys.get(key).map(|value| carry::meaning(key, value)));
             let matters = key != keys::IGNORE || asks_for_injection;
             matters && now != before && now.unwrap_or_default() != running.unwrap_or_default()
         })
     }
 
     /// The operator compares a new spec with the one that it last acted on, and an update may go back to that one.
-    fn keys_if_back_to_last_reconciled(&self, stored_keys: &Carried, users_spec: &Value) -> Option<Carried> {
-        let last = self.last_reconciled.filter(|_| self.resource.kind != Kind::BlueGreen)?;
+    fn keys_if_back_to_last_reconciled(
+        &self,
+        stored_keys: &Carried,
+        users_spec: &Value,
+    ) -> Option<Carried> {
+        let last = self
+            .last_reconciled
+            .filter(|_| self.resource.kind != Kind::BlueGreen)?;
         let keys = carry::listed(field::POD_TEMPLATE.of(last));
-        let asks_the_same = carry::COPIED.iter().all(|key| keys.get(key) == stored_keys.get(key));
+        let asks_the_same = carry::COPIED
+            .iter()
+            .all(|key| keys.get(key) == stored_keys.get(key));
         (asks_the_same && !diff::redeploys(&carry::without(last, &keys), users_spec, self.releases))
             .then_some(keys)
     }

@@ -12,7 +12,10 @@ use crate::json::{Additions, Patch};
 const INIT_CONTAINERS: &Pointer = Pointer::from_static("/spec/initContainers");
 
 /// Each mesh's redirecting init container, and its proxy.
-const MESHES: [(&str, &str); 2] = [("istio-init", "istio-proxy"), ("linkerd-init", "linkerd-proxy")];
+const MESHES: [(&str, &str); 2] = [
+    ("istio-init", "istio-proxy"),
+    ("linkerd-init", "linkerd-proxy"),
+];
 
 /// The position of the init container after which the later ones have no network.
 ///
@@ -20,12 +23,17 @@ const MESHES: [(&str, &str); 2] = [("istio-init", "istio-proxy"), ("linkerd-init
 pub fn redirection(spec: &PodSpec) -> Option<usize> {
     let is_native = |proxy: &str| {
         let mut containers = spec.init_containers.iter();
-        containers.any(|other| &*other.name == proxy && other.restart_policy.as_deref() == Some("Always"))
+        containers
+            .any(|other| &*other.name == proxy && other.restart_policy.as_deref() == Some("Always"))
     };
     MESHES
         .into_iter()
         .filter(|(_, proxy)| !is_native(proxy))
-        .find_map(|(init, _)| spec.init_containers.iter().position(|container| &*container.name == init))
+        .find_map(|(init, _)| {
+            spec.init_containers
+                .iter()
+                .position(|container| &*container.name == init)
+        })
 }
 
 /// Moves our init containers from behind `position` to just before it, and inserts the `added` ones after them.
@@ -39,7 +47,10 @@ pub fn put_before(
     let at = |index: usize| INIT_CONTAINERS.with_trailing_token(index);
     for (index, container) in spec.init_containers.iter().enumerate().skip(position) {
         if is_ours(container) {
-            patch.0.push(PatchOperation::Move(MoveOperation { from: at(index), path: at(position) }));
+            patch.0.push(PatchOperation::Move(MoveOperation {
+                from: at(index),
+                path: at(position),
+            }));
             position += 1;
         }
     }

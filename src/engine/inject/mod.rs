@@ -58,25 +58,53 @@ impl Injector<'_> {
         let (mut patch, mut findings) = (Patch::default(), Vec::new());
         let (containers, label) = (target::flink_containers(pod), pod.labels.get(keys::INJECT));
         if containers.is_empty() || label == Some("false") {
-            return (patch, Injection { is_left_out: true, ..Injection::default() });
+            return (
+                patch,
+                Injection {
+                    is_left_out: true,
+                    ..Injection::default()
+                },
+            );
         }
         let request = Request::read(pod.annotations, self.plugins, &mut findings);
         if self.settings.mode == Mode::Requested && label != Some("true") && request.is_empty() {
-            return (patch, Injection { findings, is_left_out: true, ..Injection::default() });
+            return (
+                patch,
+                Injection {
+                    findings,
+                    is_left_out: true,
+                    ..Injection::default()
+                },
+            );
         }
 
         let profile = Profile::new(pod.spec, namespace, &request, self.settings);
-        let target =
-            |(index, program)| Target::new(pod.spec, index, program, |container| profile.confines(container));
+        let target = |(index, program)| {
+            Target::new(pod.spec, index, program, |container| {
+                profile.confines(container)
+            })
+        };
         let targets: Vec<_> = containers.into_iter().map(target).collect();
         profile.fill(&targets, &mut patch, &mut findings);
         let mut volumes = Volumes::plan(pod.spec, &targets, &request, self.settings, &mut findings);
-        containers::add(pod.spec, &targets, &request, &profile, &mut volumes, self, &mut patch);
+        containers::add(
+            pod.spec,
+            &targets,
+            &request,
+            &profile,
+            &mut volumes,
+            self,
+            &mut patch,
+        );
         volumes.add(pod.annotations, &mut patch);
 
         let is_confined = targets.iter().any(|target| target.confined);
-        let injection =
-            Injection { findings, is_left_out: false, is_confined, changes_pod: !patch.is_empty() };
+        let injection = Injection {
+            findings,
+            is_left_out: false,
+            is_confined,
+            changes_pod: !patch.is_empty(),
+        };
         (patch, injection)
     }
 
@@ -85,8 +113,14 @@ impl Injector<'_> {
         let labels = Keys::deserialize(pod.at("metadata.labels")).ok()?;
         let annotations = Keys::deserialize(pod.at("metadata.annotations")).ok()?;
         let spec = PodSpec::deserialize(&pod["spec"]).ok()?;
-        let (patch, injection) =
-            self.inject(&Pod { labels: &labels, annotations: &annotations, spec: &spec }, namespace);
+        let (patch, injection) = self.inject(
+            &Pod {
+                labels: &labels,
+                annotations: &annotations,
+                spec: &spec,
+            },
+            namespace,
+        );
         json_patch::patch_unsafe(pod, &patch).ok()?;
         Some(injection)
     }

@@ -84,7 +84,9 @@ impl Variable<'_> {
     /// The names in its `$(NAME)` references. `$$` stands for a plain `$`.
     pub fn references(&self) -> impl Iterator<Item = &str> {
         let parts = self.value.as_deref().unwrap_or_default().split("$$");
-        parts.flat_map(|part| part.split("$(").skip(1)).filter_map(|rest| Some(rest.split_once(')')?.0))
+        parts
+            .flat_map(|part| part.split("$(").skip(1))
+            .filter_map(|rest| Some(rest.split_once(')')?.0))
     }
 }
 
@@ -157,10 +159,19 @@ impl Volume<'_> {
     }
 
     pub fn is_read_only(&self) -> bool {
-        let by_kind = [self.config_map, self.secret, self.projected, self.downward_api, self.image];
+        let by_kind = [
+            self.config_map,
+            self.secret,
+            self.projected,
+            self.downward_api,
+            self.image,
+        ];
         let by_choice = [&self.persistent_volume_claim, &self.nfs, &self.csi];
         by_kind.iter().any(Option::is_some)
-            || by_choice.into_iter().flatten().any(|source| source.read_only == Some(true))
+            || by_choice
+                .into_iter()
+                .flatten()
+                .any(|source| source.read_only == Some(true))
     }
 }
 
@@ -195,7 +206,10 @@ impl SecurityContext {
 
     pub fn adds_capability(&self, name: &str) -> bool {
         let added = self.0["capabilities"]["add"].items();
-        added.iter().filter_map(Value::as_str).any(|added| added.trim_start_matches("CAP_") == name)
+        added
+            .iter()
+            .filter_map(Value::as_str)
+            .any(|added| added.trim_start_matches("CAP_") == name)
     }
 }
 
@@ -214,7 +228,8 @@ fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 
 /// `wanted`, or if that is taken the same with the least number after it that is free.
 pub fn free_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str>) -> String {
-    let near: std::collections::HashSet<_> = taken.filter(|name| name.starts_with(wanted)).collect();
+    let near: std::collections::HashSet<_> =
+        taken.filter(|name| name.starts_with(wanted)).collect();
     let (mut name, mut number) = (wanted.to_owned(), 1);
     while near.contains(name.as_str()) {
         number += 1;

@@ -77,14 +77,21 @@ pub fn annotation_path(key: &str) -> FieldPath {
 
 impl<'a> Request<'a> {
     pub fn read(annotations: &Keys, settings: &'a Settings, findings: &mut Vec<Finding>) -> Self {
-        let is_format_1 = annotations.get(keys::CARRIED).is_some() && annotations.get(keys::FORMAT).is_none();
-        let mut request = Self { is_format_1, ..Self::default() };
+        let is_format_1 =
+            annotations.get(keys::CARRIED).is_some() && annotations.get(keys::FORMAT).is_none();
+        let mut request = Self {
+            is_format_1,
+            ..Self::default()
+        };
         for (key, value) in annotations.ours().take(MAX_ITEMS) {
-            let mut report =
-                |rule: &'static Rule, message| findings.push(rule.at(annotation_path(key), message));
+            let mut report = |rule: &'static Rule, message| {
+                findings.push(rule.at(annotation_path(key), message))
+            };
             match key {
                 keys::PLUGINS => request.plugins = plugins(value, settings, &mut report),
-                keys::HARDEN if matches!(value, "true" | "false") => request.harden = value == "true",
+                keys::HARDEN if matches!(value, "true" | "false") => {
+                    request.harden = value == "true"
+                }
                 keys::HARDEN => report(
                     &INVALID_ANNOTATION,
                     format!("{} is neither \"true\" nor \"false\".", Quoted(value)),
@@ -92,17 +99,27 @@ impl<'a> Request<'a> {
                 keys::WRITABLE_PATHS => request.writable_paths = paths(value, &mut report),
                 keys::CONFIGURED_PATHS => {
                     let paths: Vec<String> = serde_json::from_str(value).unwrap_or_default();
-                    request.configured_paths =
-                        paths.iter().filter_map(|path| mountable(path)).take(MAX_ITEMS).collect();
+                    request.configured_paths = paths
+                        .iter()
+                        .filter_map(|path| mountable(path))
+                        .take(MAX_ITEMS)
+                        .collect();
                 }
                 keys::IGNORE | keys::CARRIED | keys::FORMAT => {}
                 keys::INJECT => {
-                    report(&IDLE_ANNOTATION, "This works as a label, not as an annotation.".into());
+                    report(
+                        &IDLE_ANNOTATION,
+                        "This works as a label, not as an annotation.".into(),
+                    );
                 }
                 _ => {
                     let short = |key: &'static str| key.trim_start_matches(keys::PREFIX);
-                    let hint = nearest(key.trim_start_matches(keys::PREFIX), keys::ANNOTATIONS.map(short));
-                    let hint = hint.map(|name| format!(" The nearest is `{}{name}`.", keys::PREFIX));
+                    let hint = nearest(
+                        key.trim_start_matches(keys::PREFIX),
+                        keys::ANNOTATIONS.map(short),
+                    );
+                    let hint =
+                        hint.map(|name| format!(" The nearest is `{}{name}`.", keys::PREFIX));
                     report(
                         &IDLE_ANNOTATION,
                         format!("There is no such annotation.{}", hint.unwrap_or_default()),
@@ -126,22 +143,37 @@ fn plugins<'a>(
     let mut plugins: Vec<Plugin> = Vec::new();
     for (position, item) in keys::items(list).enumerate() {
         if position == MAX_ITEMS {
-            report(&INVALID_PLUGIN, format!("More than {MAX_ITEMS} plugins are named."));
+            report(
+                &INVALID_PLUGIN,
+                format!("More than {MAX_ITEMS} plugins are named."),
+            );
             break;
         }
         let mut refuse = |rule, reason: &dyn std::fmt::Display| {
-            report(rule, format!("Plugin {} cannot be installed: {reason}.", Quoted(&redacted(item))));
+            report(
+                rule,
+                format!(
+                    "Plugin {} cannot be installed: {reason}.",
+                    Quoted(&redacted(item))
+                ),
+            );
         };
         match Plugin::resolve(item, settings) {
             Ok(plugin) if plugins.contains(&plugin) => {}
             Ok(plugin) if plugins.iter().any(|other| other.name() == plugin.name()) => {
-                refuse(&INVALID_PLUGIN, &"an earlier item has the same name, and so the same directory");
+                refuse(
+                    &INVALID_PLUGIN,
+                    &"an earlier item has the same name, and so the same directory",
+                );
             }
             Ok(plugin) => {
                 if let Some(risk) = plugin.risk() {
                     report(
                         &PLAIN_HTTP,
-                        format!("Plugin {} is downloaded over plain HTTP, {risk}.", Quoted(&redacted(item))),
+                        format!(
+                            "Plugin {} is downloaded over plain HTTP, {risk}.",
+                            Quoted(&redacted(item))
+                        ),
                     );
                 }
                 plugins.push(plugin);
@@ -155,7 +187,10 @@ fn plugins<'a>(
 
 fn paths(list: &str, report: &mut impl FnMut(&'static Rule, String)) -> Vec<String> {
     if keys::items(list).nth(MAX_ITEMS).is_some() {
-        report(&INVALID_ANNOTATION, format!("More than {MAX_ITEMS} paths are named."));
+        report(
+            &INVALID_ANNOTATION,
+            format!("More than {MAX_ITEMS} paths are named."),
+        );
     }
     let checked = keys::items(list).take(MAX_ITEMS).filter_map(|path| {
         mountable(path).or_else(|| {
@@ -183,5 +218,6 @@ pub fn mountable(path: &str) -> Option<String> {
 }
 
 pub fn segments(path: &str) -> impl Iterator<Item = &str> {
-    path.split(['/']).filter(|segment| !matches!(*segment, "" | "."))
+    path.split(['/'])
+        .filter(|segment| !matches!(*segment, "" | "."))
 }

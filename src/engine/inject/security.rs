@@ -54,7 +54,12 @@ pub struct Profile<'a> {
 type Fields = Map<String, Value>;
 
 impl<'a> Profile<'a> {
-    pub fn new(spec: &'a PodSpec, namespace: Namespace, request: &Request, settings: &Settings) -> Self {
+    pub fn new(
+        spec: &'a PodSpec,
+        namespace: Namespace,
+        request: &Request,
+        settings: &Settings,
+    ) -> Self {
         let is_enforced = namespace.policy.level == Level::Restricted;
         Self {
             spec,
@@ -68,21 +73,33 @@ impl<'a> Profile<'a> {
 
     /// Whether one of Flink's containers will be unable to write to its image's directories.
     pub fn confines(&self, container: &Container) -> bool {
-        let is_foreign = self.user_of(container).is_some_and(|user| user != 0 && user != self.owner);
-        container.security_context.read_only_root().unwrap_or(self.harden) || self.namespace.openshift || is_foreign
+        let is_foreign = self
+            .user_of(container)
+            .is_some_and(|user| user != 0 && user != self.owner);
+        container
+            .security_context
+            .read_only_root()
+            .unwrap_or(self.harden)
+            || self.namespace.openshift
+            || is_foreign
     }
 
     pub fn fill(&self, targets: &[Target], patch: &mut Patch, findings: &mut Vec<Finding>) {
-        for (list, containers) in
-            [("containers", &self.spec.containers), ("initContainers", &self.spec.init_containers)]
-        {
+        for (list, containers) in [
+            ("containers", &self.spec.containers),
+            ("initContainers", &self.spec.init_containers),
+        ] {
             for (index, container) in containers.iter().enumerate() {
-                let target = targets.iter().find(|target| list == "containers" && target.index == index);
+                let target = targets
+                    .iter()
+                    .find(|target| list == "containers" && target.index == index);
                 let fields = self.missing(container, target.is_some());
                 let field = || FieldPath::of("spec").field(list).index(index);
                 if fields.contains_key("runAsUser") {
-                    findings
-                        .extend(self.volume_owner(container).map(|message| VOLUME_OWNER.at(field(), message)));
+                    findings.extend(
+                        self.volume_owner(container)
+                            .map(|message| VOLUME_OWNER.at(field(), message)),
+                    );
                 }
                 if target.is_some_and(|target| target.program == Program::Flink) {
                     findings.extend(self.hardened_root(container, field));
@@ -122,10 +139,14 @@ impl<'a> Profile<'a> {
         if !self.spec.security_context.has_seccomp_profile() {
             context["seccompProfile"] = json!({"type": "RuntimeDefault"});
         }
-        let keeps_images_user =
-            self.non_root(main) == Some(true) && self.user_of(main).is_none() && !self.gets_user(main, true);
+        let keeps_images_user = self.non_root(main) == Some(true)
+            && self.user_of(main).is_none()
+            && !self.gets_user(main, true);
         if !keeps_images_user {
-            let user = self.user_of(main).filter(|user| *user != 0).unwrap_or(self.owner);
+            let user = self
+                .user_of(main)
+                .filter(|user| *user != 0)
+                .unwrap_or(self.owner);
             context["runAsUser"] = user.into();
             context["runAsGroup"] = self.group_of(main).unwrap_or(user).into();
         }
@@ -194,7 +215,12 @@ impl<'a> Profile<'a> {
         }
         if self.must_append_all(container) {
             let dropped = own["capabilities"]["drop"].items().len();
-            patch.append(&place.with_trailing_token("capabilities"), "drop", dropped, &["ALL"]);
+            patch.append(
+                &place.with_trailing_token("capabilities"),
+                "drop",
+                dropped,
+                &["ALL"],
+            );
         }
     }
 
@@ -203,16 +229,27 @@ impl<'a> Profile<'a> {
         let capabilities = &container.security_context.0["capabilities"];
         self.restricted
             && capabilities.is_object()
-            && !capabilities["drop"].items().iter().any(|name| name == "ALL")
+            && !capabilities["drop"]
+                .items()
+                .iter()
+                .any(|name| name == "ALL")
     }
 
     fn volume_owner(&self, container: &Container) -> Option<String> {
         if self.is_format_1 || Program::of_official(&container.image).is_some() {
             return None;
         }
-        let mut persistent = self.spec.volumes.iter().filter(|volume| volume.is_persistent());
-        let volume = persistent
-            .find(|volume| container.volume_mounts.iter().any(|mount| mount.name == volume.name))?;
+        let mut persistent = self
+            .spec
+            .volumes
+            .iter()
+            .filter(|volume| volume.is_persistent());
+        let volume = persistent.find(|volume| {
+            container
+                .volume_mounts
+                .iter()
+                .any(|mount| mount.name == volume.name)
+        })?;
         Some(format!(
             "Container {} is given user {}, so that it can run as non-root. The files on its persistent volume {} may \
              belong to another user, and could then not be written.",
@@ -222,14 +259,22 @@ impl<'a> Profile<'a> {
         ))
     }
 
-    fn hardened_root(&self, container: &Container, path: impl Fn() -> FieldPath) -> Option<Finding> {
+    fn hardened_root(
+        &self,
+        container: &Container,
+        path: impl Fn() -> FieldPath,
+    ) -> Option<Finding> {
         let own = &container.security_context;
         let may_switch_user =
             own.is_privileged() || (own.adds_capability("SETUID") && own.adds_capability("SETGID"));
         if !self.harden || self.user_of(container) != Some(0) || may_switch_user {
             return None;
         }
-        let holder = if own.user().is_some() { path() } else { FieldPath::of("spec") };
+        let holder = if own.user().is_some() {
+            path()
+        } else {
+            FieldPath::of("spec")
+        };
         let message = "Hardening drops the capabilities that the official entrypoint needs to switch from user 0 to \
                        the user `flink`, so the container would exit.";
         let mut finding = HARDENED_ROOT.at(holder.field("securityContext.runAsUser"), message);
@@ -240,14 +285,23 @@ impl<'a> Profile<'a> {
     }
 
     fn user_of(&self, container: &Container) -> Option<i64> {
-        container.security_context.user().or(self.spec.security_context.user())
+        container
+            .security_context
+            .user()
+            .or(self.spec.security_context.user())
     }
 
     fn group_of(&self, container: &Container) -> Option<i64> {
-        container.security_context.group().or(self.spec.security_context.group())
+        container
+            .security_context
+            .group()
+            .or(self.spec.security_context.group())
     }
 
     fn non_root(&self, container: &Container) -> Option<bool> {
-        container.security_context.non_root().or(self.spec.security_context.non_root())
+        container
+            .security_context
+            .non_root()
+            .or(self.spec.security_context.non_root())
     }
 }

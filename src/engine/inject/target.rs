@@ -44,14 +44,21 @@ pub fn flink_containers(pod: &Pod) -> Vec<(usize, Program)> {
     }
     let runs = |mode: &str| {
         find(&|container| {
-            let mut words = container.command.iter().chain(&container.args).map(|word| &**word);
+            let mut words = container
+                .command
+                .iter()
+                .chain(&container.args)
+                .map(|word| &**word);
             words.next() == Some("/docker-entrypoint.sh") && words.next() == Some(mode)
         })
     };
     let webhook = runs("webhook");
     let operator = runs("operator").or_else(|| find(&|container| &*container.name == OPERATOR));
     let both = [operator, webhook.filter(|_| webhook != operator)];
-    both.into_iter().flatten().map(|index| (index, Program::Operator)).collect()
+    both.into_iter()
+        .flatten()
+        .map(|index| (index, Program::Operator))
+        .collect()
 }
 
 impl<'a> Target<'a> {
@@ -63,9 +70,16 @@ impl<'a> Target<'a> {
     ) -> Self {
         let container = &spec.containers[index];
         let home = directory_in(container, "FLINK_HOME", HOME).unwrap_or_else(|| HOME.into());
-        let plugins =
-            directory_in(container, "FLINK_PLUGINS_DIR", &home).unwrap_or_else(|| format!("{home}/plugins"));
-        Self { index, container, program, confined: confines(container), home, plugins }
+        let plugins = directory_in(container, "FLINK_PLUGINS_DIR", &home)
+            .unwrap_or_else(|| format!("{home}/plugins"));
+        Self {
+            index,
+            container,
+            program,
+            confined: confines(container),
+            home,
+            plugins,
+        }
     }
 
     /// The directories that the program writes to, by default or as its environment says.
@@ -74,25 +88,33 @@ impl<'a> Target<'a> {
         let mut directories = vec!["/tmp".into(), self.plugins.clone(), ARTIFACTS.into()];
         // The operator logs to the console, and keeps its logging jars in `log`.
         if self.program == Program::Flink {
-            directories.push(moved("FLINK_LOG_DIR").unwrap_or_else(|| format!("{}/log", self.home)));
+            directories
+                .push(moved("FLINK_LOG_DIR").unwrap_or_else(|| format!("{}/log", self.home)));
         }
         directories.extend(["FLINK_PID_DIR", "TMPDIR"].into_iter().filter_map(moved));
         let options = ["JVM_ARGS", "JAVA_TOOL_OPTIONS", "FLINK_ENV_JAVA_OPTS"];
-        directories
-            .extend(options.into_iter().filter_map(|name| java_tmpdir(self.container.variable(name)?)));
+        directories.extend(
+            options
+                .into_iter()
+                .filter_map(|name| java_tmpdir(self.container.variable(name)?)),
+        );
         directories
     }
 }
 
 /// The directory that a variable names. Of the kubelet's `$(NAME)` references only the home is followed.
 fn directory_in(container: &Container, variable: &str, home: &str) -> Option<String> {
-    let value = container.variable(variable)?.replacen("$(FLINK_HOME)", home, 1);
+    let value = container
+        .variable(variable)?
+        .replacen("$(FLINK_HOME)", home, 1);
     mountable(&value).filter(|path| !path.contains('$'))
 }
 
 fn java_tmpdir(options: &str) -> Option<String> {
-    let value =
-        options.split_whitespace().filter_map(|option| option.strip_prefix("-Djava.io.tmpdir=")).next_back();
+    let value = options
+        .split_whitespace()
+        .filter_map(|option| option.strip_prefix("-Djava.io.tmpdir="))
+        .next_back();
     mountable(value?).filter(|path| !path.contains(['$', '"', '\'']))
 }
 
@@ -109,12 +131,18 @@ pub fn configured_paths(conf: &Configuration) -> Vec<String> {
         &["web.upload.dir", "jobmanager.web.upload.dir"],
         &["user.artifacts.base-dir"],
         &["blob.storage.directory"],
-        &["state.backend.rocksdb.localdir", "state.backend.rocksdb.checkpointdir"],
+        &[
+            "state.backend.rocksdb.localdir",
+            "state.backend.rocksdb.checkpointdir",
+        ],
         &["state.backend.rocksdb.log.dir"],
         &["state.backend.forst.local-dir"],
         &["state.backend.forst.cache.dir"],
         &["state.backend.forst.log.dir"],
-        &["execution.checkpointing.local-backup.dirs", "taskmanager.state.local.root-dirs"],
+        &[
+            "execution.checkpointing.local-backup.dirs",
+            "taskmanager.state.local.root-dirs",
+        ],
         &["rest.profiling.dir"],
         &["table.resources.download-dir"],
     ];
@@ -124,10 +152,15 @@ pub fn configured_paths(conf: &Configuration) -> Vec<String> {
         &["env.java.opts.taskmanager"],
     ];
 
-    let lists = DIRECTORIES.into_iter().filter_map(|names| conf.value(names));
-    let directories =
-        lists.flat_map(|list| list.split([',', '|', ':'])).filter_map(|path| mountable(path.trim()));
-    let temporary = JAVA_OPTIONS.into_iter().filter_map(|names| java_tmpdir(conf.value(names)?));
+    let lists = DIRECTORIES
+        .into_iter()
+        .filter_map(|names| conf.value(names));
+    let directories = lists
+        .flat_map(|list| list.split([',', '|', ':']))
+        .filter_map(|path| mountable(path.trim()));
+    let temporary = JAVA_OPTIONS
+        .into_iter()
+        .filter_map(|names| java_tmpdir(conf.value(names)?));
     let mut paths: Vec<_> = directories.chain(temporary).take(MAX_ITEMS).collect();
     paths.sort();
     paths.dedup();

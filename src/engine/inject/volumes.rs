@@ -86,7 +86,10 @@ impl<'a> Volumes<'a> {
             }
             volumes.mounts.push((target.index, mounts));
         }
-        if let Some(first) = targets.first().filter(|first| first.confined || !request.plugins.is_empty()) {
+        if let Some(first) = targets
+            .first()
+            .filter(|first| first.confined || !request.plugins.is_empty())
+        {
             volumes.place_plugins(first, !request.plugins.is_empty(), findings);
         }
         volumes
@@ -97,11 +100,29 @@ impl<'a> Volumes<'a> {
         if let Some(shared) = self.to_fill.iter().find(|mount| *mount.path == path) {
             return shared.clone();
         }
-        let limit = self.settings.size_limits.get(&path).or(self.settings.size_limit.as_ref());
-        let source = VolumeSource::EmptyDir { size_limit: limit.map(|limit| limit.text.as_str()) };
-        let letters = path.rsplit('/').next().unwrap_or_default().chars().filter(char::is_ascii_alphanumeric);
-        let name = self.add_volume(&letters.take(32).collect::<String>().to_ascii_lowercase(), source);
-        let mount = Mount { name: name.into(), path: path.into(), ..Mount::default() };
+        let limit = self
+            .settings
+            .size_limits
+            .get(&path)
+            .or(self.settings.size_limit.as_ref());
+        let source = VolumeSource::EmptyDir {
+            size_limit: limit.map(|limit| limit.text.as_str()),
+        };
+        let letters = path
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .filter(char::is_ascii_alphanumeric);
+        let name = self.add_volume(
+            &letters.take(32).collect::<String>().to_ascii_lowercase(),
+            source,
+        );
+        let mount = Mount {
+            name: name.into(),
+            path: path.into(),
+            ..Mount::default()
+        };
         self.to_fill.push(mount.clone());
         mount
     }
@@ -115,9 +136,18 @@ impl<'a> Volumes<'a> {
     ///
     /// The API server gives the token to each container that has nothing at that path, and then calls the webhooks again.
     pub fn no_token(&mut self) -> Mount<'a> {
-        let size_limit = self.settings.size_limit.as_ref().map(|limit| limit.text.as_str());
+        let size_limit = self
+            .settings
+            .size_limit
+            .as_ref()
+            .map(|limit| limit.text.as_str());
         let name = self.add_volume("no-token", VolumeSource::EmptyDir { size_limit });
-        Mount { name: name.into(), path: TOKEN_PATH.into(), read_only: Some(true), ..Mount::default() }
+        Mount {
+            name: name.into(),
+            path: TOKEN_PATH.into(),
+            read_only: Some(true),
+            ..Mount::default()
+        }
     }
 
     fn add_volume(&mut self, suffix: &str, source: VolumeSource<'a>) -> String {
@@ -127,17 +157,27 @@ impl<'a> Volumes<'a> {
             wanted.trim_end_matches('-'),
             existing.chain(self.added.iter().map(|volume| &*volume.name)),
         );
-        self.added.push(NewVolume { name: name.clone(), source });
+        self.added.push(NewVolume {
+            name: name.clone(),
+            source,
+        });
         name
     }
 
     fn place_plugins(&mut self, target: &Target<'a>, asked: bool, findings: &mut Vec<Finding>) {
         let Some((position, mount)) = covering(target.container, &target.plugins) else {
-            self.for_plugins =
-                self.to_fill.iter().find(|mount| asked && *mount.path == target.plugins).cloned();
+            self.for_plugins = self
+                .to_fill
+                .iter()
+                .find(|mount| asked && *mount.path == target.plugins)
+                .cloned();
             return;
         };
-        let volume = self.spec.volumes.iter().find(|volume| volume.name == mount.name);
+        let volume = self
+            .spec
+            .volumes
+            .iter()
+            .find(|volume| volume.name == mount.name);
         let obstacle = if volume.is_some_and(super::pod::Volume::is_read_only) {
             "whose volume is read-only"
         } else if mount.read_only == Some(true) {
@@ -153,27 +193,48 @@ impl<'a> Volumes<'a> {
             return;
         };
         if asked {
-            let path =
-                FieldPath::of("spec.containers").index(target.index).field("volumeMounts").index(position);
+            let path = FieldPath::of("spec.containers")
+                .index(target.index)
+                .field("volumeMounts")
+                .index(position);
             let (directory, name) = (Quoted(&target.plugins), Quoted(&mount.name));
-            let message =
-                format!("No plugin could be installed: {directory} lies on the mount {name}, {obstacle}.");
+            let message = format!(
+                "No plugin could be installed: {directory} lies on the mount {name}, {obstacle}."
+            );
             findings.push(READ_ONLY_PLUGINS.at(path, message));
         }
     }
 
     pub fn add(self, annotations: &Keys, patch: &mut Patch) {
         // The cluster autoscaler never evicts a pod with an emptyDir, unless that is listed as safe to lose.
-        let empty_dirs =
-            self.added.iter().filter(|volume| matches!(volume.source, VolumeSource::EmptyDir { .. }));
+        let empty_dirs = self
+            .added
+            .iter()
+            .filter(|volume| matches!(volume.source, VolumeSource::EmptyDir { .. }));
         let mut safe: Vec<_> = empty_dirs.map(|volume| volume.name.as_str()).collect();
         if !safe.is_empty() {
-            safe.splice(..0, annotations.get(keys::SAFE_TO_EVICT).filter(|own| !own.is_empty()));
-            patch.set_key("annotations", annotations.exists, keys::SAFE_TO_EVICT, &safe.join(","));
+            safe.splice(
+                ..0,
+                annotations
+                    .get(keys::SAFE_TO_EVICT)
+                    .filter(|own| !own.is_empty()),
+            );
+            patch.set_key(
+                "annotations",
+                annotations.exists,
+                keys::SAFE_TO_EVICT,
+                &safe.join(","),
+            );
         }
         patch.append(SPEC, "volumes", self.spec.volumes.len(), &self.added);
-        for (index, mounts) in self.mounts.into_iter().filter(|(_, mounts)| !mounts.is_empty()) {
-            let container = SPEC.with_trailing_token("containers").with_trailing_token(index);
+        for (index, mounts) in self
+            .mounts
+            .into_iter()
+            .filter(|(_, mounts)| !mounts.is_empty())
+        {
+            let container = SPEC
+                .with_trailing_token("containers")
+                .with_trailing_token(index);
             patch.append(
                 &container,
                 "volumeMounts",
@@ -202,6 +263,10 @@ fn covering<'a>(container: &'a Container<'a>, path: &str) -> Option<(usize, &'a 
         let mut rest = segments(path);
         segments(&mount.path).all(|segment| rest.next() == Some(segment))
     };
-    let candidates = container.volume_mounts.iter().enumerate().filter(|(_, mount)| covers(mount));
+    let candidates = container
+        .volume_mounts
+        .iter()
+        .enumerate()
+        .filter(|(_, mount)| covers(mount));
     candidates.max_by_key(|(_, mount)| segments(&mount.path).count())
 }

@@ -32,14 +32,23 @@ struct Gap<'a> {
 type Target<'a> = (&'a ServiceAccount, &'static str, Option<&'a Name>);
 
 pub fn findings(needs: &[Need], facts: &Facts) -> Vec<Finding> {
-    let mut gaps: Vec<_> = needs.iter().filter_map(|need| Gap::of(need, facts)).collect();
+    let mut gaps: Vec<_> = needs
+        .iter()
+        .filter_map(|need| Gap::of(need, facts))
+        .collect();
     if gaps.is_empty() {
         return Vec::new();
     }
     drop_those_that_do_not_apply(&mut gaps, needs, facts);
     join_doubtful_verbs_to_certain_ones(&mut gaps);
     keep_the_worst_for_each_verb(&mut gaps);
-    let groups = grouped(&gaps, |gap| (&gap.need.question.service_account, gap.need.row.rule.id, gap.blocks));
+    let groups = grouped(&gaps, |gap| {
+        (
+            &gap.need.question.service_account,
+            gap.need.row.rule.id,
+            gap.blocks,
+        )
+    });
     groups.iter().map(|group| finding(group)).collect()
 }
 
@@ -50,27 +59,40 @@ impl<'a> Gap<'a> {
             Fact::Unknown(Unknown::BoundTo(role)) => Some(Doubt::Role(role.clone())),
             Fact::Found(()) | Fact::Unknown(_) => return None,
         };
-        Some(Self { need, blocks: doubt.is_none() && is_serious(need), doubt })
+        Some(Self {
+            need,
+            blocks: doubt.is_none() && is_serious(need),
+            doubt,
+        })
     }
 }
 
 fn drop_those_that_do_not_apply(gaps: &mut Vec<Gap>, needs: &[Need], facts: &Facts) {
     let are_met = |is_one: &dyn Fn(&Need) -> bool| {
-        needs.iter().filter(|need| is_one(need)).all(|need| need.answer(facts).is_found())
+        needs
+            .iter()
+            .filter(|need| is_one(need))
+            .all(|need| need.answer(facts).is_found())
     };
     // If the operator's ServiceAccount is not there, the fault is in our own configuration, and its rights say nothing.
     if !are_met(&|need| need.row.rule.id == OPERATOR_ACCOUNT.id) {
         gaps.retain(|gap| gap.need.row.who != Who::Operator || gap.need.question.access.is_none());
     }
     // An operator that may not list snapshots in its own namespace takes their CRD for missing, and does without them.
-    if !are_met(&|need| need.row.resource == "flinkstatesnapshots" && need.row.scope == Scope::Operator) {
+    if !are_met(&|need| {
+        need.row.resource == "flinkstatesnapshots" && need.row.scope == Scope::Operator
+    }) {
         gaps.retain(|gap| !gap.need.row.when.contains(&When::SnapshotResources));
     }
 }
 
 /// This way, one command grants all that may be needed on a resource.
 fn join_doubtful_verbs_to_certain_ones(gaps: &mut [Gap]) {
-    let blocked: HashSet<_> = gaps.iter().filter(|gap| gap.blocks).map(|gap| target(gap.need)).collect();
+    let blocked: HashSet<_> = gaps
+        .iter()
+        .filter(|gap| gap.blocks)
+        .map(|gap| target(gap.need))
+        .collect();
     for gap in gaps.iter_mut().filter(|gap| is_serious(gap.need)) {
         gap.blocks = blocked.contains(&target(gap.need));
     }
@@ -81,7 +103,10 @@ fn keep_the_worst_for_each_verb(gaps: &mut Vec<Gap>) {
     gaps.sort_by_key(|gap| !gap.blocks);
     let mut seen = HashSet::new();
     gaps.retain(|gap| {
-        seen.insert((target(gap.need), gap.need.question.access.as_ref().map(|access| access.verb)))
+        seen.insert((
+            target(gap.need),
+            gap.need.question.access.as_ref().map(|access| access.verb),
+        ))
     });
 }
 
@@ -91,7 +116,11 @@ fn is_serious(need: &Need) -> bool {
 }
 
 fn target(need: &Need) -> Target<'_> {
-    (&need.question.service_account, need.row.resource, namespace(need))
+    (
+        &need.question.service_account,
+        need.row.resource,
+        namespace(need),
+    )
 }
 
 /// None for the cluster's scope.
@@ -105,24 +134,40 @@ fn finding(group: &[&Gap]) -> Finding {
     let account = &first.question.service_account;
     let (mut message, mut commands) = (String::new(), Vec::new());
     if first.question.access.is_none() {
-        message = format!("ServiceAccount {account} does not exist, so {}.", first.row.consequence);
+        message = format!(
+            "ServiceAccount {account} does not exist, so {}.",
+            first.row.consequence
+        );
         commands.extend((first.row.who != Who::Operator).then(|| grant::create_account(account)));
     }
 
     // Each resource gets a clause and a command, and each consequence a sentence.
-    let refused = group.iter().map(|gap| gap.need).filter(|need| need.question.access.is_some());
+    let refused = group
+        .iter()
+        .map(|gap| gap.need)
+        .filter(|need| need.question.access.is_some());
     let by_resource = grouped(refused, |need| target(need));
     for same_consequence in grouped(&by_resource, |needs| needs[0].row.consequence) {
         let mut clauses = Vec::new();
         for needs in &same_consequence {
             let questions = needs.iter().flat_map(|need| need.questions());
-            let accesses: Vec<_> = questions.filter_map(|question| question.access.as_ref()).collect();
+            let accesses: Vec<_> = questions
+                .filter_map(|question| question.access.as_ref())
+                .collect();
             commands.push(grant::commands(account, needs[0].row, &accesses));
             clauses.push(clause(account, needs[0], &accesses));
         }
-        let subject = if message.is_empty() { format!("ServiceAccount {account}") } else { " It".into() };
+        let subject = if message.is_empty() {
+            format!("ServiceAccount {account}")
+        } else {
+            " It".into()
+        };
         let consequence = same_consequence[0][0].row.consequence;
-        let _ = write!(message, "{subject} cannot {}, so {consequence}.", clauses.join(", nor "));
+        let _ = write!(
+            message,
+            "{subject} cannot {}, so {consequence}.",
+            clauses.join(", nor ")
+        );
     }
     message.extend(chart_hint(group).map(|hint| format!(" {hint}")));
 
@@ -147,7 +192,11 @@ fn clause(account: &ServiceAccount, need: &Need, accesses: &[&Access]) -> String
         }
         Some(_) => String::new(),
     };
-    format!("{} {}{place}", listed(grant::verbs(accesses), "or"), need.row.qualified_resource())
+    format!(
+        "{} {}{place}",
+        listed(grant::verbs(accesses), "or"),
+        need.row.qualified_resource()
+    )
 }
 
 fn chart_hint(group: &[&Gap]) -> Option<&'static str> {
@@ -162,7 +211,9 @@ fn chart_hint(group: &[&Gap]) -> Option<&'static str> {
         Some("The operator's chart grants it with `rbac.nodesRule.create=true`.")
     } else if row.rule.id == LEASES.id || lacks("flinkdeployments/finalizers", "update") {
         Some("The operator's chart grants it from 1.6.0.")
-    } else if lacks("flinkdeployments", "list") || (row.verbs.is_empty() && row.who != Who::Operator) {
+    } else if lacks("flinkdeployments", "list")
+        || (row.verbs.is_empty() && row.who != Who::Operator)
+    {
         Some("The operator's chart sets up the namespaces in its `watchNamespaces`.")
     } else {
         None
@@ -170,7 +221,10 @@ fn chart_hint(group: &[&Gap]) -> Option<&'static str> {
 }
 
 /// Gathers the items that have equal keys, in the order in which they first appear.
-fn grouped<T, K: PartialEq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+fn grouped<T, K: PartialEq>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
     let mut groups: Vec<Vec<T>> = Vec::new();
     for item in items {
         match groups.iter_mut().find(|group| key(&group[0]) == key(&item)) {

@@ -22,7 +22,10 @@ use crate::{
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub fn create_account(account: &ServiceAccount) -> String {
-    format!("kubectl -n {} create serviceaccount {}", account.namespace, account.name)
+    format!(
+        "kubectl -n {} create serviceaccount {}",
+        account.namespace, account.name
+    )
 }
 
 pub fn verbs(accesses: &[&Access]) -> BTreeSet<&'static str> {
@@ -38,15 +41,26 @@ pub fn commands(account: &ServiceAccount, row: &Row, accesses: &[&Access]) -> St
         verbs.extend(["create", "get", "update"]);
     }
     let verbs = Vec::from_iter(verbs);
-    let namespace = accesses.first().and_then(|access| access.namespace.as_ref());
+    let namespace = accesses
+        .first()
+        .and_then(|access| access.namespace.as_ref());
     let (create, cluster) = match namespace {
         Some(namespace) => (format!("kubectl -n {namespace} create"), ""),
         None => ("kubectl create".into(), "cluster"),
     };
     // Operators in two namespaces often have ServiceAccounts of one name.
     let is_plain = namespace == Some(&account.namespace) || account.namespace == account.name;
-    let home = if is_plain { String::new() } else { format!("{}-", account.namespace) };
-    let role = format!("{home}{}-{}-{}", account.name, row.resource.replace('/', "-"), verbs.join("-"));
+    let home = if is_plain {
+        String::new()
+    } else {
+        format!("{}-", account.namespace)
+    };
+    let role = format!(
+        "{home}{}-{}-{}",
+        account.name,
+        row.resource.replace('/', "-"),
+        verbs.join("-")
+    );
     let (verbs, resource) = (verbs.join(","), row.qualified_resource());
     let ServiceAccount { namespace, name } = account;
     format!(
@@ -72,26 +86,37 @@ pub struct Owner<'a> {
 pub fn manifests(needs: &[Need], owner: Owner) -> Vec<Value> {
     let mut accounts = BTreeSet::new();
     let mut roles: BTreeMap<(&ServiceAccount, Option<&Name>), Permissions> = BTreeMap::new();
-    for (need, question) in
-        needs.iter().flat_map(|need| need.questions().map(move |question| (need, question)))
+    for (need, question) in needs
+        .iter()
+        .flat_map(|need| need.questions().map(move |question| (need, question)))
     {
         if let Some(access) = &question.access {
-            let permissions =
-                roles.entry((&question.service_account, access.namespace.as_ref())).or_default();
-            let objects = permissions.entry((access.group, access.resource)).or_default();
+            let permissions = roles
+                .entry((&question.service_account, access.namespace.as_ref()))
+                .or_default();
+            let objects = permissions
+                .entry((access.group, access.resource))
+                .or_default();
             // The operator reviews its own rules, and stops unless a single one has all its verbs on Leases.
-            let name = access.name.as_ref().filter(|_| need.row.object != Object::Lease);
+            let name = access
+                .name
+                .as_ref()
+                .filter(|_| need.row.object != Object::Lease);
             objects.entry(access.verb).or_default().insert(name);
-        } else if need.row.who != Who::Operator && question.service_account.name.as_str() != "default" {
+        } else if need.row.who != Who::Operator
+            && question.service_account.name.as_str() != "default"
+        {
             accounts.insert(&question.service_account);
         }
     }
     let accounts = accounts.into_iter().map(|ServiceAccount { namespace, name }| {
         json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name.as_str(), "namespace": namespace.as_str()}})
     });
-    let roles = roles.iter().flat_map(|(&(account, namespace), permissions)| {
-        role_and_binding(account, namespace, permissions, owner)
-    });
+    let roles = roles
+        .iter()
+        .flat_map(|(&(account, namespace), permissions)| {
+            role_and_binding(account, namespace, permissions, owner)
+        });
     accounts.chain(roles).collect()
 }
 
@@ -101,7 +126,11 @@ fn role_and_binding(
     permissions: &Permissions,
     owner: Owner,
 ) -> [Value; 2] {
-    let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+    let kind = if namespace.is_some() {
+        "Role"
+    } else {
+        "ClusterRole"
+    };
     // Resources of two kinds, or in two namespaces, may have one name. Their roles must not.
     let (of_kind, of_name) = match owner.resource {
         Some((Kind::Deployment, name)) => (None, name),
@@ -109,8 +138,15 @@ fn role_and_binding(
         // A FlinkDeployment's name has no dot, so these clash with none of those.
         None => (None, "all.jobs"),
     };
-    let elsewhere = Some(owner.namespace).filter(|own| namespace.is_none_or(|scope| scope.as_str() != *own));
-    let words = [Some(account.name.as_str()), Some("for"), of_kind.as_deref(), elsewhere, Some(of_name)];
+    let elsewhere =
+        Some(owner.namespace).filter(|own| namespace.is_none_or(|scope| scope.as_str() != *own));
+    let words = [
+        Some(account.name.as_str()),
+        Some("for"),
+        of_kind.as_deref(),
+        elsewhere,
+        Some(of_name),
+    ];
     let name = words.into_iter().flatten().collect::<Vec<_>>().join("-");
     let mut metadata = json!({"name": name});
     if let Some(namespace) = namespace {

@@ -13,8 +13,8 @@ use crate::{
         operator::Candidate,
     },
     flink::{
-        EffectiveSpec, FlinkVersion, HighAvailability, Kind, Role, configuration::AUTOSCALER, field,
-        pod::HOST_NETWORK, release,
+        EffectiveSpec, FlinkVersion, HighAvailability, Kind, Role, configuration::AUTOSCALER,
+        field, pod::HOST_NETWORK, release,
     },
     json::Lenient,
     kubernetes::{
@@ -63,7 +63,11 @@ pub fn needs(spec: &EffectiveSpec, candidate: Candidate, owner_references: bool)
 }
 
 /// What a resource needs under any release that its operator may be.
-pub fn possible_needs(spec: &EffectiveSpec, candidate: Candidate, owner_references: bool) -> Vec<Need> {
+pub fn possible_needs(
+    spec: &EffectiveSpec,
+    candidate: Candidate,
+    owner_references: bool,
+) -> Vec<Need> {
     situations(spec, candidate, owner_references)
         .iter()
         .flat_map(|situation| situation.needs(&|_| true))
@@ -71,16 +75,30 @@ pub fn possible_needs(spec: &EffectiveSpec, candidate: Candidate, owner_referenc
 }
 
 /// What an operator needs to start, and to run a plain FlinkDeployment, in one namespace or with none in all.
-pub fn operator_needs(candidate: Candidate, namespace: Option<Name>, owner_references: bool) -> Vec<Need> {
+pub fn operator_needs(
+    candidate: Candidate,
+    namespace: Option<Name>,
+    owner_references: bool,
+) -> Vec<Need> {
     let mut holds = of_operator(candidate, owner_references);
     holds.extend([When::Deployment, When::Native, When::Application]);
     let parties = [None, None, operator_party(candidate, None)];
-    let situation = Situation { holds, parties, namespace, name: None, candidate };
+    let situation = Situation {
+        holds,
+        parties,
+        namespace,
+        name: None,
+        candidate,
+    };
     situation.needs(&|row| row.warn_if_unsure || candidate.releases().all(row.releases))
 }
 
 /// What `account` and the operator need for any resource of a namespace, whatever its name and its spec.
-pub fn namespace_needs(account: &ServiceAccount, candidate: Candidate, owner_references: bool) -> Vec<Need> {
+pub fn namespace_needs(
+    account: &ServiceAccount,
+    candidate: Candidate,
+    owner_references: bool,
+) -> Vec<Need> {
     let of_operator = of_operator(candidate, owner_references);
     let can_hold = |when: &When| match when {
         When::OwnerReferences
@@ -91,11 +109,30 @@ pub fn namespace_needs(account: &ServiceAccount, candidate: Candidate, owner_ref
         When::BlueGreen => candidate.releases().any(release::HAS_BLUE_GREEN),
         _ => true,
     };
-    let holds = TABLE.iter().flat_map(|row| row.when).copied().filter(can_hold).collect();
-    let job = Party { account: account.clone(), path: FieldPath::default().into(), doubt: None };
-    let parties = [Some(job.clone()), Some(job), operator_party(candidate, None)];
-    Situation { holds, parties, namespace: Some(account.namespace.clone()), name: None, candidate }
-        .needs(&|_| true)
+    let holds = TABLE
+        .iter()
+        .flat_map(|row| row.when)
+        .copied()
+        .filter(can_hold)
+        .collect();
+    let job = Party {
+        account: account.clone(),
+        path: FieldPath::default().into(),
+        doubt: None,
+    };
+    let parties = [
+        Some(job.clone()),
+        Some(job),
+        operator_party(candidate, None),
+    ];
+    Situation {
+        holds,
+        parties,
+        namespace: Some(account.namespace.clone()),
+        name: None,
+        candidate,
+    }
+    .needs(&|_| true)
 }
 
 /// What an operator that is known to watch every namespace needs across the cluster, in order to start.
@@ -104,8 +141,13 @@ pub fn cluster_needs(candidate: Candidate) -> Vec<Need> {
         return Vec::new();
     }
     let parties = [None, None, operator_party(candidate, None)];
-    let situation =
-        Situation { holds: of_operator(candidate, false), parties, namespace: None, name: None, candidate };
+    let situation = Situation {
+        holds: of_operator(candidate, false),
+        parties,
+        namespace: None,
+        name: None,
+        candidate,
+    };
     situation.needs(&|row| row.scope == Scope::Resource)
 }
 
@@ -131,8 +173,13 @@ fn situations<'a>(
     candidate: Candidate<'a>,
     owner_references: bool,
 ) -> Vec<Situation<'a>> {
-    let Some(namespace) = Name::new(spec.namespace) else { return Vec::new() };
-    let other_config = spec.conf.value(&["kubernetes.config.file", "kubernetes.context"]).is_some();
+    let Some(namespace) = Name::new(spec.namespace) else {
+        return Vec::new();
+    };
+    let other_config = spec
+        .conf
+        .value(&["kubernetes.config.file", "kubernetes.context"])
+        .is_some();
     let job_party = |role| {
         let (name, path) = spec.service_account(role)?;
         let (common, own) = spec.templates(role);
@@ -140,7 +187,10 @@ fn situations<'a>(
             .iter()
             .find_map(|template| template.at("spec.automountServiceAccountToken").as_bool());
         let has_no_token = mounts_token == Some(false);
-        let account = ServiceAccount { namespace: namespace.clone(), name: Name::new(name)? };
+        let account = ServiceAccount {
+            namespace: namespace.clone(),
+            name: Name::new(name)?,
+        };
         Some(Party {
             account,
             path: path.into(),
@@ -148,24 +198,52 @@ fn situations<'a>(
         })
     };
     let operator = operator_party(candidate, other_config.then_some(Doubt::OtherIdentity));
-    let parties = [job_party(Role::JobManager), job_party(Role::TaskManager), operator];
+    let parties = [
+        job_party(Role::JobManager),
+        job_party(Role::TaskManager),
+        operator,
+    ];
     let situation = |kind, suffix| {
         let mut holds = of_operator(candidate, owner_references);
         holds.extend(of_resource(kind, spec));
         let name = Name::new(&[spec.name, suffix].concat());
-        Situation { holds, parties: parties.clone(), namespace: Some(namespace.clone()), name, candidate }
+        Situation {
+            holds,
+            parties: parties.clone(),
+            namespace: Some(namespace.clone()),
+            name,
+            candidate,
+        }
     };
-    let children: &[_] = if spec.kind == Kind::BlueGreen { &["-blue", "-green"] } else { &[] };
-    let children = children.iter().map(|suffix| situation(Kind::Deployment, *suffix));
-    [situation(spec.kind, "")].into_iter().chain(children).collect()
+    let children: &[_] = if spec.kind == Kind::BlueGreen {
+        &["-blue", "-green"]
+    } else {
+        &[]
+    };
+    let children = children
+        .iter()
+        .map(|suffix| situation(Kind::Deployment, *suffix));
+    [situation(spec.kind, "")]
+        .into_iter()
+        .chain(children)
+        .collect()
 }
 
 fn operator_party(candidate: Candidate, doubt: Option<Doubt>) -> Option<Party> {
     let operator = candidate.operator?;
-    let doubt = doubt.or(candidate.releases().are_newer_than_known().then_some(Doubt::NewerRelease));
-    let account =
-        ServiceAccount { namespace: operator.namespace.clone(), name: operator.service_account.clone() };
-    Some(Party { account, path: FieldPath::of("metadata.namespace").into(), doubt })
+    let doubt = doubt.or(candidate
+        .releases()
+        .are_newer_than_known()
+        .then_some(Doubt::NewerRelease));
+    let account = ServiceAccount {
+        namespace: operator.namespace.clone(),
+        name: operator.service_account.clone(),
+    };
+    Some(Party {
+        account,
+        path: FieldPath::of("metadata.namespace").into(),
+        doubt,
+    })
 }
 
 fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
@@ -174,17 +252,26 @@ fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
         // Whether the operator finds them is known only from the answers, so `gaps` settles that.
         (When::SnapshotResources, true),
         (When::LeaderElection, candidate.elects_leader()),
-        (When::ManagesIngresses, !candidate.is(MANAGE_INGRESSES, "false")),
+        (
+            When::ManagesIngresses,
+            !candidate.is(MANAGE_INGRESSES, "false"),
+        ),
         (
             When::StopsOnInformerError,
-            !candidate.is("kubernetes.operator.startup.stop-on-informer-error", "false"),
+            !candidate.is(
+                "kubernetes.operator.startup.stop-on-informer-error",
+                "false",
+            ),
         ),
     ])
 }
 
 fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
     let conf = &spec.conf;
-    let autoscaler = (When::Autoscaler, spec.has_job() && conf.is(AUTOSCALER, "true"));
+    let autoscaler = (
+        When::Autoscaler,
+        spec.has_job() && conf.is(AUTOSCALER, "true"),
+    );
     let [snapshots, clean_up, upgrades] = of_snapshots(spec);
     match kind {
         Kind::SessionJob => {
@@ -201,7 +288,9 @@ fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
     }
     let ha = conf.high_availability();
     // The services before these keep several ConfigMaps, under other names.
-    let has_current_ha = spec.version.is_none_or(|version| version >= FlinkVersion(1, 15))
+    let has_current_ha = spec
+        .version
+        .is_none_or(|version| version >= FlinkVersion(1, 15))
         && !conf.is(&["high-availability.use-old-ha-services"], "true");
     let leaves_ingresses_alone = spec.releases.all(release::WATCHES_INGRESSES)
         && spec
@@ -209,21 +298,40 @@ fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
             .and_then(|defaults| defaults.setting(MANAGE_INGRESSES))
             .is_some_and(|value| value.eq_ignore_ascii_case("false"));
     let is_exposed_as = |service| conf.is(&["kubernetes.rest-service.exposed.type"], service);
-    let has_keytab = conf.value(&["security.kerberos.login.keytab", "security.keytab"]).is_some()
-        && conf.value(&["security.kerberos.login.principal", "security.principal"]).is_some()
+    let has_keytab = conf
+        .value(&["security.kerberos.login.keytab", "security.keytab"])
+        .is_some()
+        && conf
+            .value(&["security.kerberos.login.principal", "security.principal"])
+            .is_some()
         && !conf.is(&["kubernetes.decorator.kerberos-mount.enabled"], "false");
     those_that_hold([
         (When::Deployment, true),
         (When::Native, spec.is_native()),
         (When::Standalone, !spec.is_native()),
         (When::Application, spec.has_job()),
-        (When::RandomJobId, spec.has_job() && conf.value(&["$internal.pipeline.job-id"]).is_none()),
-        (When::KubernetesHa, ha == HighAvailability::Kubernetes && has_current_ha),
+        (
+            When::RandomJobId,
+            spec.has_job() && conf.value(&["$internal.pipeline.job-id"]).is_none(),
+        ),
+        (
+            When::KubernetesHa,
+            ha == HighAvailability::Kubernetes && has_current_ha,
+        ),
         (When::NoHa, ha == HighAvailability::Off),
-        (When::FlinkFrom1_18, spec.version >= Some(FlinkVersion(1, 18))),
+        (
+            When::FlinkFrom1_18,
+            spec.version >= Some(FlinkVersion(1, 18)),
+        ),
         (When::HostNetwork, conf.is(&[HOST_NETWORK], "true")),
-        (When::NodeAddress, is_exposed_as("NodePort") || is_exposed_as("LoadBalancer")),
-        (When::Ingress, spec.has(field::INGRESS) && !leaves_ingresses_alone),
+        (
+            When::NodeAddress,
+            is_exposed_as("NodePort") || is_exposed_as("LoadBalancer"),
+        ),
+        (
+            When::Ingress,
+            spec.has(field::INGRESS) && !leaves_ingresses_alone,
+        ),
         (When::Reactive, conf.is(&["scheduler-mode"], "reactive")),
         (When::Kerberos, has_keytab),
         snapshots,
@@ -240,33 +348,51 @@ fn of_snapshots(spec: &EffectiveSpec) -> [(When, bool); 3] {
         "kubernetes.operator.periodic.savepoint.interval",
         "kubernetes.operator.periodic.checkpoint.interval",
     ];
-    let is_on = spec.has_job() && !spec.conf.is(&["kubernetes.operator.snapshot.resource.enabled"], "false");
+    let is_on = spec.has_job()
+        && !spec
+            .conf
+            .is(&["kubernetes.operator.snapshot.resource.enabled"], "false");
     let upgrade_mode = spec.string(field::UPGRADE_MODE);
-    let recurs = upgrade_mode == Some("savepoint") || PERIODIC.iter().any(|key| spec.conf.get(key).is_some());
+    let recurs = upgrade_mode == Some("savepoint")
+        || PERIODIC.iter().any(|key| spec.conf.get(key).is_some());
     let is_occasional = upgrade_mode == Some("last-state")
         || spec.has(field::SAVEPOINT_NONCE)
         || spec.has(field::CHECKPOINT_NONCE);
-    let cleans_up = !spec.conf.is(&["kubernetes.operator.savepoint.cleanup.enabled"], "false");
+    let cleans_up = !spec
+        .conf
+        .is(&["kubernetes.operator.savepoint.cleanup.enabled"], "false");
     [
         (When::TakesSnapshots, is_on && (recurs || is_occasional)),
         (When::CleansUpSnapshots, is_on && recurs && cleans_up),
-        (When::UpgradesBySavepoint, is_on && upgrade_mode == Some("savepoint")),
+        (
+            When::UpgradesBySavepoint,
+            is_on && upgrade_mode == Some("savepoint"),
+        ),
     ]
 }
 
 fn those_that_hold<const N: usize>(conditions: [(When, bool); N]) -> Vec<When> {
-    conditions.into_iter().filter_map(|(when, holds)| holds.then_some(when)).collect()
+    conditions
+        .into_iter()
+        .filter_map(|(when, holds)| holds.then_some(when))
+        .collect()
 }
 
 impl Situation<'_> {
     fn needs(&self, applies: &dyn Fn(&Row) -> bool) -> Vec<Need> {
         let releases = self.candidate.releases();
-        let holds =
-            |row: &Row| releases.any(row.releases) && row.when.iter().all(|when| self.holds.contains(when));
+        let holds = |row: &Row| {
+            releases.any(row.releases) && row.when.iter().all(|when| self.holds.contains(when))
+        };
         let mut needs = Vec::with_capacity(32);
         for row in TABLE.iter().filter(|row| holds(row) && applies(row)) {
-            let Some(party) = &self.parties[row.who as usize] else { continue };
-            let question = |access| Question { service_account: party.account.clone(), access };
+            let Some(party) = &self.parties[row.who as usize] else {
+                continue;
+            };
+            let question = |access| Question {
+                service_account: party.account.clone(),
+                access,
+            };
             let need = |question, instead, doubt| Need {
                 row,
                 question,
@@ -279,13 +405,24 @@ impl Situation<'_> {
                 continue;
             }
             let (namespace, name) = self.place(row, party);
-            let doubt = party.doubt.clone().or_else(|| self.doubt(row, name.is_some()));
+            let doubt = party
+                .doubt
+                .clone()
+                .or_else(|| self.doubt(row, name.is_some()));
             let may = |verb| {
                 let (namespace, name) = (namespace.clone(), name.clone());
-                question(Some(Access { verb, group: row.group, resource: row.resource, namespace, name }))
+                question(Some(Access {
+                    verb,
+                    group: row.group,
+                    resource: row.resource,
+                    namespace,
+                    name,
+                }))
             };
             needs.extend(row.verbs.iter().map(|verb| match row.formerly {
-                Some((change, former)) if !releases.any(change) => need(may(former), None, doubt.clone()),
+                Some((change, former)) if !releases.any(change) => {
+                    need(may(former), None, doubt.clone())
+                }
                 Some((change, former)) if !releases.all(change) => {
                     need(may(verb), Some(may(former)), doubt.clone())
                 }
@@ -305,16 +442,20 @@ impl Situation<'_> {
         let name = match row.object {
             Object::Any => None,
             Object::Named("NAME") => self.name.clone(),
-            Object::Named(pattern) => {
-                self.name.as_ref().and_then(|name| Name::new(&pattern.replace("NAME", name.as_str())))
-            }
+            Object::Named(pattern) => self
+                .name
+                .as_ref()
+                .and_then(|name| Name::new(&pattern.replace("NAME", name.as_str()))),
             Object::Lease => self.candidate.lease_name().and_then(Name::new),
         };
         (namespace, name)
     }
 
     fn doubt(&self, row: &Row, has_name: bool) -> Option<Doubt> {
-        if row.scope == Scope::Resource && self.namespace.is_none() && !self.candidate.knows_watched() {
+        if row.scope == Scope::Resource
+            && self.namespace.is_none()
+            && !self.candidate.knows_watched()
+        {
             Some(Doubt::WatchedNamespaces)
         } else if !self.candidate.releases().all(row.releases) {
             Some(Doubt::Release)

@@ -137,37 +137,63 @@ impl Row {
     }
 
     pub const fn warn_if_unsure(self) -> Self {
-        Self { warn_if_unsure: true, ..self }
+        Self {
+            warn_if_unsure: true,
+            ..self
+        }
     }
 
     pub const fn before(self, releases: Releases, verb: &'static str) -> Self {
-        Self { formerly: Some((releases, verb)), ..self }
+        Self {
+            formerly: Some((releases, verb)),
+            ..self
+        }
     }
 
     pub const fn named(self, pattern: &'static str) -> Self {
-        Self { object: Object::Named(pattern), ..self }
+        Self {
+            object: Object::Named(pattern),
+            ..self
+        }
     }
 
     pub const fn on(self, object: Object, scope: Scope) -> Self {
-        Self { object, scope, ..self }
+        Self {
+            object,
+            scope,
+            ..self
+        }
     }
 
     pub const fn fatal(self, consequence: &'static str) -> Self {
-        Self { impact: Impact::Fatal, consequence, ..self }
+        Self {
+            impact: Impact::Fatal,
+            consequence,
+            ..self
+        }
     }
 
     pub const fn stuck(self, consequence: &'static str) -> Self {
-        Self { impact: Impact::Stuck, consequence, ..self }
+        Self {
+            impact: Impact::Stuck,
+            consequence,
+            ..self
+        }
     }
 
     pub const fn degraded(self, consequence: &'static str) -> Self {
-        Self { impact: Impact::Degraded, consequence, ..self }
+        Self {
+            impact: Impact::Degraded,
+            consequence,
+            ..self
+        }
     }
 
     /// The resource as kubectl names it: `deployments.apps/finalizers`.
     pub fn qualified_resource(&self) -> String {
-        let (resource, subresource) =
-            self.resource.split_at(self.resource.find('/').unwrap_or(self.resource.len()));
+        let (resource, subresource) = self
+            .resource
+            .split_at(self.resource.find('/').unwrap_or(self.resource.len()));
         let dot = if self.group.is_empty() { "" } else { "." };
         format!("{resource}{dot}{}{subresource}", self.group)
     }

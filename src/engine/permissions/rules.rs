@@ -6,8 +6,19 @@ const GRANT: &str = "Grant it. `flink-admission rbac FILE` prints minimal Roles 
 const GRANT_OPERATOR: &str =
     "Grant it. `flink-admission rbac --operator FILE` prints minimal Roles for a manifest.";
 
-const fn rule(id: &'static str, severity: Severity, cause: &'static str, fix: &'static str) -> Rule {
-    Rule { id, severity, basis: Basis::Cluster, cause, fix }
+const fn rule(
+    id: &'static str,
+    severity: Severity,
+    cause: &'static str,
+    fix: &'static str,
+) -> Rule {
+    Rule {
+        id,
+        severity,
+        basis: Basis::Cluster,
+        cause,
+        fix,
+    }
 }
 
 pub static SERVICE_ACCOUNT: Rule = rule(
@@ -16,10 +27,18 @@ pub static SERVICE_ACCOUNT: Rule = rule(
     "The ServiceAccount of the JobManager or the TaskManagers does not exist.",
     "Create it, or name one that exists.",
 );
-pub static JOBMANAGER: Rule =
-    rule("rbac/jobmanager", Severity::Deny, "The JobManager's ServiceAccount lacks a permission.", GRANT);
-pub static TASKMANAGER: Rule =
-    rule("rbac/taskmanager", Severity::Deny, "The TaskManagers' ServiceAccount lacks a permission.", GRANT);
+pub static JOBMANAGER: Rule = rule(
+    "rbac/jobmanager",
+    Severity::Deny,
+    "The JobManager's ServiceAccount lacks a permission.",
+    GRANT,
+);
+pub static TASKMANAGER: Rule = rule(
+    "rbac/taskmanager",
+    Severity::Deny,
+    "The TaskManagers' ServiceAccount lacks a permission.",
+    GRANT,
+);
 pub static OPERATOR: Rule = rule(
     "rbac/operator",
     Severity::Deny,

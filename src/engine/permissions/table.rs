@@ -5,9 +5,10 @@ use super::{
         Object, Row, Scope,
         When::{
             Application, Autoscaler, BlueGreen, BlueGreenIngress, CleansUpSnapshots, Deployment,
-            FlinkFrom1_18, HostNetwork, Ingress, Kerberos, KubernetesHa, LeaderElection, ManagesIngresses,
-            Native, NoHa, NodeAddress, OwnerReferences, RandomJobId, Reactive, SessionJob, Snapshot,
-            SnapshotResources, Standalone, StopsOnInformerError, TakesSnapshots, UpgradesBySavepoint,
+            FlinkFrom1_18, HostNetwork, Ingress, Kerberos, KubernetesHa, LeaderElection,
+            ManagesIngresses, Native, NoHa, NodeAddress, OwnerReferences, RandomJobId, Reactive,
+            SessionJob, Snapshot, SnapshotResources, Standalone, StopsOnInformerError,
+            TakesSnapshots, UpgradesBySavepoint,
         },
         Who::{JobManager, Operator, TaskManager},
     },

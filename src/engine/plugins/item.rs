@@ -72,14 +72,22 @@ impl<'a> Plugin<'a> {
         let file = url.path().rsplit('/').next().unwrap_or_default();
         let name = match name {
             Some(name) => name.parse()?,
-            None => file.trim_end_matches(".jar").parse().map_err(|_| Refused::Unnamed)?,
+            None => file
+                .trim_end_matches(".jar")
+                .parse()
+                .map_err(|_| Refused::Unnamed)?,
         };
-        Ok(Self::Fetched { download: Download::new(name, url, checksum)?, auth_secret: None })
+        Ok(Self::Fetched {
+            download: Download::new(name, url, checksum)?,
+            auth_secret: None,
+        })
     }
 
     fn from_maven(name: &str, version: &str, settings: &'a Settings) -> Result<Self, Refused> {
         let name: PluginName = name.strip_prefix("flink-").unwrap_or(name).parse()?;
-        if !version.starts_with(|c: char| c.is_ascii_digit()) || version.parse::<PluginName>().is_err() {
+        if !version.starts_with(|c: char| c.is_ascii_digit())
+            || version.parse::<PluginName>().is_err()
+        {
             return Err(Refused::Version);
         }
         let mut url = match &settings.maven_repository {
@@ -87,26 +95,35 @@ impl<'a> Plugin<'a> {
             None => MAVEN_CENTRAL.clone().map_err(download::Invalid::Url)?,
         };
         let artifact = format!("flink-{name}");
-        url.path_segments_mut().map_err(|()| download::Invalid::Scheme)?.pop_if_empty().extend([
-            "org",
-            "apache",
-            "flink",
-            &artifact,
-            version,
-            &format!("{artifact}-{version}.jar"),
-        ]);
+        url.path_segments_mut()
+            .map_err(|()| download::Invalid::Scheme)?
+            .pop_if_empty()
+            .extend([
+                "org",
+                "apache",
+                "flink",
+                &artifact,
+                version,
+                &format!("{artifact}-{version}.jar"),
+            ]);
         let download = Download::new(name, url, Checksum::Maven)?;
-        Ok(Self::Fetched { download, auth_secret: settings.maven_auth_secret.as_ref() })
+        Ok(Self::Fetched {
+            download,
+            auth_secret: settings.maven_auth_secret.as_ref(),
+        })
     }
 
     /// What is at stake if it is downloaded over plain HTTP with no SHA-256 to check it by, as a clause.
     pub fn risk(&self) -> Option<&'static str> {
         match self {
-            Self::Fetched { download, auth_secret }
-                if download.url.scheme() == "http" && download.checksum == Checksum::Maven =>
-            {
+            Self::Fetched {
+                download,
+                auth_secret,
+            } if download.url.scheme() == "http" && download.checksum == Checksum::Maven => {
                 Some(match auth_secret {
-                    Some(_) => "so the jar could be replaced on the way, and the credentials could be read",
+                    Some(_) => {
+                        "so the jar could be replaced on the way, and the credentials could be read"
+                    }
                     None => "so the jar could be replaced on the way",
                 })
             }
@@ -116,17 +133,25 @@ impl<'a> Plugin<'a> {
 
     pub fn name(&self) -> &PluginName {
         match self {
-            Self::Bundled(name) | Self::Fetched { download: Download { name, .. }, .. } => name,
+            Self::Bundled(name)
+            | Self::Fetched {
+                download: Download { name, .. },
+                ..
+            } => name,
         }
     }
 }
 
 /// An item or a URL without the parts that may hold a credential.
 pub fn redacted(item: &str) -> String {
-    let (scheme, rest) =
-        item.split_once("://").map_or(("", item), |(scheme, rest)| (&item[..scheme.len() + 3], rest));
-    let rest =
-        if rest.contains(':') || !scheme.is_empty() { rest.rsplit('@').next().unwrap_or(rest) } else { rest };
+    let (scheme, rest) = item.split_once("://").map_or(("", item), |(scheme, rest)| {
+        (&item[..scheme.len() + 3], rest)
+    });
+    let rest = if rest.contains(':') || !scheme.is_empty() {
+        rest.rsplit('@').next().unwrap_or(rest)
+    } else {
+        rest
+    };
     format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or(rest))
 }
 
@@ -143,22 +168,35 @@ mod tests {
         .unwrap();
         match Plugin::resolve(item, &settings).map_err(|refused| refused.to_string())? {
             Plugin::Bundled(name) => Ok(format!("opt {name}")),
-            Plugin::Fetched { download, auth_secret: None } => Ok(download.to_string()),
-            Plugin::Fetched { download, auth_secret: Some(secret) } => Ok(format!("{download} {secret}")),
+            Plugin::Fetched {
+                download,
+                auth_secret: None,
+            } => Ok(download.to_string()),
+            Plugin::Fetched {
+                download,
+                auth_secret: Some(secret),
+            } => Ok(format!("{download} {secret}")),
         }
     }
 
     #[test]
     fn all_four_forms_resolve() {
         let pin = format!("#sha256={}", "ab".repeat(32));
-        let maven = "s3=https://m.test/maven2/org/apache/flink/flink-s3/1.20.3/flink-s3-1.20.3.jar#maven";
+        let maven =
+            "s3=https://m.test/maven2/org/apache/flink/flink-s3/1.20.3/flink-s3-1.20.3.jar#maven";
         for (item, expected) in [
             ("vault", "vault=https://vault.test/v.jar login"),
             ("s3-fs-presto", "opt s3-fs-presto"),
             ("s3@1.20.3", maven),
             ("flink-s3@1.20.3", maven),
-            ("https://M.test:443/jars/a-1.jar?x=y", "a-1=https://m.test/jars/a-1.jar?x=y"),
-            (&format!("b=http://m.test:81/get{pin}"), &format!("b=http://m.test:81/get{pin}")),
+            (
+                "https://M.test:443/jars/a-1.jar?x=y",
+                "a-1=https://m.test/jars/a-1.jar?x=y",
+            ),
+            (
+                &format!("b=http://m.test:81/get{pin}"),
+                &format!("b=http://m.test:81/get{pin}"),
+            ),
         ] {
             assert_eq!(resolve(item).as_deref(), Ok(expected));
         }
@@ -192,7 +230,10 @@ mod tests {
 
     #[test]
     fn credentials_are_left_out_of_messages() {
-        assert_eq!(redacted("a=https://me:p@w@m.test/a.jar?token=1"), "a=https://m.test/a.jar");
+        assert_eq!(
+            redacted("a=https://me:p@w@m.test/a.jar?token=1"),
+            "a=https://m.test/a.jar"
+        );
         assert_eq!(redacted("s3@1.20.3"), "s3@1.20.3");
     }
 }

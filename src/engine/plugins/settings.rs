@@ -33,7 +33,11 @@ impl Settings {
     /// The downloads that anyone on the network's path could read or replace.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        if self.maven_repository.as_ref().is_some_and(|repository| repository.0.scheme() == "http") {
+        if self
+            .maven_repository
+            .as_ref()
+            .is_some_and(|repository| repository.0.scheme() == "http")
+        {
             let credentials = if self.maven_auth_secret.is_some() {
                 ", and its credentials are sent unencrypted"
             } else {
@@ -70,10 +74,13 @@ impl TryFrom<String> for WebUrl {
 impl WebUrl {
     /// Whether `url` is on this scheme, host and port, at or below these whole path segments.
     pub fn contains(&self, url: &Url) -> bool {
-        let Some(below) = url.path().strip_prefix(self.0.path().trim_end_matches('/')) else { return false };
+        let Some(below) = url.path().strip_prefix(self.0.path().trim_end_matches('/')) else {
+            return false;
+        };
         // A server may decode these, and so leave the directory.
-        let escapes =
-            ["%2f", "%5c", "/..", "/%2e", "/.%2e"].iter().any(|odd| below.to_lowercase().contains(odd));
+        let escapes = ["%2f", "%5c", "/..", "/%2e", "/.%2e"]
+            .iter()
+            .any(|odd| below.to_lowercase().contains(odd));
         url.origin() == self.0.origin()
             && (below.is_empty() || below.starts_with('/'))
             && (!escapes || self.0.path() == "/")
@@ -103,12 +110,20 @@ impl TryFrom<UncheckedEntry> for Entry {
     type Error = Invalid;
 
     fn try_from(
-        UncheckedEntry { url: WebUrl(url), sha256, auth_secret }: UncheckedEntry,
+        UncheckedEntry {
+            url: WebUrl(url),
+            sha256,
+            auth_secret,
+        }: UncheckedEntry,
     ) -> Result<Self, Invalid> {
         if url.scheme() == "http" && sha256.is_none() {
             return Err(Invalid::Unverified);
         }
-        Ok(Self { url, checksum: sha256.map_or(Checksum::None, Checksum::Sha256), auth_secret })
+        Ok(Self {
+            url,
+            checksum: sha256.map_or(Checksum::None, Checksum::Sha256),
+            auth_secret,
+        })
     }
 }
 
@@ -137,8 +152,11 @@ impl TryFrom<String> for Size {
     type Error = InvalidSize;
 
     fn try_from(text: String) -> Result<Self, InvalidSize> {
-        let is_plain =
-            text.trim_end_matches('i').trim_end_matches(['K', 'k', 'M', 'G', 'T']).parse::<f64>().is_ok();
+        let is_plain = text
+            .trim_end_matches('i')
+            .trim_end_matches(['K', 'k', 'M', 'G', 'T'])
+            .parse::<f64>()
+            .is_ok();
         match size::quantity(&text) {
             Some(bytes @ 1..) if is_plain => Ok(Self { text, bytes }),
             _ => Err(InvalidSize),

@@ -10,7 +10,9 @@ pub fn why_unseen(spec: &EffectiveSpec, names: Names) -> String {
             format!("this release knows the option only as `{old_name}`")
         }
         Some((_, value)) if !value.trim().is_empty() && spec.kind == Kind::SessionJob => {
-            format!("this release looks for `{old_name}` only in the session cluster's configuration")
+            format!(
+                "this release looks for `{old_name}` only in the session cluster's configuration"
+            )
         }
         _ => "the spec sets none".into(),
     }

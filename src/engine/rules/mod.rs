@@ -253,12 +253,18 @@ static OTHERS: &[&Rule] = &[
 
 /// Every rule of this program.
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    permissions::RULES.into_iter().chain(CHECKS.iter().map(|check| &check.rule)).chain(OTHERS.iter().copied())
+    permissions::RULES
+        .into_iter()
+        .chain(CHECKS.iter().map(|check| &check.rule))
+        .chain(OTHERS.iter().copied())
 }
 
 pub fn check(workload: &Workload) -> Vec<Finding> {
     let mut findings = annotations::check(workload);
-    for check in CHECKS.iter().filter(|check| check.kinds.contains(&workload.spec.kind)) {
+    for check in CHECKS
+        .iter()
+        .filter(|check| check.kinds.contains(&workload.spec.kind))
+    {
         let mut report = Report::new(&check.rule);
         (check.run)(workload, &mut report);
         findings.append(&mut report.finish());
@@ -288,13 +294,21 @@ impl FromStr for RuleId {
     type Err = UnknownRule;
 
     fn from_str(id: &str) -> Result<Self, UnknownRule> {
-        let unknown = || UnknownRule { id: id.into(), nearest: nearest(id, all().map(|rule| rule.id)) };
-        all().find(|rule| rule.id == id).map(Self::of).ok_or_else(unknown)
+        let unknown = || UnknownRule {
+            id: id.into(),
+            nearest: nearest(id, all().map(|rule| rule.id)),
+        };
+        all()
+            .find(|rule| rule.id == id)
+            .map(Self::of)
+            .ok_or_else(unknown)
     }
 }
 
 impl<'de> Deserialize<'de> for RuleId {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }

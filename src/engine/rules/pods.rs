@@ -29,27 +29,48 @@ pub struct Fault {
 }
 
 /// Reports the faults of both pods. One that they share is reported once.
-pub fn report(workload: &Workload, report: &mut Report, faults_of: impl Fn(&InjectedPod) -> Vec<Fault>) {
-    let [job_manager, task_manager] = workload.pods.as_slice() else { return };
+pub fn report(
+    workload: &Workload,
+    report: &mut Report,
+    faults_of: impl Fn(&InjectedPod) -> Vec<Fault>,
+) {
+    let [job_manager, task_manager] = workload.pods.as_slice() else {
+        return;
+    };
     let job_manager = traced(workload, job_manager, faults_of(job_manager), report);
     let task_manager = traced(workload, task_manager, faults_of(task_manager), report);
     let shared = &job_manager.iter().collect::<HashSet<_>>() & &task_manager.iter().collect();
     let mut add = |pods: &str, fault: &Fault| {
-        let finding = report.at(fault.path.clone(), format!("In the {pods}, {}.", fault.clause));
+        let finding = report.at(
+            fault.path.clone(),
+            format!("In the {pods}, {}.", fault.clause),
+        );
         if let Some(fix) = &fault.fix {
             finding.fix(fix.clone());
         }
         finding.doubt(fault.doubt.clone());
     };
     for fault in &job_manager {
-        add(if shared.contains(fault) { "JobManager and TaskManager pods" } else { "JobManager pod" }, fault);
+        add(
+            if shared.contains(fault) {
+                "JobManager and TaskManager pods"
+            } else {
+                "JobManager pod"
+            },
+            fault,
+        );
     }
     for fault in task_manager.iter().filter(|fault| !shared.contains(fault)) {
         add("TaskManager pod", fault);
     }
 }
 
-fn traced(workload: &Workload, pod: &InjectedPod, mut faults: Vec<Fault>, report: &mut Report) -> Vec<Fault> {
+fn traced(
+    workload: &Workload,
+    pod: &InjectedPod,
+    mut faults: Vec<Fault>,
+    report: &mut Report,
+) -> Vec<Fault> {
     if !faults.is_empty() && workload.spec.merge_is_in_doubt(pod.pod.role) {
         for fault in &mut faults {
             fault.doubt.get_or_insert(Doubt::MergeOrder);
@@ -60,8 +81,11 @@ fn traced(workload: &Workload, pod: &InjectedPod, mut faults: Vec<Fault>, report
     }
     faults.shrink_to_fit();
     for (index, fault) in faults.iter_mut().enumerate() {
-        fault.path =
-            if index < MAX_TRACED { workload.origin(pod, &fault.path) } else { workload.spec.root() };
+        fault.path = if index < MAX_TRACED {
+            workload.origin(pod, &fault.path)
+        } else {
+            workload.spec.root()
+        };
     }
     faults
 }
@@ -69,12 +93,17 @@ fn traced(workload: &Workload, pod: &InjectedPod, mut faults: Vec<Fault>, report
 /// The doubt about something that a pod lacks, if it calls on another injector, such as Vault's or Istio's.
 pub fn doubt_about_other_injectors(pod: &InjectedPod) -> Option<Doubt> {
     let metadata = &pod.pod.object["metadata"];
-    let mut keys = metadata["annotations"].entries().chain(metadata["labels"].entries());
+    let mut keys = metadata["annotations"]
+        .entries()
+        .chain(metadata["labels"].entries());
     let is_foreign = |key: &str| key.contains("inject") && !key.starts_with(keys::PREFIX);
     let is_off = |value: &Value| {
-        ["false", "disabled", "no", "off", "0"]
-            .iter()
-            .any(|off| value.text().is_some_and(|value| value.eq_ignore_ascii_case(off)))
+        ["false", "disabled", "no", "off", "0"].iter().any(|off| {
+            value
+                .text()
+                .is_some_and(|value| value.eq_ignore_ascii_case(off))
+        })
     };
-    keys.any(|(key, value)| is_foreign(key) && !is_off(value)).then_some(Doubt::OtherWebhook)
+    keys.any(|(key, value)| is_foreign(key) && !is_off(value))
+        .then_some(Doubt::OtherWebhook)
 }

@@ -19,7 +19,12 @@ pub struct Report {
 
 impl Report {
     pub fn new(rule: &'static Rule) -> Self {
-        Self { rule, findings: Vec::new(), left_out: 0, left_out_certain: false }
+        Self {
+            rule,
+            findings: Vec::new(),
+            left_out: 0,
+            left_out_certain: false,
+        }
     }
 
     pub fn at(&mut self, path: FieldPath, message: impl Into<String>) -> &mut Finding {
@@ -37,9 +42,16 @@ impl Report {
     pub fn finish(mut self) -> Vec<Finding> {
         self.trim();
         if self.left_out > 0 {
-            let message = format!("This rule has {} more findings, which are not listed.", self.left_out);
+            let message = format!(
+                "This rule has {} more findings, which are not listed.",
+                self.left_out
+            );
             let count = self.rule.at(FieldPath::of("spec"), message);
-            let certainty = if self.left_out_certain { Certainty::Certain } else { Certainty::Tolerable };
+            let certainty = if self.left_out_certain {
+                Certainty::Certain
+            } else {
+                Certainty::Tolerable
+            };
             self.findings.insert(0, Finding { certainty, ..count });
         }
         self.findings

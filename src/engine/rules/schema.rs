@@ -46,28 +46,48 @@ pub static UNKNOWN_KIND: Rule = Rule {
     fix: "Upgrade the operator and its CRDs.",
 };
 
-const ROOT: &Fields =
-    &[("apiVersion", "any"), ("kind", "any"), ("metadata", "any"), ("spec", "any"), ("status", "any")];
+const ROOT: &Fields = &[
+    ("apiVersion", "any"),
+    ("kind", "any"),
+    ("metadata", "any"),
+    ("spec", "any"),
+    ("status", "any"),
+];
 
 /// Judges by the newest release that the operator may be, which allows the most. A vendor's CRDs have more fields, so
 /// there only a slip for one of upstream's is reported.
 pub fn check(kind: Kind, object: &Value, operators: &Operators, namespace: &str) -> Vec<Finding> {
     let releases = operators.releases(namespace);
-    let mut vendors =
-        operators.candidates(namespace).into_iter().filter_map(|candidate| candidate.operator?.vendor);
+    let mut vendors = operators
+        .candidates(namespace)
+        .into_iter()
+        .filter_map(|candidate| candidate.operator?.vendor);
     let is_vendors = vendors.any(|vendor| vendor != Vendor::Apache)
-        || field::OF_AMAZON.iter().any(|field| !field.of(kind.job_spec(&object["spec"])).is_null());
-    let Some(crds) = Crds::newest_of(releases) else { return Vec::new() };
-    let mut walk = Walk { kind, crds, releases, is_vendors, here: Vec::new(), findings: Vec::new() };
+        || field::OF_AMAZON
+            .iter()
+            .any(|field| !field.of(kind.job_spec(&object["spec"])).is_null());
+    let Some(crds) = Crds::newest_of(releases) else {
+        return Vec::new();
+    };
+    let mut walk = Walk {
+        kind,
+        crds,
+        releases,
+        is_vendors,
+        here: Vec::new(),
+        findings: Vec::new(),
+    };
     if object["apiVersion"] != API_VERSION {
-        let message =
-            "The operator's CRDs do not have this version, so the API server would refuse the manifest.";
+        let message = "The operator's CRDs do not have this version, so the API server would refuse the manifest.";
         walk.report(&UNKNOWN_KIND, FieldPath::of("apiVersion"), message)
             .fix(format!("Write `{API_VERSION}`."));
     }
     let Some(spec) = crds.spec(kind) else {
-        let message =
-            format!("Operator 1.{} has no {}, so the API server would refuse it.", crds.minor, kind.name());
+        let message = format!(
+            "Operator 1.{} has no {}, so the API server would refuse it.",
+            crds.minor,
+            kind.name()
+        );
         let first = Crds::all().iter().find(|later| later.spec(kind).is_some());
         let finding = walk.report(&UNKNOWN_KIND, FieldPath::of("kind"), message);
         if let Some(first) = first {
@@ -122,7 +142,9 @@ impl<'a> Walk<'a> {
                 for (key, value) in map {
                     match crd::field(fields, key) {
                         Some(below) => self.enter(Place::Key(key), value, below, fields),
-                        None if self.findings.len() < MAX_FINDINGS => self.unknown_field(key, fields, parent),
+                        None if self.findings.len() < MAX_FINDINGS => {
+                            self.unknown_field(key, fields, parent)
+                        }
                         None => {}
                     }
                 }
@@ -141,14 +163,24 @@ impl<'a> Walk<'a> {
         if self.is_vendors && misspelt.is_none() {
             return;
         }
-        let holder = fields.iter().find(|(_, below)| has_it(Type::of(below).fields())).map(|(name, _)| name);
+        let holder = fields
+            .iter()
+            .find(|(_, below)| has_it(Type::of(below).fields()))
+            .map(|(name, _)| name);
         let later = self.first_later(|here| has_it(here.fields()));
         let fix = (later.map(upgrade_to))
             .or_else(|| misspelt.map(|name| format!("The nearest field is `{name}`.")))
-            .or_else(|| holder.map(|name| format!("It is a field of `{name}`: indent it under that.")))
-            .or_else(|| has_it(parent).then(|| "It is a field one level up: indent it less.".into()));
-        let message =
-            format!("{} has no field {} here, so it would have no effect.", self.whose(later), Quoted(key));
+            .or_else(|| {
+                holder.map(|name| format!("It is a field of `{name}`: indent it under that."))
+            })
+            .or_else(|| {
+                has_it(parent).then(|| "It is a field one level up: indent it less.".into())
+            });
+        let message = format!(
+            "{} has no field {} here, so it would have no effect.",
+            self.whose(later),
+            Quoted(key)
+        );
         let finding = self.report(&UNKNOWN_FIELD, self.path().key(key), message);
         if let Some(fix) = fix {
             finding.fix(fix);
@@ -156,8 +188,7 @@ impl<'a> Walk<'a> {
     }
 
     fn unknown_value(&mut self, text: &str, allowed: &'static str) {
-        let is_version =
-            matches!(self.here.last(), Some(Place::Key(key)) if *key == field::FLINK_VERSION.as_str());
+        let is_version = matches!(self.here.last(), Some(Place::Key(key)) if *key == field::FLINK_VERSION.as_str());
         // `spec/flink-version` reports a malformed one, and an operator that is newer than these CRDs knows more.
         let may_be_newer = self.releases.newest() > self.crds.minor
             && FlinkVersion::parse(text) > allowed.split('|').filter_map(FlinkVersion::parse).max();
@@ -165,10 +196,16 @@ impl<'a> Walk<'a> {
             return;
         }
         let later = self.first_later(|here| allows(here, &text.into()));
-        let fix = match (later, nearest(text, allowed.split('|')).filter(|_| !is_version)) {
+        let fix = match (
+            later,
+            nearest(text, allowed.split('|')).filter(|_| !is_version),
+        ) {
             (Some(later), _) => upgrade_to(later),
             (None, Some(meant)) => {
-                format!("Write `{meant}`. The values are {}.", listed(allowed.split('|').map(Quoted), "and"))
+                format!(
+                    "Write `{meant}`. The values are {}.",
+                    listed(allowed.split('|').map(Quoted), "and")
+                )
             }
             (None, None) => format!("Write {}.", listed(allowed.split('|').map(Quoted), "or")),
         };
@@ -186,11 +223,15 @@ impl<'a> Walk<'a> {
         let is_scalar = value.text().is_some();
         let fix = match expected {
             Type::String | Type::Quantity if is_scalar => "Put the value in quotes.".into(),
-            Type::String if later.is_some() => "Write each option on one line, with dots in its key.".into(),
+            Type::String if later.is_some() => {
+                "Write each option on one line, with dots in its key.".into()
+            }
             Type::Number if value.as_str().is_some_and(|text| text.ends_with('m')) => {
                 "Write a number of cores, such as `0.5` for `500m`.".into()
             }
-            Type::OneOf(allowed) => format!("Write {}.", listed(allowed.split('|').map(Quoted), "or")),
+            Type::OneOf(allowed) => {
+                format!("Write {}.", listed(allowed.split('|').map(Quoted), "or"))
+            }
             Type::Integer | Type::Number | Type::Boolean if value.is_string() => {
                 format!("Write {}, without quotes.", name(expected))
             }
@@ -209,19 +250,29 @@ impl<'a> Walk<'a> {
     fn first_later(&self, passes: impl Fn(Type) -> bool) -> Option<Crds> {
         let step = |above: Type, place: &Place| match (above, place) {
             (Type::Object(fields), Place::Key(key)) => crd::field(fields, key),
-            (Type::Map(item), Place::Key(_)) | (Type::List(item), Place::Index(_)) => Some(Type::of(item)),
+            (Type::Map(item), Place::Key(_)) | (Type::List(item), Place::Index(_)) => {
+                Some(Type::of(item))
+            }
             (Type::Any, _) => Some(Type::Any),
             _ => None,
         };
         let below_spec = self.here.get(1..)?;
         let type_here = |crds: &Crds| below_spec.iter().try_fold(crds.spec(self.kind)?, step);
-        let mut later = Crds::all().iter().filter(|crds| crds.minor > self.crds.minor);
-        later.find(|crds| type_here(crds).is_some_and(&passes)).copied()
+        let mut later = Crds::all()
+            .iter()
+            .filter(|crds| crds.minor > self.crds.minor);
+        later
+            .find(|crds| type_here(crds).is_some_and(&passes))
+            .copied()
     }
 
     /// The release is named only where it is the cause.
     fn whose(&self, later: Option<Crds>) -> String {
-        if later.is_some() { format!("The CRD of operator 1.{}", self.crds.minor) } else { "The CRD".into() }
+        if later.is_some() {
+            format!("The CRD of operator 1.{}", self.crds.minor)
+        } else {
+            "The CRD".into()
+        }
     }
 
     fn path(&self) -> FieldPath {
@@ -231,11 +282,18 @@ impl<'a> Walk<'a> {
         }))
     }
 
-    fn report(&mut self, rule: &'static Rule, path: FieldPath, message: impl Into<String>) -> &mut Finding {
+    fn report(
+        &mut self,
+        rule: &'static Rule,
+        path: FieldPath,
+        message: impl Into<String>,
+    ) -> &mut Finding {
         let doubt = if self.is_vendors {
             Some(Doubt::Particular("a vendor's CRD may differ"))
         } else {
-            self.releases.are_newer_than_known().then_some(Doubt::NewerRelease)
+            self.releases
+                .are_newer_than_known()
+                .then_some(Doubt::NewerRelease)
         };
         self.findings.push_mut(rule.at(path, message)).doubt(doubt)
     }
@@ -283,7 +341,10 @@ fn name_of(value: &Value) -> &'static str {
 }
 
 fn upgrade_to(crds: Crds) -> String {
-    format!("Upgrade the operator and its CRDs to 1.{} or later.", crds.minor)
+    format!(
+        "Upgrade the operator and its CRDs to 1.{} or later.",
+        crds.minor
+    )
 }
 
 #[cfg(test)]

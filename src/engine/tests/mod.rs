@@ -54,12 +54,19 @@ fn judge(case: &str) -> Verdict {
     let case: Value = yaml::parse(&format!("{{{case}}}")).unwrap();
     let config = config(&case);
     let mut object = object(&case);
-    let stored = case.get("stored").map(|stored| resource(self::object(stored)).unwrap());
+    let stored = case
+        .get("stored")
+        .map(|stored| resource(self::object(stored)).unwrap());
     if let Some(stored) = &stored {
         *object.make("status.reconciliationStatus.lastReconciledSpec") =
             json!({"spec": stored.spec}).to_string().into();
     }
-    let against_crd = schema::check(Kind::of(&object).unwrap(), &object, &config.operators, "flink");
+    let against_crd = schema::check(
+        Kind::of(&object).unwrap(),
+        &object,
+        &config.operators,
+        "flink",
+    );
     let is = |word: &str| case["caller"].items().contains(&word.into());
     let caller = Caller {
         is_operator: is("operator"),
@@ -69,15 +76,27 @@ fn judge(case: &str) -> Verdict {
     let resource = match resource(object) {
         Ok(resource) => resource,
         Err(unreadable) => {
-            return Verdict::new(&[unreadable.finding()], Occasion::new(caller, Keys::NONE), config.policy());
+            return Verdict::new(
+                &[unreadable.finding()],
+                Occasion::new(caller, Keys::NONE),
+                config.policy(),
+            );
         }
     };
 
-    let intent = stored.as_ref().map_or(Intent::Create, |stored| Intent::Update { stored });
-    let (change, context) =
-        (Change::new(&resource, intent, config.operators.releases("flink")), context(&case));
+    let intent = stored
+        .as_ref()
+        .map_or(Intent::Create, |stored| Intent::Update { stored });
+    let (change, context) = (
+        Change::new(&resource, intent, config.operators.releases("flink")),
+        context(&case),
+    );
     let admission = Admission::prepare(&change, &context, &config);
-    admission.evaluate(&facts(&case, &admission), caller, [admission.patch_findings(), against_crd].concat())
+    admission.evaluate(
+        &facts(&case, &admission),
+        caller,
+        [admission.patch_findings(), against_crd].concat(),
+    )
 }
 
 /// Asserts that a case has just one finding of a rule, as `SEVERITY RULE PATH`, with parts of its words after ` | `.
@@ -96,7 +115,10 @@ fn assert_finds(case: &str, expected: &str) {
     let Some((_, words)) = found.iter().find(|(own, _)| own == head) else {
         panic!("{case}\nno {head} in {found:#?}")
     };
-    assert!(parts.all(|part| words.contains(part)), "{case}\n{expected}\n{words}");
+    assert!(
+        parts.all(|part| words.contains(part)),
+        "{case}\n{expected}\n{words}"
+    );
 }
 
 fn merge(target: &mut Value, patch: &Value) {
@@ -146,14 +168,24 @@ fn context(case: &Value) -> Context {
         Value::String(_) => Fact::Absent,
         spec => Fact::Found(spec.clone()),
     };
-    let namespace = Fact::Found(Namespace { policy, openshift: false });
-    Context { namespace, target, owner_references: case["ownerReferences"] == true }
+    let namespace = Fact::Found(Namespace {
+        policy,
+        openshift: false,
+    });
+    Context {
+        namespace,
+        target,
+        owner_references: case["ownerReferences"] == true,
+    }
 }
 
 fn facts(case: &Value, admission: &Admission) -> Facts {
     let mut facts = Facts::default();
     for question in admission.needs().into_iter().flat_map(Need::questions) {
-        let resource = question.access.as_ref().map_or("", |access| access.resource);
+        let resource = question
+            .access
+            .as_ref()
+            .map_or("", |access| access.resource);
         let grant = format!("{} {resource}", question.service_account.name);
         let answer = if case["outage"] == true {
             Fact::Unknown(Unknown::Failed("it is down".into()))

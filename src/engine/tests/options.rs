@@ -3,7 +3,12 @@
 use super::{assert_finds, judge};
 
 /// A Flink release or `-` for 1.20, the options, more of the case, and the findings as `SEVERITY RULE KEY | WORDS`.
-type Case = (&'static str, &'static str, &'static str, &'static [&'static str]);
+type Case = (
+    &'static str,
+    &'static str,
+    &'static str,
+    &'static [&'static str],
+);
 
 #[track_caller]
 fn check(cases: &[Case]) {
@@ -18,19 +23,23 @@ fn check(cases: &[Case]) {
         let in_full = |line: &&str| {
             let (head, words) = line.split_once(" | ").unwrap();
             let (verdict, key) = head.rsplit_once(' ').unwrap();
-            (format!("{verdict} spec.flinkConfiguration[{key}]"), words.to_owned())
+            (
+                format!("{verdict} spec.flinkConfiguration[{key}]"),
+                words.to_owned(),
+            )
         };
         let expected: Vec<_> = expected.iter().map(in_full).collect();
         let is_right = verdict.findings.len() == expected.len()
-            && verdict.findings.iter().zip(&expected).all(|((severity, finding), (head, words))| {
-                *head == format!("{} {} {}", severity.as_str(), finding.rule.id, finding.path)
-                    && format!("{} {}", finding.message, finding.fix).contains(words)
-            });
+            && verdict.findings.iter().zip(&expected).all(
+                |((severity, finding), (head, words))| {
+                    *head == format!("{} {} {}", severity.as_str(), finding.rule.id, finding.path)
+                        && format!("{} {}", finding.message, finding.fix).contains(words)
+                },
+            );
         if !is_right {
-            let found = verdict
-                .findings
-                .iter()
-                .map(|(severity, finding)| (severity, finding.rule.id, &finding.message, &finding.fix));
+            let found = verdict.findings.iter().map(|(severity, finding)| {
+                (severity, finding.rule.id, &finding.message, &finding.fix)
+            });
             wrong.push(format!("{case}\n{:?}", Vec::from_iter(found)));
         }
     }
@@ -139,12 +148,21 @@ fn on_flink_2_the_keys_that_the_operator_adds_count() {
 #[test]
 fn only_flink_1_suffers_from_an_operator_that_reads_config_yaml() {
     let finds = |case: &str| {
-        judge(case).findings.iter().any(|(_, finding)| finding.rule.id == "operator/config-yaml")
+        judge(case)
+            .findings
+            .iter()
+            .any(|(_, finding)| finding.rule.id == "operator/config-yaml")
     };
     assert!(!finds("operator: {configFile: flink-conf.yaml}"));
-    assert!(!finds("operator: {configFile: config.yaml, version: 1.16.0}"));
-    assert!(!finds("operator: {configFile: config.yaml}, spec: {job: null}"));
-    assert!(!finds("operator: {configFile: config.yaml}, spec: {flinkVersion: v2_2}"));
+    assert!(!finds(
+        "operator: {configFile: config.yaml, version: 1.16.0}"
+    ));
+    assert!(!finds(
+        "operator: {configFile: config.yaml}, spec: {job: null}"
+    ));
+    assert!(!finds(
+        "operator: {configFile: config.yaml}, spec: {flinkVersion: v2_2}"
+    ));
     assert_finds(
         "operator: {configFile: config.yaml, version: null}",
         "warn operator/config-yaml spec.flinkVersion | `operators[].version`",

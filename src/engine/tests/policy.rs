@@ -17,21 +17,42 @@ fn a_missing_object_is_a_warning_where_it_may_follow() {
     const RESTORED: &str = "metadata: {labels: {velero.io/restore-name: nightly}}";
     for (case, expected) in [
         ("caller: [dryRun]", "warn | because this is a dry run"),
-        ("caller: [dryRun], config: {dryRun: enforce}", "deny | does not exist"),
-        ("caller: [dryRun, serviceAccount], config: {dryRun: enforce}", "warn | because this is a dry run"),
+        (
+            "caller: [dryRun], config: {dryRun: enforce}",
+            "deny | does not exist",
+        ),
+        (
+            "caller: [dryRun, serviceAccount], config: {dryRun: enforce}",
+            "warn | because this is a dry run",
+        ),
         (RESTORED, "warn | because Velero is restoring"),
-        (&format!("{RESTORED}, config: {{unignorable: ['*']}}"), "deny | does not exist"),
-        (&format!("{RESTORED}, stored: {{}}, spec: {{restartNonce: 1}}"), "deny | does not exist"),
-        ("spec: {job: {state: suspended}}", "warn | once the job is resumed"),
+        (
+            &format!("{RESTORED}, config: {{unignorable: ['*']}}"),
+            "deny | does not exist",
+        ),
+        (
+            &format!("{RESTORED}, stored: {{}}, spec: {{restartNonce: 1}}"),
+            "deny | does not exist",
+        ),
+        (
+            "spec: {job: {state: suspended}}",
+            "warn | once the job is resumed",
+        ),
         ("caller: [operator]", "warn | the operator's own requests"),
-        ("stored: {}, spec: {job: {upgradeMode: stateless}}", "warn | had this fault before"),
+        (
+            "stored: {}, spec: {job: {upgradeMode: stateless}}",
+            "warn | had this fault before",
+        ),
     ] {
         assert_finds(
             &format!("lacks: [flink], {case}"),
             &expected.replacen(" |", &format!(" {NO_ACCOUNT} |"), 1),
         );
     }
-    assert_finds(&format!("caller: [dryRun], {RESTORED}, {TOO_SMALL}"), &format!("deny {MEMORY}"));
+    assert_finds(
+        &format!("caller: [dryRun], {RESTORED}, {TOO_SMALL}"),
+        &format!("deny {MEMORY}"),
+    );
 }
 
 #[test]
@@ -62,8 +83,14 @@ fn under_a_newer_operator_only_what_cannot_have_changed_is_denied() {
             &format!("{operator}, lacks: [flink-operator services]"),
             "warn rbac/operator metadata.namespace | newer than",
         );
-        assert_finds(&format!("{operator}, lacks: [flink]"), &format!("deny {NO_ACCOUNT}"));
-        assert_finds(&format!("{operator}, {TOO_SMALL}"), &format!("deny {MEMORY}"));
+        assert_finds(
+            &format!("{operator}, lacks: [flink]"),
+            &format!("deny {NO_ACCOUNT}"),
+        );
+        assert_finds(
+            &format!("{operator}, {TOO_SMALL}"),
+            &format!("deny {MEMORY}"),
+        );
     }
 }
 
@@ -75,14 +102,23 @@ fn resources_take_the_place_of_resource_from_1_16() {
     let only_new = "resource: null, resources: {limits: {memory: 2Gi}}";
     assert_nothing(&with("1.16.0", only_new));
     assert_nothing(&with("null", only_new));
-    assert_nothing(&with("1.16.0", "resource: {memory: 512m}, resources: {requests: {memory: 2Gi}}"));
-    assert_finds(&with("1.15.0", only_new), "deny memory/size spec.taskManager.resource.memory");
+    assert_nothing(&with(
+        "1.16.0",
+        "resource: {memory: 512m}, resources: {requests: {memory: 2Gi}}",
+    ));
+    assert_finds(
+        &with("1.15.0", only_new),
+        "deny memory/size spec.taskManager.resource.memory",
+    );
     for (role, expected) in [
         (
             "resources: {requests: {memory: 512Mi}}",
             "deny memory/fit spec.taskManager.resources.requests.memory",
         ),
-        ("resources: {requests: {cpu: 1}}", "deny memory/size spec.taskManager.resources | takes the place"),
+        (
+            "resources: {requests: {cpu: 1}}",
+            "deny memory/size spec.taskManager.resources | takes the place",
+        ),
         (
             "resources: {limits: {memory: 1.5Gi}}",
             "deny size/resources spec.taskManager.resources.limits.memory | cannot read",
@@ -109,8 +145,12 @@ fn resources_take_the_place_of_resource_from_1_16() {
 #[test]
 fn a_vendors_operator_fills_in_three_things_and_no_more() {
     let bare = "flinkVersion: null, serviceAccount: null, jobManager: {replicas: 2}";
-    assert_nothing(&format!("spec: {{{bare}, emrReleaseLabel: emr-7.2.0-flink-latest}}"));
-    assert_nothing(&format!("spec: {{{bare}}}, options: {{license: {{use: a, accept: true}}}}"));
+    assert_nothing(&format!(
+        "spec: {{{bare}, emrReleaseLabel: emr-7.2.0-flink-latest}}"
+    ));
+    assert_nothing(&format!(
+        "spec: {{{bare}}}, options: {{license: {{use: a, accept: true}}}}"
+    ));
     assert_nothing(&format!("spec: {{{bare}}}, operator: {{vendor: ibm}}"));
     assert_finds(
         &format!("spec: {{{bare}, emrReleaseLabel: a}}, operator: {{vendor: apache}}"),
@@ -144,7 +184,11 @@ fn pods_are_judged_as_flink_builds_them() {
 
 #[test]
 fn a_field_of_the_wrong_type_hides_no_privileged_container() {
-    for odd in ["env: [{name: A, value: 1}]", "env: [{name: A, value: [b]}]", "args: a"] {
+    for odd in [
+        "env: [{name: A, value: 1}]",
+        "env: [{name: A, value: [b]}]",
+        "args: a",
+    ] {
         assert_finds(
             &format!(
                 "level: restricted, pod: {{containers: [{{name: flink-main-container, {odd}, securityContext: {{privileged: true}}}}]}}"
@@ -162,7 +206,10 @@ fn a_finding_points_at_what_the_user_wrote() {
     );
     let opted_out = "level: restricted, metadata: {labels: {flink-admission/inject: 'false'}}";
     assert_finds(opted_out, "warn pod/security spec | another webhook");
-    assert_finds(&format!("{opted_out}, pod: {{priority: 1}}"), "warn pod/security spec.podTemplate.spec");
+    assert_finds(
+        &format!("{opted_out}, pod: {{priority: 1}}"),
+        "warn pod/security spec.podTemplate.spec",
+    );
 }
 
 #[test]
@@ -175,7 +222,10 @@ fn an_injector_that_is_turned_off_excuses_nothing() {
     };
     let finding = "pod/volume-mount spec.podTemplate.spec.containers[0].volumeMounts[0]";
     assert_finds(&mounting("disabled"), &format!("deny {finding}"));
-    assert_finds(&mounting("enabled"), &format!("warn {finding} | another webhook"));
+    assert_finds(
+        &mounting("enabled"),
+        &format!("warn {finding} | another webhook"),
+    );
 }
 
 #[test]
@@ -185,13 +235,17 @@ fn an_update_is_judged_whatever_it_does_to_finalizers_and_canaries() {
         &format!("deny {MEMORY}"),
     );
     let canary = "metadata: {labels: {flink.apache.org/canary: 'true'}}";
-    assert_finds(&format!("stored: {{{canary}, {TOO_SMALL}}}, {TOO_SMALL}"), &format!("deny {MEMORY}"));
+    assert_finds(
+        &format!("stored: {{{canary}, {TOO_SMALL}}}, {TOO_SMALL}"),
+        &format!("deny {MEMORY}"),
+    );
 }
 
 #[test]
 fn an_annotation_that_changed_unseen_waits_for_the_next_redeploy() {
     let template = "podTemplate: {metadata: {annotations: {flink-admission/plugins: s3-fs-presto, flink-admission/carried: flink-admission/plugins}}}";
-    let job = format!("annotations: {{flink-admission/plugins: gs-fs-hadoop}}, spec: {{{template}}}");
+    let job =
+        format!("annotations: {{flink-admission/plugins: gs-fs-hadoop}}, spec: {{{template}}}");
     assert_finds(
         &format!("stored: {{{job}}}, {job}, options: {{job.autoscaler.enabled: false}}"),
         "warn annotations/no-effect metadata.annotations[flink-admission/plugins] | waits for the next redeploy",
@@ -202,8 +256,14 @@ fn an_annotation_that_changed_unseen_waits_for_the_next_redeploy() {
 fn a_denial_is_summed_up_by_its_cause() {
     for (case, summary) in [
         (TOO_SMALL, "would not start"),
-        ("spec: {job: {parallelism: 0}}", "would be refused by the operator"),
-        ("annotations: {flink-admission/harden: 'yes'}", "is not valid"),
+        (
+            "spec: {job: {parallelism: 0}}",
+            "would be refused by the operator",
+        ),
+        (
+            "annotations: {flink-admission/harden: 'yes'}",
+            "is not valid",
+        ),
         (
             "spec: {mode: standalone}, options: {scheduler-mode: reactive}, lacks: [flink-operator deployments/scale]",
             "would get stuck later",
@@ -212,7 +272,10 @@ fn a_denial_is_summed_up_by_its_cause() {
             "config: {rules: {config/secret: deny}}, options: {s3.secret-key: a}",
             "breaks a rule that this cluster enforces",
         ),
-        ("config: {onClusterError: deny}, outage: true", "could not be checked"),
+        (
+            "config: {onClusterError: deny}, outage: true",
+            "could not be checked",
+        ),
     ] {
         assert_eq!(judge(case).summary(), summary, "{case}");
     }

@@ -240,8 +240,15 @@ const CASES: &[(&str, &str)] = &[
 /// Those above, and those that are too long to write out.
 fn cases() -> Vec<(String, &'static str)> {
     let containers = format!("pod: {{containers: [{}]}}", "{name: a}, ".repeat(2001));
-    let written = CASES.iter().map(|(case, expected)| ((*case).to_owned(), *expected));
-    written.chain([(containers, "deny request/too-complex spec | 2000 containers")]).collect()
+    let written = CASES
+        .iter()
+        .map(|(case, expected)| ((*case).to_owned(), *expected));
+    written
+        .chain([(
+            containers,
+            "deny request/too-complex spec | 2000 containers",
+        )])
+        .collect()
 }
 
 #[test]
@@ -252,13 +259,20 @@ fn the_unchanged_deployment_has_no_finding() {
 #[test]
 fn each_case_gives_its_finding() {
     // Each case reports its own failure, so that one run shows them all.
-    let fails = |(case, expected): &&(String, &str)| catch_unwind(|| assert_finds(case, expected)).is_err();
+    let fails =
+        |(case, expected): &&(String, &str)| catch_unwind(|| assert_finds(case, expected)).is_err();
     assert_eq!(cases().iter().filter(fails).count(), 0);
 }
 
 #[test]
 fn each_rule_has_a_case() {
-    let covered: Vec<_> = cases().iter().filter_map(|(_, expected)| expected.split(' ').nth(1)).collect();
-    let lacking: Vec<_> = rules::all().map(|rule| rule.id).filter(|id| !covered.contains(id)).collect();
+    let covered: Vec<_> = cases()
+        .iter()
+        .filter_map(|(_, expected)| expected.split(' ').nth(1))
+        .collect();
+    let lacking: Vec<_> = rules::all()
+        .map(|rule| rule.id)
+        .filter(|id| !covered.contains(id))
+        .collect();
     assert_eq!(lacking, [""; 0]);
 }

@@ -18,7 +18,8 @@ pub use self::{
 };
 use super::{release::Releases, version::FlinkVersion};
 
-pub static FLINK: LazyLock<Catalog> = LazyLock::new(|| Catalog::parse("Flink", include_str!("flink.txt")));
+pub static FLINK: LazyLock<Catalog> =
+    LazyLock::new(|| Catalog::parse("Flink", include_str!("flink.txt")));
 /// The operator's and the autoscaler's own options. Only some releases' jars can be had.
 pub static OPERATOR: LazyLock<Catalog> =
     LazyLock::new(|| Catalog::parse("Operator", include_str!("operator.txt")));
@@ -49,13 +50,20 @@ pub struct Catalog {
 
 /// The catalog that has this name in any release.
 pub fn of(name: &str) -> Option<&'static Catalog> {
-    [&*FLINK, &*OPERATOR].into_iter().find(|catalog| catalog.by_name.contains_key(name))
+    [&*FLINK, &*OPERATOR]
+        .into_iter()
+        .find(|catalog| catalog.by_name.contains_key(name))
 }
 
 impl Catalog {
     fn parse(program: &'static str, text: &'static str) -> Self {
         let mut lines = text.lines().filter(|line| !line.starts_with('#'));
-        let releases = lines.next().unwrap_or_default().split(' ').filter_map(Release::parse).collect();
+        let releases = lines
+            .next()
+            .unwrap_or_default()
+            .split(' ')
+            .filter_map(Release::parse)
+            .collect();
         let entries: Vec<_> = lines.filter_map(Entry::parse).collect();
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for (index, entry) in entries.iter().enumerate() {
@@ -66,12 +74,21 @@ impl Catalog {
                 by_name.entry(name).or_default().push(index);
             }
         }
-        Self { program, releases, entries, by_name }
+        Self {
+            program,
+            releases,
+            entries,
+            by_name,
+        }
     }
 
     /// The release that a resource's Flink or operator is, if this catalog has it.
     pub fn release(&self, flink: Option<FlinkVersion>, operator: Releases) -> Option<Release> {
-        let release = if self.is_flinks() { flink?.into() } else { Release(1, operator.single()?) };
+        let release = if self.is_flinks() {
+            flink?.into()
+        } else {
+            Release(1, operator.single()?)
+        };
         self.releases.contains(&release).then_some(release)
     }
 
@@ -81,7 +98,11 @@ impl Catalog {
 
     /// The entries of every release that have this name.
     pub fn history(&self, name: &str) -> impl Iterator<Item = &Entry> + use<'_> {
-        self.by_name.get(name).into_iter().flatten().filter_map(|&index| self.entries.get(index))
+        self.by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+            .filter_map(|&index| self.entries.get(index))
     }
 
     /// The options of one release that have this name.
@@ -98,18 +119,26 @@ impl Catalog {
     pub fn replacement(&self, name: &str, release: Release) -> Option<&'static str> {
         // Where a specific option falls back to a general one, the general one is no replacement for it.
         let is_general = |other: &str, entry: &Entry| {
-            other != entry.key && self.option(other, entry.last).is_some_and(|found| found.key == other)
+            other != entry.key
+                && self
+                    .option(other, entry.last)
+                    .is_some_and(|found| found.key == other)
         };
-        let names =
-            self.history(name).flat_map(|entry| entry.names().filter(move |other| !is_general(other, entry)));
+        let names = self
+            .history(name)
+            .flat_map(|entry| entry.names().filter(move |other| !is_general(other, entry)));
         let mut options = names.filter_map(|other| self.option(other, release));
-        options.find(|entry| entry.kind != Type::Mentioned).map(|entry| entry.key)
+        options
+            .find(|entry| entry.kind != Type::Mentioned)
+            .map(|entry| entry.key)
     }
 
     /// Whether a release has an option whose key starts with this word and a dot.
     pub fn has_family(&self, word: &str, release: Release) -> bool {
         let start = self.entries.partition_point(|entry| entry.key < word);
-        let following = self.entries[start..].iter().take_while(|entry| entry.key.starts_with(word));
+        let following = self.entries[start..]
+            .iter()
+            .take_while(|entry| entry.key.starts_with(word));
         following
             .filter(|entry| entry.kind != Type::Mentioned)
             .any(|entry| entry.is_in(release) && family(entry.key) == word)
@@ -128,7 +157,13 @@ impl Entry {
         let (first, last) = fields.next()?.split_once('-')?;
         let kind = Type::parse(fields.next()?)?;
         let (first, last) = (Release::parse(first)?, Release::parse(last)?);
-        Some(Self { key, first, last, kind, other_names: fields.collect() })
+        Some(Self {
+            key,
+            first,
+            last,
+            kind,
+            other_names: fields.collect(),
+        })
     }
 
     /// Its names, the one that wins first.

@@ -33,7 +33,10 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
     let known = || FLINK.by_name.keys().chain(OPERATOR.by_name.keys()).copied();
     let mut names: Vec<_> = known().map(|name| (Spelling::of(name), name)).collect();
     names.sort_by_key(|(spelling, _)| spelling.letters.len());
-    Index { names, families: known().map(family).collect() }
+    Index {
+        names,
+        families: known().map(family).collect(),
+    }
 });
 
 /// The names, of any release, that `key` is as good as a slip for. The nearest comes first.
@@ -49,12 +52,19 @@ pub fn meant(key: &str) -> Vec<&'static str> {
         _ => 0,
     };
     let most = usize::from(edits);
-    let start = INDEX.names.partition_point(|(known, _)| known.letters.len() + most < length);
+    let start = INDEX
+        .names
+        .partition_point(|(known, _)| known.letters.len() + most < length);
     let mut found: Vec<_> = INDEX.names[start..]
         .iter()
         .take_while(|(known, _)| known.letters.len() <= length + most)
         .filter(|(known, _)| known.differing_letters(&spelling) <= 2 * u32::from(edits))
-        .map(|(known, name)| (strsim::osa_distance(&known.letters, &spelling.letters), *name))
+        .map(|(known, name)| {
+            (
+                strsim::osa_distance(&known.letters, &spelling.letters),
+                *name,
+            )
+        })
         .filter(|(distance, name)| *distance <= most && !is_entry_of_map(key, name))
         .collect();
     found.sort_unstable();
@@ -63,8 +73,12 @@ pub fn meant(key: &str) -> Vec<&'static str> {
 
 /// Flink also reads a map from one key for each entry.
 fn is_entry_of_map(key: &str, name: &str) -> bool {
-    key.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
-        && FLINK.history(name).chain(OPERATOR.history(name)).any(|entry| entry.kind == Type::Map)
+    key.strip_prefix(name)
+        .is_some_and(|rest| rest.starts_with('.'))
+        && FLINK
+            .history(name)
+            .chain(OPERATOR.history(name))
+            .any(|entry| entry.kind == Type::Map)
 }
 
 impl Spelling {
@@ -80,6 +94,10 @@ impl Spelling {
     }
 
     fn differing_letters(&self, other: &Self) -> u32 {
-        self.counts.iter().zip(&other.counts).map(|(one, other)| u32::from(one.abs_diff(*other))).sum()
+        self.counts
+            .iter()
+            .zip(&other.counts)
+            .map(|(one, other)| u32::from(one.abs_diff(*other)))
+            .sum()
     }
 }

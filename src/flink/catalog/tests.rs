@@ -4,10 +4,19 @@ use super::{reads::Reader, *};
 
 #[test]
 fn every_line_of_the_catalogs_is_read() {
-    for (catalog, text) in [(&*FLINK, include_str!("flink.txt")), (&*OPERATOR, include_str!("operator.txt"))]
-    {
-        assert_eq!(catalog.entries.len(), text.lines().count() - 2, "{}", catalog.program);
-        assert!(catalog.entries.is_sorted_by_key(|entry| entry.key) && catalog.releases.is_sorted());
+    for (catalog, text) in [
+        (&*FLINK, include_str!("flink.txt")),
+        (&*OPERATOR, include_str!("operator.txt")),
+    ] {
+        assert_eq!(
+            catalog.entries.len(),
+            text.lines().count() - 2,
+            "{}",
+            catalog.program
+        );
+        assert!(
+            catalog.entries.is_sorted_by_key(|entry| entry.key) && catalog.releases.is_sorted()
+        );
     }
     assert_eq!(FLINK.releases.first(), Some(&Release(1, 15)));
 }
@@ -22,7 +31,10 @@ fn an_option_is_found_by_the_name_of_any_release() {
         FLINK.replacement("execution.checkpointing.dir", Release(1, 15)),
         Some("state.checkpoints.dir")
     );
-    assert_eq!(FLINK.replacement("state.backend.forst.local-dir", Release(1, 20)), None);
+    assert_eq!(
+        FLINK.replacement("state.backend.forst.local-dir", Release(1, 20)),
+        None
+    );
 }
 
 #[test]
@@ -43,8 +55,12 @@ fn the_options_that_people_commonly_set_are_known_to_be_read() {
         kubernetes.taskmanager.node-selector kubernetes.taskmanager.tolerations
         kubernetes.taskmanager.cpu.limit-factor kubernetes.jobmanager.memory.limit-factor";
     let releases = [Release(1, 18), Release(1, 20), Release(2, 2)];
-    let pairs = common.split_whitespace().flat_map(|name| releases.map(|release| (name, release)));
-    let unread: Vec<_> = pairs.filter(|(name, release)| reads::of(name, *release).is_empty()).collect();
+    let pairs = common
+        .split_whitespace()
+        .flat_map(|name| releases.map(|release| (name, release)));
+    let unread: Vec<_> = pairs
+        .filter(|(name, release)| reads::of(name, *release).is_empty())
+        .collect();
     assert_eq!(unread, []);
 }
 

@@ -64,7 +64,11 @@ impl Type {
             Self::Mentioned | Self::Text => true,
             Self::Boolean => value::boolean(text).is_some(),
             // Java also reads the digits of other scripts.
-            Self::Integer | Self::Long if text.contains(|c: char| c.is_numeric() && !c.is_ascii()) => true,
+            Self::Integer | Self::Long
+                if text.contains(|c: char| c.is_numeric() && !c.is_ascii()) =>
+            {
+                true
+            }
             Self::Integer => value::integer(text).is_some(),
             Self::Long => value::long(text).is_some(),
             Self::Number => value::double(text).is_some(),
@@ -72,19 +76,28 @@ impl Type {
             Self::Size => size::flink_size(text).is_some(),
             Self::Enum(values) => {
                 let text = text.to_uppercase();
-                values.split('|').any(|value| value.eq_ignore_ascii_case(&text))
+                values
+                    .split('|')
+                    .any(|value| value.eq_ignore_ascii_case(&text))
             }
-            Self::Map => value::map(text).is_some() || dialect.is_yaml && may_be_yaml(text, is_full_map),
+            Self::Map => {
+                value::map(text).is_some() || dialect.is_yaml && may_be_yaml(text, is_full_map)
+            }
             Self::List(item) => {
                 let fits = |node: &Value| match **item {
                     Self::Map => is_full_map(node),
                     Self::Text => true,
                     _ => node.text().is_some_and(|text| item.accepts(&text, dialect)),
                 };
-                let is_list = |node: &Value| node.as_array().is_some_and(|nodes| nodes.iter().all(fits));
+                let is_list =
+                    |node: &Value| node.as_array().is_some_and(|nodes| nodes.iter().all(fits));
                 // Before 2.0, the items of a list in the old syntax must be in the old syntax too.
-                let inner = Dialect { is_yaml: dialect.is_yaml && dialect.version.0 >= 2, ..dialect };
-                value::list(text).is_some_and(|items| items.iter().all(|text| item.accepts(text, inner)))
+                let inner = Dialect {
+                    is_yaml: dialect.is_yaml && dialect.version.0 >= 2,
+                    ..dialect
+                };
+                value::list(text)
+                    .is_some_and(|items| items.iter().all(|text| item.accepts(text, inner)))
                     || dialect.is_yaml && may_be_yaml(text, is_list)
             }
         }
@@ -110,7 +123,8 @@ impl Type {
 
 /// Flink fails on an entry with no value.
 fn is_full_map(node: &Value) -> bool {
-    node.as_object().is_some_and(|map| !map.values().any(Value::is_null))
+    node.as_object()
+        .is_some_and(|map| !map.values().any(Value::is_null))
 }
 
 /// YAML parsers differ on what is malformed, and on tags, anchors and directives. Only a plain text is judged.
@@ -118,7 +132,8 @@ fn may_be_yaml(text: &str, has_shape: impl Fn(&Value) -> bool) -> bool {
     if text.len() > MAX_YAML || text.contains(['!', '&', '?', '%', '\t']) {
         return true;
     }
-    text.contains([':', '[', '{', '-']) && yaml::parse_strictly(text).is_ok_and(|node| has_shape(&node))
+    text.contains([':', '[', '{', '-'])
+        && yaml::parse_strictly(text).is_ok_and(|node| has_shape(&node))
 }
 
 /// The accepted form, as what follows "Write".

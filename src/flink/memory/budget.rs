@@ -53,7 +53,11 @@ impl Budget {
             (Some(left), _) => return Ok(left),
         };
         let parts = parts.iter().filter(|part| part.1 > 0).copied().collect();
-        Err(Stop::Misfit(Box::new(Misfit { budget: self, parts, problem })))
+        Err(Stop::Misfit(Box::new(Misfit {
+            budget: self,
+            parts,
+            problem,
+        })))
     }
 }
 
@@ -67,8 +71,16 @@ enum Problem {
     Overdrawn,
     Unused(u64),
     Starved(&'static str),
-    Below { name: &'static str, left: u64, min: u64 },
-    Above { name: &'static str, left: u64, max: u64 },
+    Below {
+        name: &'static str,
+        left: u64,
+        min: u64,
+    },
+    Above {
+        name: &'static str,
+        left: u64,
+        max: u64,
+    },
 }
 
 impl Misfit {
@@ -91,14 +103,26 @@ impl fmt::Display for Misfit {
         }
         match self.problem {
             Problem::Overdrawn => near_miss(f, spent, budget.bytes(), "over"),
-            Problem::Unused(left) => write!(f, ", which leaves {} that no part may take", Size(left)),
+            Problem::Unused(left) => {
+                write!(f, ", which leaves {} that no part may take", Size(left))
+            }
             Problem::Starved(name) => write!(f, ", which leaves nothing for {name}"),
             Problem::Below { name, left, min } => {
-                write!(f, ", which leaves {} for {name}, below its minimum of {}", Size(left), Size(min))?;
+                write!(
+                    f,
+                    ", which leaves {} for {name}, below its minimum of {}",
+                    Size(left),
+                    Size(min)
+                )?;
                 near_miss(f, left, min, "short")
             }
             Problem::Above { name, left, max } => {
-                write!(f, ", which leaves {} for {name}, above its maximum of {}", Size(left), Size(max))?;
+                write!(
+                    f,
+                    ", which leaves {} for {name}, above its maximum of {}",
+                    Size(left),
+                    Size(max)
+                )?;
                 near_miss(f, left, max, "over")
             }
         }
@@ -120,7 +144,11 @@ impl fmt::Display for Budget {
             Self::Process(_) => write!(f, "the process has {bytes}"),
             Self::Flink(_) => write!(f, "total Flink memory is {bytes}"),
             Self::Remainder(process, [first, second]) => {
-                write!(f, "{} less {first} and {second} leaves {bytes}", Size(process))
+                write!(
+                    f,
+                    "{} less {first} and {second} leaves {bytes}",
+                    Size(process)
+                )
             }
         }
     }

@@ -32,8 +32,10 @@ const COMMON: Keys = &[
     ("heap.size", 15, Kind::Size(3000)),
     ("heap.mb", 15, Kind::Count(3000)),
 ];
-const JOB_MANAGER: Keys =
-    &[("memory.heap.size", 30, Kind::Size(2048)), ("memory.off-heap.size", 35, Kind::Size(512))];
+const JOB_MANAGER: Keys = &[
+    ("memory.heap.size", 30, Kind::Size(2048)),
+    ("memory.off-heap.size", 35, Kind::Size(512)),
+];
 const TASK_MANAGER: Keys = &[
     ("memory.framework.heap.size", 15, Kind::Size(256)),
     ("memory.framework.off-heap.size", 15, Kind::Size(256)),
@@ -56,9 +58,12 @@ fn value(rng: &mut Rng, kind: Kind) -> String {
     let odd = rng.u8(..100) < 4;
     let one_of = |rng: &mut Rng, texts: &[&str]| texts[rng.usize(..texts.len())].to_owned();
     match kind {
-        Kind::Size(_) if odd => {
-            one_of(rng, &["", "0", "1Gi", "1.5g", "-1m", " 1 GB ", "64g", "1t", "9999999t"])
-        }
+        Kind::Size(_) if odd => one_of(
+            rng,
+            &[
+                "", "0", "1Gi", "1.5g", "-1m", " 1 GB ", "64g", "1t", "9999999t",
+            ],
+        ),
         Kind::Size(mib) => match rng.u8(..4) {
             0 => rng.u64(..=mib * MIB).to_string(),
             1 => format!("{}m", rng.u64(..=mib)),
@@ -67,13 +72,29 @@ fn value(rng: &mut Rng, kind: Kind) -> String {
         },
         Kind::Fraction(_) if odd => one_of(
             rng,
-            &["", "0", "-0", "1", "-0.1", "40%", " .2f ", "1e-1D", "NaN", "0.99999999", "1e-44", "0,1"],
+            &[
+                "",
+                "0",
+                "-0",
+                "1",
+                "-0.1",
+                "40%",
+                " .2f ",
+                "1e-1D",
+                "NaN",
+                "0.99999999",
+                "1e-44",
+                "0,1",
+            ],
         ),
         Kind::Fraction(most) if rng.bool() => format!("0.{}", rng.u32(..=most / 100)),
         Kind::Fraction(most) => format!("0.{:03}", rng.u32(..=most)),
         Kind::Count(_) if odd => one_of(rng, &["", "-1", "+1024", " 1024", "1g", "2147483648"]),
         Kind::Count(most) => rng.u32(..=most).to_string(),
-        Kind::Segment => one_of(rng, &["4k", "16kb", "32k", "64k", "1m", "2k", "48k", "2g", "big"]),
+        Kind::Segment => one_of(
+            rng,
+            &["4k", "16kb", "32k", "64k", "1m", "2k", "48k", "2g", "big"],
+        ),
     }
 }
 
@@ -91,7 +112,11 @@ impl Case {
         } else {
             (Role::TaskManager, TASK_MANAGER)
         };
-        let mut case = Self { role, major, values: BTreeMap::new() };
+        let mut case = Self {
+            role,
+            major,
+            values: BTreeMap::new(),
+        };
         for &(key, chance, kind) in COMMON.iter().chain(own) {
             if rng.u8(..100) < chance {
                 case = case.with(key, value(rng, kind));
@@ -102,7 +127,8 @@ impl Case {
 
     fn with(&self, key: &str, value: String) -> Self {
         let mut case = self.clone();
-        case.values.insert(format!("{:?}.", self.role).to_lowercase() + key, value);
+        case.values
+            .insert(format!("{:?}.", self.role).to_lowercase() + key, value);
         case
     }
 
@@ -116,11 +142,15 @@ impl Case {
 
     /// The two process sizes, a byte apart, at which our verdict turns between a size that fits and one that does not.
     fn edge(&self, mut fits: u64, mut fails: u64) -> [Self; 2] {
-        let settings =
-            Settings::read(self.role, self.major, &|key| self.values.get(key).cloned()).ok().unwrap();
+        let settings = Settings::read(self.role, self.major, &|key| self.values.get(key).cloned())
+            .ok()
+            .unwrap();
         while fits.abs_diff(fails) > 1 {
             let middle = fits.midpoint(fails);
-            match layout::fit(&Settings { process: Some(middle), ..settings }) {
+            match layout::fit(&Settings {
+                process: Some(middle),
+                ..settings
+            }) {
                 Ok(_) => fits = middle,
                 Err(_) => fails = middle,
             }
@@ -130,9 +160,19 @@ impl Case {
 
     /// Flink sizes both roles in one call, so the other gets a size that works.
     fn question(&self) -> String {
-        let other = if self.role == Role::JobManager { "taskmanager" } else { "jobmanager" };
-        let pairs = self.values.iter().map(|(key, value)| format!("{key}={value}"));
-        pairs.chain([format!("{other}.memory.process.size=2g")]).collect::<Vec<_>>().join("\t")
+        let other = if self.role == Role::JobManager {
+            "taskmanager"
+        } else {
+            "jobmanager"
+        };
+        let pairs = self
+            .values
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"));
+        pairs
+            .chain([format!("{other}.memory.process.size=2g")])
+            .collect::<Vec<_>>()
+            .join("\t")
     }
 }
 
@@ -146,24 +186,42 @@ fn agrees_with(release: &str, major: u32) {
         accepted += usize::from(verdict.is_ok());
         cases.push((case.clone(), verdict.is_ok()));
         match verdict {
-            Err(Fault::Misfit { minimum_process_size: Some(least), .. }) => {
+            Err(Fault::Misfit {
+                minimum_process_size: Some(least),
+                ..
+            }) => {
                 suggestions += 1;
                 cases.push((case.sized(least), true));
                 cases.extend(least.checked_sub(MIB).map(|less| (case.sized(less), false)));
-                let edges = [0, size::MAX / 2].into_iter().flat_map(|beyond| case.edge(least, beyond));
+                let edges = [0, size::MAX / 2]
+                    .into_iter()
+                    .flat_map(|beyond| case.edge(least, beyond));
                 cases.extend(edges.map(|edge| (edge.clone(), edge.verdict().is_ok())));
             }
             Err(Fault::Misfit { .. }) => cases.push((case.sized(rng.u64(..16_000) * MIB), false)),
             _ => {}
         }
     }
-    assert!((CONFIGURATIONS / 3..CONFIGURATIONS * 2 / 3).contains(&accepted), "{accepted} accepted");
-    assert!(suggestions > CONFIGURATIONS / 5, "{suggestions} suggestions");
+    assert!(
+        (CONFIGURATIONS / 3..CONFIGURATIONS * 2 / 3).contains(&accepted),
+        "{accepted} accepted"
+    );
+    assert!(
+        suggestions > CONFIGURATIONS / 5,
+        "{suggestions} suggestions"
+    );
 
     let questions: Vec<_> = cases.iter().map(|(case, _)| case.question()).collect();
-    let Some(answers) = harness::ask_flink(release, "Memory.java", &questions) else { return };
+    let Some(answers) = harness::ask_flink(release, "Memory.java", &questions) else {
+        return;
+    };
     for ((case, fits), answer) in cases.iter().zip(answers) {
-        assert_eq!(*fits, answer == "ok", "{case:#?}\nours: {:?}\nFlink's: {answer}", case.verdict());
+        assert_eq!(
+            *fits,
+            answer == "ok",
+            "{case:#?}\nours: {:?}\nFlink's: {answer}",
+            case.verdict()
+        );
     }
     println!(
         "{} questions; {accepted} of {CONFIGURATIONS} accepted, {suggestions} sizes suggested",

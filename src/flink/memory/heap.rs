@@ -9,19 +9,41 @@ const AMPLE: u64 = 256 * MIB;
 const STEP_MIB: u64 = 256;
 
 /// The JobManager's heap or the TaskManager's task heap, if the memory adds up and that is what is left of the process.
-pub fn remaining_heap(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>) -> Option<u64> {
-    let settings = Settings::read(role, flink_major, get).ok().filter(|settings| settings.flink.is_none())?;
+pub fn remaining_heap(
+    role: Role,
+    flink_major: u32,
+    get: &dyn Fn(&str) -> Option<String>,
+) -> Option<u64> {
+    let settings = Settings::read(role, flink_major, get)
+        .ok()
+        .filter(|settings| settings.flink.is_none())?;
     layout::fit(&settings).ok()?
 }
 
 /// A process size that works with the other settings unchanged, and leaves room for a job. None if no size works.
-pub fn suggested_size(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>) -> Option<u64> {
+pub fn suggested_size(
+    role: Role,
+    flink_major: u32,
+    get: &dyn Fn(&str) -> Option<String>,
+) -> Option<u64> {
     let settings = Settings::read(role, flink_major, get).ok()?;
     let minimum = super::minimum_process_size(settings)?;
-    let fit = |mib| layout::fit(&Settings { process: Some(mib * MIB), ..settings });
-    let is_ample = |heap: Option<u64>| settings.flink.is_some() || heap.is_none_or(|heap| heap >= AMPLE);
+    let fit = |mib| {
+        layout::fit(&Settings {
+            process: Some(mib * MIB),
+            ..settings
+        })
+    };
+    let is_ample =
+        |heap: Option<u64>| settings.flink.is_some() || heap.is_none_or(|heap| heap >= AMPLE);
     let steps = (minimum / MIB).div_ceil(STEP_MIB)..=LARGEST_SUGGESTION_MIB / STEP_MIB;
     // Where the parts are set by hand, only a narrow range of sizes fits, and it may hold no round one.
-    let mut fitting = steps.map(|step| step * STEP_MIB).map_while(|mib| Some((mib, fit(mib).ok()?)));
-    Some(fitting.find(|(_, heap)| is_ample(*heap)).map_or(minimum, |(mib, _)| mib * MIB))
+    let mut fitting = steps
+        .map(|step| step * STEP_MIB)
+        .map_while(|mib| Some((mib, fit(mib).ok()?)));
+    Some(
+        fitting
+            .find(|(_, heap)| is_ample(*heap))
+            .map_or(minimum, |(mib, _)| mib * MIB),
+    )
 }

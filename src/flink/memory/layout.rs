@@ -21,7 +21,10 @@ pub(super) fn fit(settings: &Settings) -> Result<Option<u64>, Stop> {
         parts
     } else {
         let process = settings.process.ok_or(Stop::Unset)?;
-        let jvm = [metaspace, Part("JVM overhead", settings.overhead.of(process))];
+        let jvm = [
+            metaspace,
+            Part("JVM overhead", settings.overhead.of(process)),
+        ];
         Budget::Process(process).spend(&jvm, Rest::Any)?;
         return divide(settings.parts, Budget::Remainder(process, jvm));
     };
@@ -35,10 +38,17 @@ pub(super) fn fit(settings: &Settings) -> Result<Option<u64>, Stop> {
 /// All of Flink's parts, if enough are set that no total is needed.
 fn sized_by_hand(parts: Parts) -> Option<Vec<Part>> {
     match parts {
-        Parts::JobManager { heap, off_heap } => {
-            Some(vec![Part("heap", heap?), Part("off-heap", off_heap.unwrap_or(DEFAULT_OFF_HEAP))])
-        }
-        Parts::TaskManager(set @ TaskManager { task_heap: Some(_), managed: Managed::Size(managed), .. }) => {
+        Parts::JobManager { heap, off_heap } => Some(vec![
+            Part("heap", heap?),
+            Part("off-heap", off_heap.unwrap_or(DEFAULT_OFF_HEAP)),
+        ]),
+        Parts::TaskManager(
+            set @ TaskManager {
+                task_heap: Some(_),
+                managed: Managed::Size(managed),
+                ..
+            },
+        ) => {
             let mut parts = all_but_network(&set, managed);
             parts.push(Part("network", set.network.beside(sum(&parts))));
             Some(parts)
@@ -50,15 +60,28 @@ fn sized_by_hand(parts: Parts) -> Option<Vec<Part>> {
 /// Divides Flink's total. The heap takes what is left; when the heap is set, another part must.
 fn divide(parts: Parts, total: Budget) -> Result<Option<u64>, Stop> {
     match parts {
-        Parts::JobManager { heap: None, off_heap } => total
-            .spend(&[Part("off-heap", off_heap.unwrap_or(DEFAULT_OFF_HEAP))], Rest::Needed("the heap"))
+        Parts::JobManager {
+            heap: None,
+            off_heap,
+        } => total
+            .spend(
+                &[Part("off-heap", off_heap.unwrap_or(DEFAULT_OFF_HEAP))],
+                Rest::Needed("the heap"),
+            )
             .map(Some),
-        Parts::JobManager { heap: Some(heap), off_heap: None } => {
-            total.spend(&[Part("heap", heap)], Rest::Any).map(|_| None)
-        }
-        Parts::JobManager { heap: Some(heap), off_heap: Some(off_heap) } => {
-            total.spend(&[Part("heap", heap), Part("off-heap", off_heap)], Rest::Nothing).map(|_| None)
-        }
+        Parts::JobManager {
+            heap: Some(heap),
+            off_heap: None,
+        } => total.spend(&[Part("heap", heap)], Rest::Any).map(|_| None),
+        Parts::JobManager {
+            heap: Some(heap),
+            off_heap: Some(off_heap),
+        } => total
+            .spend(
+                &[Part("heap", heap), Part("off-heap", off_heap)],
+                Rest::Nothing,
+            )
+            .map(|_| None),
         Parts::TaskManager(set) => {
             let managed = match set.managed {
                 Managed::Size(bytes) => bytes,
@@ -66,7 +89,9 @@ fn divide(parts: Parts, total: Budget) -> Result<Option<u64>, Stop> {
             };
             let mut parts = all_but_network(&set, managed);
             if set.task_heap.is_some() {
-                return total.spend(&parts, Rest::Within("network", set.network)).map(|_| None);
+                return total
+                    .spend(&parts, Rest::Within("network", set.network))
+                    .map(|_| None);
             }
             parts.push(Part("network", set.network.of(total.bytes())));
             total.spend(&parts, Rest::Any).map(Some)

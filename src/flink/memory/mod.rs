@@ -50,20 +50,35 @@ enum Stop {
 }
 
 /// Checks one role's memory. `get` reads the effective configuration by literal key.
-pub fn check(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>) -> Result<(), Fault> {
+pub fn check(
+    role: Role,
+    flink_major: u32,
+    get: &dyn Fn(&str) -> Option<String>,
+) -> Result<(), Fault> {
     match lay_out(role, flink_major, get) {
         Ok(()) | Err(Stop::Unsure) => Ok(()),
         Err(Stop::Unset) => Err(Fault::Unset),
         Err(Stop::Unparsable(key)) => Err(Fault::Unparsable { key }),
-        Err(Stop::Invalid(key, explanation)) => {
-            Err(Fault::Misfit { key: Some(key), explanation, minimum_process_size: None })
-        }
+        Err(Stop::Invalid(key, explanation)) => Err(Fault::Misfit {
+            key: Some(key),
+            explanation,
+            minimum_process_size: None,
+        }),
         Err(Stop::Misfit(misfit)) => {
-            let least = Settings::read(role, flink_major, get).ok().and_then(minimum_process_size);
+            let least = Settings::read(role, flink_major, get)
+                .ok()
+                .and_then(minimum_process_size);
             // When no process size helps, the process size is not to blame.
-            let key = culprit(role, flink_major, get)
-                .or_else(|| suspects(role, flink_major, get).next().filter(|_| least.is_none()));
-            Err(Fault::Misfit { key, explanation: misfit.to_string(), minimum_process_size: least })
+            let key = culprit(role, flink_major, get).or_else(|| {
+                suspects(role, flink_major, get)
+                    .next()
+                    .filter(|_| least.is_none())
+            });
+            Err(Fault::Misfit {
+                key,
+                explanation: misfit.to_string(),
+                minimum_process_size: least,
+            })
         }
     }
 }
@@ -82,15 +97,27 @@ fn suspects(
 }
 
 /// The first key without which everything fits.
-fn culprit(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>) -> Option<&'static str> {
+fn culprit(
+    role: Role,
+    flink_major: u32,
+    get: &dyn Fn(&str) -> Option<String>,
+) -> Option<&'static str> {
     suspects(role, flink_major, get).find(|&suspect| {
-        lay_out(role, flink_major, &|key| if key == suspect { None } else { get(key) }).is_ok()
+        lay_out(role, flink_major, &|key| {
+            if key == suspect { None } else { get(key) }
+        })
+        .is_ok()
     })
 }
 
 /// Sizes are first too small, then fit, then are too large, so bisection finds the first that is not too small.
 fn minimum_process_size(settings: Settings) -> Option<u64> {
-    let fit = |mib| layout::fit(&Settings { process: Some(mib * MIB), ..settings });
+    let fit = |mib| {
+        layout::fit(&Settings {
+            process: Some(mib * MIB),
+            ..settings
+        })
+    };
     let (mut low, mut high) = (0, LARGEST_SUGGESTION_MIB);
     while low < high {
         let middle = low.midpoint(high);

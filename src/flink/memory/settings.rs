@@ -56,9 +56,18 @@ const TASK_OFF_HEAP: Key = &["taskmanager.memory.task.off-heap.size"];
 const MANAGED_SIZE: Key = &["taskmanager.memory.managed.size", "taskmanager.memory.size"];
 const MANAGED_FRACTION: Key = &["taskmanager.memory.managed.fraction"];
 const NETWORK: ShareKeys = ShareKeys {
-    fraction: &["taskmanager.memory.network.fraction", "taskmanager.network.memory.fraction"],
-    min: &["taskmanager.memory.network.min", "taskmanager.network.memory.min"],
-    max: &["taskmanager.memory.network.max", "taskmanager.network.memory.max"],
+    fraction: &[
+        "taskmanager.memory.network.fraction",
+        "taskmanager.network.memory.fraction",
+    ],
+    min: &[
+        "taskmanager.memory.network.min",
+        "taskmanager.network.memory.min",
+    ],
+    max: &[
+        "taskmanager.memory.network.max",
+        "taskmanager.network.memory.max",
+    ],
 };
 const LEGACY_BUFFERS: Key = &["taskmanager.network.numberOfBuffers"];
 const SEGMENT_SIZE: Key = &["taskmanager.memory.segment-size"];
@@ -82,10 +91,21 @@ pub fn part_keys(role: Role, flink_major: u32) -> impl Iterator<Item = &'static 
             ],
         ),
     };
-    let ProcessKeys { flink, metaspace, overhead, .. } = process;
+    let ProcessKeys {
+        flink,
+        metaspace,
+        overhead,
+        ..
+    } = process;
     let buffers = (role == Role::TaskManager && flink_major < 2).then_some(LEGACY_BUFFERS);
     let jvm = [*metaspace, overhead.min, overhead.fraction, overhead.max];
-    [*flink].into_iter().chain(own.iter().copied()).chain(buffers).chain(jvm).flatten().copied()
+    [*flink]
+        .into_iter()
+        .chain(own.iter().copied())
+        .chain(buffers)
+        .chain(jvm)
+        .flatten()
+        .copied()
 }
 
 #[derive(Clone, Copy)]
@@ -101,7 +121,10 @@ pub struct Settings {
 /// What Flink's own memory is divided into.
 #[derive(Clone, Copy)]
 pub enum Parts {
-    JobManager { heap: Option<u64>, off_heap: Option<u64> },
+    JobManager {
+        heap: Option<u64>,
+        off_heap: Option<u64>,
+    },
     TaskManager(TaskManager),
 }
 
@@ -127,7 +150,10 @@ impl Settings {
         flink_major: u32,
         get: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, Stop> {
-        let reader = Reader { get, reads_legacy_keys: flink_major < 2 };
+        let reader = Reader {
+            get,
+            reads_legacy_keys: flink_major < 2,
+        };
         let keys = match role {
             Role::JobManager => &JOB_MANAGER,
             Role::TaskManager => &TASK_MANAGER,
@@ -138,9 +164,10 @@ impl Settings {
             metaspace: reader.size(keys.metaspace)?.unwrap_or(256 * MIB),
             overhead: reader.share(&keys.overhead, 192 * MIB, 1024 * MIB)?,
             parts: match role {
-                Role::JobManager => {
-                    Parts::JobManager { heap: reader.size(HEAP)?, off_heap: reader.size(OFF_HEAP)? }
-                }
+                Role::JobManager => Parts::JobManager {
+                    heap: reader.size(HEAP)?,
+                    off_heap: reader.size(OFF_HEAP)?,
+                },
                 Role::TaskManager => Parts::TaskManager(reader.task_manager()?),
             },
         })
@@ -186,13 +213,21 @@ impl Reader<'_> {
     fn network(&self) -> Result<Share, Stop> {
         if self.reads_legacy_keys
             && self.find(LEGACY_BUFFERS).is_some()
-            && [NETWORK.fraction, NETWORK.min, NETWORK.max].into_iter().all(|key| self.find(key).is_none())
+            && [NETWORK.fraction, NETWORK.min, NETWORK.max]
+                .into_iter()
+                .all(|key| self.find(key).is_none())
             && let Some(buffers) = self.count(LEGACY_BUFFERS)?
         {
             let segment = self.size(SEGMENT_SIZE)?.unwrap_or(32 << 10);
             if !segment.is_power_of_two() || !(4 << 10..=1 << 30).contains(&segment) {
-                let why = format!("a segment must be a power of two from 4k to 1g, not {}", Size(segment));
-                return Err(Stop::Invalid(self.spelling(SEGMENT_SIZE).unwrap_or_default(), why));
+                let why = format!(
+                    "a segment must be a power of two from 4k to 1g, not {}",
+                    Size(segment)
+                );
+                return Err(Stop::Invalid(
+                    self.spelling(SEGMENT_SIZE).unwrap_or_default(),
+                    why,
+                ));
             }
             return Ok(Share::exactly(buffers * segment));
         }
@@ -203,26 +238,44 @@ impl Reader<'_> {
         let min = self.size(keys.min)?.unwrap_or(default_min);
         let max = self.size(keys.max)?.unwrap_or(default_max);
         if min > max {
-            let key = self.spelling(keys.min).or_else(|| self.spelling(keys.max)).unwrap_or_default();
-            let why = format!("the minimum of {} is above the maximum of {}", Size(min), Size(max));
+            let key = self
+                .spelling(keys.min)
+                .or_else(|| self.spelling(keys.max))
+                .unwrap_or_default();
+            let why = format!(
+                "the minimum of {} is above the maximum of {}",
+                Size(min),
+                Size(max)
+            );
             return Err(Stop::Invalid(key, why));
         }
-        Ok(Share { fraction: self.fraction(keys.fraction, 0.1)?, min, max })
+        Ok(Share {
+            fraction: self.fraction(keys.fraction, 0.1)?,
+            min,
+            max,
+        })
     }
 
     /// A Java `float`, which Flink widens before it multiplies.
     fn fraction(&self, key: Key, default: f32) -> Result<f64, Stop> {
-        let Some((key, text)) = self.find(key) else { return Ok(default.into()) };
+        let Some((key, text)) = self.find(key) else {
+            return Ok(default.into());
+        };
         // Java also reads hexadecimal floats.
         if text.contains("0x") || text.contains("0X") {
             return Err(Stop::Unsure);
         }
         let text = java_trim(&text);
-        match text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text).parse::<f32>() {
+        match text
+            .strip_suffix(['f', 'F', 'd', 'D'])
+            .unwrap_or(text)
+            .parse::<f32>()
+        {
             Ok(fraction) if (0.0..1.0).contains(&fraction) => Ok(fraction.into()),
-            Ok(other) => {
-                Err(Stop::Invalid(key, format!("a fraction must be at least 0 and below 1, not {other}")))
-            }
+            Ok(other) => Err(Stop::Invalid(
+                key,
+                format!("a fraction must be at least 0 and below 1, not {other}"),
+            )),
             Err(_) => Err(Stop::Unparsable(key)),
         }
     }
@@ -237,7 +290,9 @@ impl Reader<'_> {
     }
 
     fn parse(&self, key: Key, parse: fn(&str) -> Option<u64>) -> Result<Option<u64>, Stop> {
-        self.find(key).map(|(key, text)| parse(&text).ok_or(Stop::Unparsable(key))).transpose()
+        self.find(key)
+            .map(|(key, text)| parse(&text).ok_or(Stop::Unparsable(key)))
+            .transpose()
     }
 
     fn spelling(&self, key: Key) -> Option<&'static str> {
@@ -245,6 +300,7 @@ impl Reader<'_> {
     }
 
     fn find(&self, key: Key) -> Option<(&'static str, String)> {
-        key.iter().find_map(|&spelling| Some((spelling, (self.get)(spelling)?)))
+        key.iter()
+            .find_map(|&spelling| Some((spelling, (self.get)(spelling)?)))
     }
 }

@@ -10,7 +10,10 @@ fn verdict(role: Role, settings: &str) -> Result<(), Fault> {
 
 fn get(settings: &str, key: &str) -> Option<String> {
     let (_, key) = key.split_once("manager.memory.")?;
-    settings.split(' ').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('=')).map(str::to_owned)
+    settings
+        .split(' ')
+        .find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+        .map(str::to_owned)
 }
 
 fn misfit(key: Option<&'static str>, least_mib: Option<u64>, explanation: &str) -> Fault {
@@ -25,14 +28,23 @@ fn misfit(key: Option<&'static str>, least_mib: Option<u64>, explanation: &str) 
 fn a_small_process_is_itself_to_blame() {
     let sum = "768m less metaspace 256m and JVM overhead 192m leaves 320m, \
                but framework heap 128m + framework off-heap 128m + managed 128m + network 64m = 448m";
-    assert_eq!(verdict(TaskManager, "process.size=768m"), Err(misfit(None, Some(982), sum)));
+    assert_eq!(
+        verdict(TaskManager, "process.size=768m"),
+        Err(misfit(None, Some(982), sum))
+    );
 
     let sum = "576m less metaspace 256m and JVM overhead 192m leaves 128m, \
                but off-heap takes 128m, which leaves nothing for the heap";
-    assert_eq!(verdict(JobManager, "process.size=576m"), Err(misfit(None, Some(577), sum)));
+    assert_eq!(
+        verdict(JobManager, "process.size=576m"),
+        Err(misfit(None, Some(577), sum))
+    );
 
     let sum = "the process has 1k, but metaspace 256m + JVM overhead 192m = 448m";
-    assert_eq!(verdict(JobManager, "process.size=1024"), Err(misfit(None, Some(577), sum)));
+    assert_eq!(
+        verdict(JobManager, "process.size=1024"),
+        Err(misfit(None, Some(577), sum))
+    );
 }
 
 #[test]
@@ -42,8 +54,14 @@ fn the_key_to_blame_is_one_whose_removal_helps() {
         other => panic!("{other:?}"),
     };
     assert_eq!(blamed("process.size=768m managed.fraction=0.3"), None);
-    assert_eq!(blamed("process.size=2g task.heap.size=1800m"), Some("taskmanager.memory.task.heap.size"));
-    assert_eq!(blamed("process.size=2g size=2g"), Some("taskmanager.memory.size"));
+    assert_eq!(
+        blamed("process.size=2g task.heap.size=1800m"),
+        Some("taskmanager.memory.task.heap.size")
+    );
+    assert_eq!(
+        blamed("process.size=2g size=2g"),
+        Some("taskmanager.memory.size")
+    );
     assert_eq!(
         blamed("process.size=1g managed.fraction=0.3 jvm-metaspace.size=512m"),
         Some("taskmanager.memory.jvm-metaspace.size")
@@ -56,7 +74,11 @@ fn no_size_is_suggested_for_fractions_that_take_everything() {
                but framework heap 128m + framework off-heap 128m + managed 3087.4m + network 343m = 3686.4m";
     assert_eq!(
         verdict(TaskManager, "process.size=4g managed.fraction=0.9"),
-        Err(misfit(Some("taskmanager.memory.managed.fraction"), None, sum))
+        Err(misfit(
+            Some("taskmanager.memory.managed.fraction"),
+            None,
+            sum
+        ))
     );
 }
 
@@ -84,23 +106,36 @@ fn a_bad_value_names_its_key() {
     assert_eq!(verdict(JobManager, ""), Err(Fault::Unset));
     assert_eq!(
         verdict(JobManager, "flink.size=2Gi"),
-        Err(Fault::Unparsable { key: "jobmanager.memory.flink.size" })
+        Err(Fault::Unparsable {
+            key: "jobmanager.memory.flink.size"
+        })
     );
     let why = "the minimum of 192m is above the maximum of 100m";
     assert_eq!(
         verdict(JobManager, "process.size=2g jvm-overhead.max=100m"),
-        Err(misfit(Some("jobmanager.memory.jvm-overhead.max"), None, why))
+        Err(misfit(
+            Some("jobmanager.memory.jvm-overhead.max"),
+            None,
+            why
+        ))
     );
     let why = "a fraction must be at least 0 and below 1, not 40";
     assert_eq!(
         verdict(TaskManager, "process.size=2g managed.fraction=40"),
-        Err(misfit(Some("taskmanager.memory.managed.fraction"), None, why))
+        Err(misfit(
+            Some("taskmanager.memory.managed.fraction"),
+            None,
+            why
+        ))
     );
 }
 
 #[test]
 fn a_notation_that_only_java_reads_is_let_through() {
-    assert_eq!(verdict(TaskManager, "process.size=2g managed.fraction=0x1p-2"), Ok(()));
+    assert_eq!(
+        verdict(TaskManager, "process.size=2g managed.fraction=0x1p-2"),
+        Ok(())
+    );
 }
 
 #[test]
@@ -111,10 +146,18 @@ fn a_suggested_size_works_and_leaves_a_heap() {
         (TaskManager, "managed.fraction=0.7", 3328),
         (TaskManager, "task.heap.size=1800m", 4352),
         (JobManager, "heap.size=1g", 1792),
-        (JobManager, "heap.size=1g jvm-overhead.min=200m jvm-overhead.max=200m", 1608),
+        (
+            JobManager,
+            "heap.size=1g jvm-overhead.min=200m jvm-overhead.max=200m",
+            1608,
+        ),
     ] {
         let suggested = suggested_size(role, 1, &|key| get(settings, key));
-        assert_eq!(suggested.map(|bytes| bytes / MIB), Some(expected), "{settings}");
+        assert_eq!(
+            suggested.map(|bytes| bytes / MIB),
+            Some(expected),
+            "{settings}"
+        );
         let pasted = format!("process.size={expected}m {settings}");
         assert_eq!(verdict(role, &pasted), Ok(()));
         let heap = remaining_heap(role, 1, &|key| get(&pasted, key));

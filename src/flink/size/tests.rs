@@ -2,13 +2,33 @@ use super::*;
 
 #[test]
 fn resource_memory_is_a_flink_size_first_and_then_a_whole_quantity() {
-    for text in ["2g", "2G", "2048m", "2Gi", "2gi", "2 GiB", " 2 gb ", "2048Mi", "2147483648"] {
+    for text in [
+        "2g",
+        "2G",
+        "2048m",
+        "2Gi",
+        "2gi",
+        "2 GiB",
+        " 2 gb ",
+        "2048Mi",
+        "2147483648",
+    ] {
         assert_eq!(resource_memory(text), Some(2 * GIB), "{text}");
     }
     for text in ["1e9", "1E9 b"] {
         assert_eq!(resource_memory(text), Some(1_000_000_000), "{text}");
     }
-    for text in ["1.5Gi", "1.5g", "2.0Gi", "1.5e9", "-1Gi", "", "lots", "2 gigs", "9999999Pi"] {
+    for text in [
+        "1.5Gi",
+        "1.5g",
+        "2.0Gi",
+        "1.5e9",
+        "-1Gi",
+        "",
+        "lots",
+        "2 gigs",
+        "9999999Pi",
+    ] {
         assert_eq!(resource_memory(text), None, "{text}");
     }
 }
@@ -24,7 +44,15 @@ fn extreme_quantities_neither_overflow_nor_vanish() {
 
 #[test]
 fn sizes_print_as_users_write_them() {
-    let sizes = [0, 1000, 32 << 10, 768 * MIB, 181_193_935, 1536 * MIB, 2 * GIB];
+    let sizes = [
+        0,
+        1000,
+        32 << 10,
+        768 * MIB,
+        181_193_935,
+        1536 * MIB,
+        2 * GIB,
+    ];
     assert_eq!(
         sizes.map(|bytes| Size(bytes).to_string()),
         ["0b", "1000b", "32k", "768m", "172.8m", "1536m", "2g"]
@@ -41,10 +69,15 @@ fn sizes_and_quantities_are_read_as_flink_and_fabric8_read_them() {
         .split('|')
         .flat_map(|amount| units.split('|').map(move |unit| [amount, unit].concat()))
         .collect();
-    let Some(answers) = harness::ask_flink("1.20.3", "Sizes.java", &texts) else { return };
+    let Some(answers) = harness::ask_flink("1.20.3", "Sizes.java", &texts) else {
+        return;
+    };
     for (text, answer) in texts.iter().zip(answers) {
-        let read =
-            |word: &str| word.parse::<u128>().ok().map(|bytes| u64::try_from(bytes).unwrap_or(u64::MAX));
+        let read = |word: &str| {
+            word.parse::<u128>()
+                .ok()
+                .map(|bytes| u64::try_from(bytes).unwrap_or(u64::MAX))
+        };
         let [size, amount, printed] = answer.split(' ').map(read).collect::<Vec<_>>()[..] else {
             panic!("{answer}")
         };

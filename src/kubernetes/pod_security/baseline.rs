@@ -7,8 +7,16 @@ use super::{
 use crate::path::FieldPath;
 
 /// The checks that `restricted` shares.
-pub const CHECKS: &[Check] =
-    &[host_namespaces, host_ports, probe_hosts, privileged, host_process, app_armor, se_linux, sysctls];
+pub const CHECKS: &[Check] = &[
+    host_namespaces,
+    host_ports,
+    probe_hosts,
+    privileged,
+    host_process,
+    app_armor,
+    se_linux,
+    sysctls,
+];
 
 /// The checks that `restricted` replaces with its own, so that no field is reported twice.
 pub const TIGHTENED_BY_RESTRICTED: &[Check] = &[capabilities, host_paths, proc_mount, seccomp];
@@ -58,8 +66,13 @@ fn host_ports(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
 
 /// From v1.34, the `host` of a container's probes and lifecycle hooks: unset or empty.
 fn probe_hosts(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
-    const HANDLERS: [&str; 5] =
-        ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop"];
+    const HANDLERS: [&str; 5] = [
+        "livenessProbe",
+        "readinessProbe",
+        "startupProbe",
+        "lifecycle.postStart",
+        "lifecycle.preStop",
+    ];
     if !version.requires(34) {
         return;
     }
@@ -82,7 +95,11 @@ fn probe_hosts(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
 /// A container's `privileged`: unset or false.
 fn privileged(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
     const FIELD: &str = "securityContext.privileged";
-    for container in pod.containers.iter().filter(|container| container.get(FIELD) == true) {
+    for container in pod
+        .containers
+        .iter()
+        .filter(|container| container.get(FIELD) == true)
+    {
         found.push(container.violation(FIELD, "sets privileged: true", "Remove privileged."));
     }
 }
@@ -90,7 +107,10 @@ fn privileged(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
 /// The pod's and each container's `windowsOptions.hostProcess`: unset or false.
 fn host_process(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
     const FIELD: &str = "securityContext.windowsOptions.hostProcess";
-    for subject in pod.spec_and_containers().filter(|subject| subject.get(FIELD) == true) {
+    for subject in pod
+        .spec_and_containers()
+        .filter(|subject| subject.get(FIELD) == true)
+    {
         found.push(subject.violation(FIELD, "sets hostProcess: true", "Remove hostProcess."));
     }
 }
@@ -100,7 +120,12 @@ fn host_process(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
 fn app_armor(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     // An older server drops the field.
     if version.server_is_at_least(30) {
-        profile_types(pod, "securityContext.appArmorProfile.type", "AppArmor", found);
+        profile_types(
+            pod,
+            "securityContext.appArmorProfile.type",
+            "AppArmor",
+            found,
+        );
     }
     for (key, profile) in pod.annotations.as_object().into_iter().flatten() {
         if let Some(container) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/")
@@ -132,7 +157,11 @@ fn se_linux(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     for subject in pod.spec_and_containers() {
         if let Some(name) = subject.text(TYPE).filter(|name| !allowed(name)) {
             let predicate = format!("sets the SELinux type {}", Quoted(name));
-            found.push(subject.violation(TYPE, &predicate, "Remove the type, or set it to container_t."));
+            found.push(subject.violation(
+                TYPE,
+                &predicate,
+                "Remove the type, or set it to container_t.",
+            ));
         }
         for (field, what) in [(USER, "user"), (ROLE, "role")] {
             if let Some(name) = subject.text(field) {
@@ -147,7 +176,9 @@ fn se_linux(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
 fn sysctls(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     const FIELD: &str = "securityContext.sysctls";
     for (index, sysctl) in items(pod.spec.get(FIELD)) {
-        let Some(name) = sysctl["name"].as_str() else { continue };
+        let Some(name) = sysctl["name"].as_str() else {
+            continue;
+        };
         let fix = match safe_since(name) {
             Some(minor) if version.exempts(minor) => continue,
             Some(minor) => {
@@ -156,7 +187,10 @@ fn sysctls(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
             None => "Remove this sysctl.".into(),
         };
         let path = pod.spec.path(FIELD).index(index).field("name");
-        found.push(pod.spec.violation_at(path, &format!("sets the sysctl {}", Quoted(name)), &fix));
+        found.push(
+            pod.spec
+                .violation_at(path, &format!("sets the sysctl {}", Quoted(name)), &fix),
+        );
     }
 }
 
@@ -166,11 +200,15 @@ fn safe_since(sysctl: &str) -> Option<u32> {
         return Some(0);
     }
     match sysctl.strip_prefix("net.ipv4.")? {
-        "ip_local_port_range" | "ip_unprivileged_port_start" | "ping_group_range" | "tcp_syncookies" => {
-            Some(0)
-        }
+        "ip_local_port_range"
+        | "ip_unprivileged_port_start"
+        | "ping_group_range"
+        | "tcp_syncookies" => Some(0),
         "ip_local_reserved_ports" => Some(27),
-        "tcp_fin_timeout" | "tcp_keepalive_intvl" | "tcp_keepalive_probes" | "tcp_keepalive_time" => Some(29),
+        "tcp_fin_timeout"
+        | "tcp_keepalive_intvl"
+        | "tcp_keepalive_probes"
+        | "tcp_keepalive_time" => Some(29),
         "tcp_rmem" | "tcp_wmem" => Some(32),
         "tcp_notsent_lowat" | "tcp_slow_start_after_idle" => Some(37),
         _ => None,
@@ -219,7 +257,10 @@ fn host_paths(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
 
 pub fn volume_sources(pod: &Pod<'_>, forbidden: &[&'static str], found: &mut Vec<Violation>) {
     for volume in pod.volumes() {
-        for source in forbidden.iter().filter(|source| volume.get(source).is_object()) {
+        for source in forbidden
+            .iter()
+            .filter(|source| volume.get(source).is_object())
+        {
             let fix = "Use a persistentVolumeClaim, an ephemeral volume or an emptyDir instead.";
             found.push(volume.violation(source, &format!("is of the type {source}"), fix));
         }
@@ -260,7 +301,8 @@ pub fn seccomp(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     for subject in pod.spec_and_containers() {
         let key = subject.seccomp_annotation();
         if let Some(profile) = pod.annotations[&key].as_str()
-            && !(matches!(profile, "runtime/default" | "docker/default") || profile.starts_with("localhost/"))
+            && !(matches!(profile, "runtime/default" | "docker/default")
+                || profile.starts_with("localhost/"))
         {
             found.push(subject.violation_at(
                 FieldPath::of("metadata.annotations").key(&key),
@@ -273,8 +315,9 @@ pub fn seccomp(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
 
 fn profile_types(pod: &Pod<'_>, field: &'static str, module: &str, found: &mut Vec<Violation>) {
     for subject in pod.spec_and_containers() {
-        if let Some(name) =
-            subject.text(field).filter(|&name| !matches!(name, "RuntimeDefault" | "Localhost"))
+        if let Some(name) = subject
+            .text(field)
+            .filter(|&name| !matches!(name, "RuntimeDefault" | "Localhost"))
         {
             let predicate = format!("sets the {module} profile type {}", Quoted(name));
             found.push(subject.violation(field, &predicate, "Set the type to RuntimeDefault."));

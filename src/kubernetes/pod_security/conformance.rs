@@ -25,20 +25,34 @@ const REASONS: &[(&[&str], &[&str])] = &[
     (&["seLinuxOptions ("], &["seLinuxOptions"]),
     (&["forbidden sysctls"], &["sysctls"]),
     (&["capabilities ("], &["capabilities"]),
-    (&["hostPath volumes", "restricted volume types"], &["spec.volumes["]),
+    (
+        &["hostPath volumes", "restricted volume types"],
+        &["spec.volumes["],
+    ),
     (&["procMount ("], &["procMount"]),
     (&["seccompProfile ("], &["seccomp"]),
-    (&["allowPrivilegeEscalation !="], &["allowPrivilegeEscalation"]),
+    (
+        &["allowPrivilegeEscalation !="],
+        &["allowPrivilegeEscalation"],
+    ),
     (&["runAsNonRoot !="], &["runAsNonRoot"]),
     (&["runAsUser=0 ("], &["runAsUser"]),
 ];
 
 #[test]
 fn upstreams_pods_pass_and_fail_as_they_are_filed() {
-    let Some(root) = harness::upstream("pod-security") else { return };
+    let Some(root) = harness::upstream("pod-security") else {
+        return;
+    };
     let mut judged = 0;
     for directory in harness::files_in(root) {
-        let (level, version) = directory.file_name().unwrap().to_str().unwrap().split_once('-').unwrap();
+        let (level, version) = directory
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .split_once('-')
+            .unwrap();
         let policy = Policy::from_labels(Some(level), Some(version));
         for (verdict, passes) in [("pass", true), ("fail", false)] {
             for file in harness::files_in(directory.join(verdict)) {
@@ -53,9 +67,15 @@ fn upstreams_pods_pass_and_fail_as_they_are_filed() {
 
 #[test]
 fn random_pods_are_refused_for_the_same_reasons_as_by_the_api_server() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[]) else { return };
-    let minor =
-        plane.api.get("/version").ok()["minor"].as_str().unwrap().trim_end_matches('+').parse().unwrap();
+    let Some(plane) = ControlPlane::start(Release::Current, &[]) else {
+        return;
+    };
+    let minor = plane.api.get("/version").ok()["minor"]
+        .as_str()
+        .unwrap()
+        .trim_end_matches('+')
+        .parse()
+        .unwrap();
     let mut namespaces = Vec::new();
     for level in ["baseline", "restricted"] {
         for version in VERSIONS.split(' ') {
@@ -63,8 +83,13 @@ fn random_pods_are_refused_for_the_same_reasons_as_by_the_api_server() {
             let labels = json!({"pod-security.kubernetes.io/enforce": level, "pod-security.kubernetes.io/enforce-version": version});
             plane.api.create_namespace(&name, &labels);
             let metadata = json!({"name": "default", "namespace": name});
-            plane.api.apply([&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})]);
-            namespaces.push((name, Policy::from_labels(Some(level), Some(version)).capped(minor)));
+            plane.api.apply([
+                &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
+            ]);
+            namespaces.push((
+                name,
+                Policy::from_labels(Some(level), Some(version)).capped(minor),
+            ));
         }
     }
 
@@ -73,14 +98,20 @@ fn random_pods_are_refused_for_the_same_reasons_as_by_the_api_server() {
     for (namespace, policy) in namespaces.iter().cycle().take(PODS) {
         let pod = dice.pod(namespace);
         let reply = plane.api.dry_run(&pod);
-        let refusal = if reply.is_ok() { String::new() } else { reply.refused(403) };
+        let refusal = if reply.is_ok() {
+            String::new()
+        } else {
+            reply.refused(403)
+        };
         let found = violations(*policy, &pod);
         let context = format!("{policy}: {pod}\nours: {found:?}\nthe server's: {refusal}");
         assert_eq!(found.is_empty(), refusal.is_empty(), "{context}");
         admitted += usize::from(found.is_empty());
         for &(theirs, ours) in REASONS {
-            let reported =
-                found.iter().any(|found| ours.iter().any(|word| found.path.to_string().contains(word)));
+            let reported = found.iter().any(|found| {
+                ours.iter()
+                    .any(|word| found.path.to_string().contains(word))
+            });
             assert_eq!(
                 reported,
                 theirs.iter().any(|words| refusal.contains(words)),
@@ -89,7 +120,10 @@ fn random_pods_are_refused_for_the_same_reasons_as_by_the_api_server() {
             seen.extend(reported.then_some(theirs));
         }
     }
-    assert!((PODS / 4..PODS * 3 / 4).contains(&admitted), "{admitted} admitted");
+    assert!(
+        (PODS / 4..PODS * 3 / 4).contains(&admitted),
+        "{admitted} admitted"
+    );
     assert_eq!(seen.len(), REASONS.len(), "{seen:?}");
     println!("{admitted} of {PODS} admitted");
 }
@@ -114,9 +148,12 @@ impl Dice {
     }
 
     fn pod(&mut self, namespace: &str) -> Value {
-        let mut pod =
-            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod", "namespace": namespace}});
-        pod["spec"] = if self.chance(8) { self.windows_spec() } else { self.linux_spec() };
+        let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "pod", "namespace": namespace}});
+        pod["spec"] = if self.chance(8) {
+            self.windows_spec()
+        } else {
+            self.linux_spec()
+        };
         // An annotation must agree with the field that replaces it.
         let spec = pod["spec"].to_string();
         let annotations = &mut pod["metadata"]["annotations"];
@@ -127,18 +164,28 @@ impl Dice {
         if !spec.contains("seccompProfile") && self.chance(60) {
             let key = self.word("seccomp.security.alpha.kubernetes.io/pod container.seccomp.security.alpha.kubernetes.io/main \
                                  container.seccomp.security.alpha.kubernetes.io/absent");
-            annotations[key] =
-                self.word("unconfined unconfined runtime/default docker/default localhost/a").into();
+            annotations[key] = self
+                .word("unconfined unconfined runtime/default docker/default localhost/a")
+                .into();
         }
         pod
     }
 
     fn windows_spec(&mut self) -> Value {
-        let mut spec = json!({"os": {"name": "windows"}, "containers": [{"name": "main", "image": "i"}]});
-        self.vary(80, &mut spec["securityContext"]["runAsNonRoot"], &json!([true]));
+        let mut spec =
+            json!({"os": {"name": "windows"}, "containers": [{"name": "main", "image": "i"}]});
+        self.vary(
+            80,
+            &mut spec["securityContext"]["runAsNonRoot"],
+            &json!([true]),
+        );
         if self.chance(30) {
             spec["hostNetwork"] = true.into();
-            let subject = if self.chance(50) { &mut spec } else { &mut spec["containers"][0] };
+            let subject = if self.chance(50) {
+                &mut spec
+            } else {
+                &mut spec["containers"][0]
+            };
             subject["securityContext"]["windowsOptions"]["hostProcess"] = true.into();
         }
         spec
@@ -146,7 +193,11 @@ impl Dice {
 
     fn linux_spec(&mut self) -> Value {
         let mut spec = json!({"securityContext": {"runAsNonRoot": true}});
-        self.vary(80, &mut spec["securityContext"]["seccompProfile"], &json!([{"type": "RuntimeDefault"}]));
+        self.vary(
+            80,
+            &mut spec["securityContext"]["seccompProfile"],
+            &json!([{"type": "RuntimeDefault"}]),
+        );
         self.vary_context(&mut spec["securityContext"]);
         if self.chance(20) {
             let name = self.word(
@@ -156,8 +207,7 @@ impl Dice {
             );
             let other = self
                 .word("kernel.shm_rmid_forced kernel.shm_rmid_forced kernel.shm_rmid_forced kernel/msgmax");
-            spec["securityContext"]["sysctls"] =
-                json!([{"name": format!("net.ipv4.{name}"), "value": "1"}, {"name": other, "value": "1"}]);
+            spec["securityContext"]["sysctls"] = json!([{"name": format!("net.ipv4.{name}"), "value": "1"}, {"name": other, "value": "1"}]);
         } else if self.chance(10) {
             spec[self.word("hostNetwork hostPID hostIPC")] = self.chance(70).into();
         } else {
@@ -184,27 +234,45 @@ impl Dice {
     }
 
     fn container(&mut self, name: &str, port: u16, user_namespace: bool) -> Value {
-        let mut context = json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}});
+        let mut context =
+            json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}});
         self.vary_context(&mut context);
-        self.vary(5, &mut context["capabilities"]["drop"], &json!([null, [], ["all"], ["NET_RAW", "ALL"]]));
-        let added = json!([[], ["NET_BIND_SERVICE"], ["CHOWN", "KILL"], ["SETUID", "NET_RAW"], ["chown"]]);
+        self.vary(
+            5,
+            &mut context["capabilities"]["drop"],
+            &json!([null, [], ["all"], ["NET_RAW", "ALL"]]),
+        );
+        let added = json!([
+            [],
+            ["NET_BIND_SERVICE"],
+            ["CHOWN", "KILL"],
+            ["SETUID", "NET_RAW"],
+            ["chown"]
+        ]);
         self.vary(10, &mut context["capabilities"]["add"], &added);
         if self.chance(6) {
             context["allowPrivilegeEscalation"] = json!(self.chance(50).then_some(true));
             context["privileged"] = self.chance(50).into();
         }
         if user_namespace {
-            self.vary(40, &mut context["procMount"], &json!(["Default", "Unmasked"]));
+            self.vary(
+                40,
+                &mut context["procMount"],
+                &json!(["Default", "Unmasked"]),
+            );
         }
         let mut container = json!({"name": name, "image": "i", "securityContext": context});
         self.vary(3, &mut container["securityContext"], &json!([null, {}]));
         if self.chance(40) {
             container["ports"] = json!([{"containerPort": port}]);
-            self.vary(10, &mut container["ports"][0]["hostPort"], &json!([0, port]));
+            self.vary(
+                10,
+                &mut container["ports"][0]["hostPort"],
+                &json!([0, port]),
+            );
         }
         if self.chance(20) {
-            let handler =
-                json!({self.word("httpGet tcpSocket"): {"port": port, "host": self.word("db db ")}});
+            let handler = json!({self.word("httpGet tcpSocket"): {"port": port, "host": self.word("db db ")}});
             match self.word("livenessProbe readinessProbe startupProbe postStart preStop") {
                 hook @ ("postStart" | "preStop") => container["lifecycle"][hook] = handler,
                 probe => container[probe] = handler,
@@ -225,6 +293,9 @@ impl Dice {
             {"type": "container_engine_t"}, {"type": "spc_t"}, {"user": "u"}, {"role": "r"}, {"level": "s0", "user": ""},
         ]);
         self.vary(6, &mut context["seLinuxOptions"], &options);
-        context.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        context
+            .as_object_mut()
+            .unwrap()
+            .retain(|_, value| !value.is_null());
     }
 }

@@ -18,8 +18,14 @@ impl<'a> Pod<'a> {
         let lists = ["initContainers", "containers", "ephemeralContainers"];
         let spec = &pod["spec"];
         Self {
-            spec: Subject { value: spec, item: None },
-            containers: lists.into_iter().flat_map(|list| subjects(spec, list)).collect(),
+            spec: Subject {
+                value: spec,
+                item: None,
+            },
+            containers: lists
+                .into_iter()
+                .flat_map(|list| subjects(spec, list))
+                .collect(),
             annotations: &pod["metadata"]["annotations"],
         }
     }
@@ -44,7 +50,10 @@ impl<'a> Pod<'a> {
 
 fn subjects<'a>(spec: &'a Value, list: &'static str) -> impl Iterator<Item = Subject<'a>> {
     let objects = items(&spec[list]).filter(|(_, value)| value.is_object());
-    objects.map(move |(index, value)| Subject { value, item: Some((list, index)) })
+    objects.map(move |(index, value)| Subject {
+        value,
+        item: Some((list, index)),
+    })
 }
 
 /// The items of a list, each with its index.
@@ -62,7 +71,9 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     /// The value below field names that are separated by dots.
     pub fn get(&self, fields: &str) -> &'a Value {
-        fields.split('.').fold(self.value, |value, field| &value[field])
+        fields
+            .split('.')
+            .fold(self.value, |value, field| &value[field])
     }
 
     /// The text of a field, unless it is empty.
@@ -82,7 +93,10 @@ impl<'a> Subject<'a> {
     pub fn seccomp_annotation(&self) -> String {
         match self.item {
             Some(_) => {
-                format!("container.seccomp.security.alpha.kubernetes.io/{}", self.text("name").unwrap_or(""))
+                format!(
+                    "container.seccomp.security.alpha.kubernetes.io/{}",
+                    self.text("name").unwrap_or("")
+                )
             }
             None => "seccomp.security.alpha.kubernetes.io/pod".into(),
         }
@@ -94,14 +108,24 @@ impl<'a> Subject<'a> {
     }
 
     pub fn violation_at(&self, path: FieldPath, predicate: &str, fix: &str) -> Violation {
-        Violation { path, message: format!("{self} {predicate}"), fix: fix.into() }
+        Violation {
+            path,
+            message: format!("{self} {predicate}"),
+            fix: fix.into(),
+        }
     }
 }
 
 impl fmt::Display for Subject<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((list, _)) = self.item else { return f.write_str("the pod") };
-        let kind = if list == "volumes" { "volume" } else { "container" };
+        let Some((list, _)) = self.item else {
+            return f.write_str("the pod");
+        };
+        let kind = if list == "volumes" {
+            "volume"
+        } else {
+            "container"
+        };
         match self.text("name") {
             Some(name) => write!(f, "{kind} {}", Quoted(name)),
             None => write!(f, "a {kind} with no name"),

@@ -37,20 +37,35 @@ impl Policy {
             Some("baseline") => Level::Baseline,
             Some(_) => Level::Restricted,
         };
-        Self { level, version: Version { pinned: version.and_then(minor), server: None } }
+        Self {
+            level,
+            version: Version {
+                pinned: version.and_then(minor),
+                server: None,
+            },
+        }
     }
 
     /// The policy on a server of this minor version, which evaluates `latest` or a later version as its own.
     /// It still prints as the labels have it, as it does in the server's own messages.
     pub fn capped(self, server_minor: u32) -> Self {
-        Self { version: Version { server: Some(server_minor), ..self.version }, ..self }
+        Self {
+            version: Version {
+                server: Some(server_minor),
+                ..self.version
+            },
+            ..self
+        }
     }
 }
 
 /// The N of `v1.N`, with no sign or leading zero.
 fn minor(label: &str) -> Option<u32> {
     let digits = label.strip_prefix("v1.")?;
-    digits.parse().ok().filter(|minor: &u32| minor.to_string() == digits)
+    digits
+        .parse()
+        .ok()
+        .filter(|minor: &u32| minor.to_string() == digits)
 }
 
 impl Version {

@@ -6,8 +6,15 @@ use super::{
     pod::{Pod, Subject, items},
 };
 
-pub const CHECKS: &[Check] =
-    &[volume_types, baseline::masked_proc, privilege_escalation, capabilities, non_root, root_user, seccomp];
+pub const CHECKS: &[Check] = &[
+    volume_types,
+    baseline::masked_proc,
+    privilege_escalation,
+    capabilities,
+    non_root,
+    root_user,
+    seccomp,
+];
 
 /// A volume's source: none that reaches the node, or storage that no claim stands for.
 ///
@@ -81,7 +88,10 @@ fn non_root(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     if pod.has_user_namespace() && version.exempts(35) {
         return;
     }
-    for subject in pod.spec_and_containers().filter(|subject| subject.get(FIELD) == false) {
+    for subject in pod
+        .spec_and_containers()
+        .filter(|subject| subject.get(FIELD) == false)
+    {
         let fix = "Set runAsNonRoot: true, with a runAsUser other than 0.";
         found.push(subject.violation(FIELD, "sets runAsNonRoot: false", fix));
     }
@@ -97,7 +107,10 @@ fn root_user(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     if !version.requires(23) || pod.has_user_namespace() && version.exempts(35) {
         return;
     }
-    for subject in pod.spec_and_containers().filter(|subject| subject.get(FIELD) == 0) {
+    for subject in pod
+        .spec_and_containers()
+        .filter(|subject| subject.get(FIELD) == 0)
+    {
         let fix = "Run as another user, such as Flink's 9999; fsGroup makes volumes writable without root.";
         found.push(subject.violation(FIELD, "sets runAsUser: 0", fix));
     }
@@ -129,7 +142,9 @@ fn left_unset<'a>(
     is_set: impl Fn(&Subject<'_>) -> bool,
 ) -> impl Iterator<Item = &'a Subject<'a>> {
     let inherited = is_set(&pod.spec);
-    pod.containers.iter().filter(move |container| !inherited && !is_set(container))
+    pod.containers
+        .iter()
+        .filter(move |container| !inherited && !is_set(container))
 }
 
 /// From v1.25 a Windows pod is not asked for the fields that only Linux has.

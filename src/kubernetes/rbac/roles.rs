@@ -55,17 +55,29 @@ impl Roles {
         let role = Role {
             rules: field(object, "rules")?,
             labels: field(object, "metadata.labels")?,
-            aggregates: selectors.into_iter().filter_map(|selector| selector.try_into().ok()).collect(),
+            aggregates: selectors
+                .into_iter()
+                .filter_map(|selector| selector.try_into().ok())
+                .collect(),
         };
-        self.defined.insert((namespace.map(Into::into), name.into()), role);
+        self.defined
+            .insert((namespace.map(Into::into), name.into()), role);
         Ok(())
     }
 
-    pub fn add_binding(&mut self, namespace: Option<&str>, object: &Value) -> serde_json::Result<()> {
+    pub fn add_binding(
+        &mut self,
+        namespace: Option<&str>,
+        object: &Value,
+    ) -> serde_json::Result<()> {
         let role: RoleRef = field(object, "roleRef")?;
         let role_namespace = namespace.filter(|_| role.kind == "Role");
         for subject in field::<Vec<Subject>>(object, "subjects")? {
-            let own_namespace = subject.namespace.as_deref().filter(|own| !own.is_empty()).or(namespace);
+            let own_namespace = subject
+                .namespace
+                .as_deref()
+                .filter(|own| !own.is_empty())
+                .or(namespace);
             let bindings = match (subject.kind.as_str(), own_namespace) {
                 ("ServiceAccount", Some(own)) => self.of_users.entry(user_name(own, &subject.name)),
                 ("User", _) => self.of_users.entry(subject.name),
@@ -73,25 +85,38 @@ impl Roles {
                 _ => continue,
             };
             let role = (role_namespace.map(Into::into), role.name.clone());
-            bindings.or_default().push(Binding { namespace: namespace.map(Into::into), role });
+            bindings.or_default().push(Binding {
+                namespace: namespace.map(Into::into),
+                role,
+            });
         }
         Ok(())
     }
 
     pub fn allow(&self, account: &ServiceAccount, access: &Access) -> Decision {
-        let groups = if self.of_groups.is_empty() { <_>::default() } else { account.groups() };
+        let groups = if self.of_groups.is_empty() {
+            <_>::default()
+        } else {
+            account.groups()
+        };
         let bindings = self.of_users.get(&account.user()).into_iter();
-        let bindings = bindings.chain(groups.iter().filter_map(|group| self.of_groups.get(group))).flatten();
+        let bindings = bindings
+            .chain(groups.iter().filter_map(|group| self.of_groups.get(group)))
+            .flatten();
         let scope = access.namespace.as_ref().map(Name::as_str);
         let mut answer = Decision::Refused;
-        for binding in
-            bindings.filter(|binding| binding.namespace.is_none() || binding.namespace.as_deref() == scope)
+        for binding in bindings
+            .filter(|binding| binding.namespace.is_none() || binding.namespace.as_deref() == scope)
         {
             match self.defined.get(&binding.role) {
                 Some(role) if self.grants(role, access) => return Decision::Allowed,
                 Some(_) => {}
                 None => {
-                    let kind = if binding.role.0.is_some() { "Role" } else { "ClusterRole" };
+                    let kind = if binding.role.0.is_some() {
+                        "Role"
+                    } else {
+                        "ClusterRole"
+                    };
                     answer = Decision::Unless(format!("{kind} {}", Quoted(&binding.role.1)));
                 }
             }
@@ -111,7 +136,11 @@ impl Roles {
                     .defined
                     .iter()
                     .filter(|(key, other)| key.0.is_none() && selector.matches(&other.labels));
-                pending.extend(selected.filter(|(key, _)| seen.insert(*key)).map(|(_, other)| other));
+                pending.extend(
+                    selected
+                        .filter(|(key, _)| seen.insert(*key))
+                        .map(|(_, other)| other),
+                );
             }
         }
         false
@@ -122,8 +151,12 @@ fn covers(rule: &PolicyRule, access: &Access) -> bool {
     let has = |list: &[String], wanted: &str| list.iter().any(|item| item == "*" || item == wanted);
     let [groups, resources, names] = [&rule.api_groups, &rule.resources, &rule.resource_names]
         .map(|list| list.as_deref().unwrap_or_default());
-    let subresource = access.resource.split_once('/').map(|(_, subresource)| subresource);
-    let on_every_resource = |item: &String| subresource.is_some() && item.strip_prefix("*/") == subresource;
+    let subresource = access
+        .resource
+        .split_once('/')
+        .map(|(_, subresource)| subresource);
+    let on_every_resource =
+        |item: &String| subresource.is_some() && item.strip_prefix("*/") == subresource;
     let name = access.name.as_ref().map_or("", Name::as_str);
     has(&rule.verbs, access.verb)
         && has(groups, access.group)
@@ -131,6 +164,9 @@ fn covers(rule: &PolicyRule, access: &Access) -> bool {
         && (names.is_empty() || names.iter().any(|allowed| allowed == name))
 }
 
-fn field<'a, T: Deserialize<'a> + Default>(object: &'a Value, fields: &str) -> serde_json::Result<T> {
+fn field<'a, T: Deserialize<'a> + Default>(
+    object: &'a Value,
+    fields: &str,
+) -> serde_json::Result<T> {
     Option::deserialize(object.at(fields)).map(Option::unwrap_or_default)
 }

@@ -54,7 +54,10 @@ impl Held {
     /// The answer keeps the body's share until it is sent, so that answers that nobody reads cannot pile up.
     pub fn answered(body: Arc<Self>, answer: Vec<u8>) -> Bytes {
         match Arc::into_inner(body) {
-            Some(body) => Bytes::from_owner(Self { bytes: answer, ..body }),
+            Some(body) => Bytes::from_owner(Self {
+                bytes: answer,
+                ..body
+            }),
             None => answer.into(),
         }
     }
@@ -68,13 +71,18 @@ impl AsRef<[u8]> for Held {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { small: Arc::new(Semaphore::new(SMALL_BUDGET)), large: Arc::new(Semaphore::new(LARGE_BUDGET)) }
+        Self {
+            small: Arc::new(Semaphore::new(SMALL_BUDGET)),
+            large: Arc::new(Semaphore::new(LARGE_BUDGET)),
+        }
     }
 }
 
 impl Budget {
     pub async fn read(&self, body: Body, limit: Duration) -> Result<Held, Rejection> {
-        timeout(limit, self.read_all(body)).await.unwrap_or(Err(Rejection::Timeout))
+        timeout(limit, self.read_all(body))
+            .await
+            .unwrap_or(Err(Rejection::Timeout))
     }
 
     /// A small body pays as it arrives, so a stalled caller holds little. A large one pays in advance, so that
@@ -82,20 +90,34 @@ impl Budget {
     async fn read_all(&self, mut body: Body) -> Result<Held, Rejection> {
         let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
         let mut held = match declared {
-            ..=MAX_SMALL_BODY => Held { room: take(&self.small, REQUEST_COST)?, bytes: Vec::new() },
-            _ => Held { room: take(&self.large, declared)?, bytes: Vec::with_capacity(declared) },
+            ..=MAX_SMALL_BODY => Held {
+                room: take(&self.small, REQUEST_COST)?,
+                bytes: Vec::new(),
+            },
+            _ => Held {
+                room: take(&self.large, declared)?,
+                bytes: Vec::with_capacity(declared),
+            },
         };
         while let Some(frame) = body.frame().await {
-            let frame =
-                frame.map_err(|error| Rejection::BadRequest(format!("the body cannot be read: {error}")))?;
-            let Ok(data) = frame.into_data() else { continue };
+            let frame = frame.map_err(|error| {
+                Rejection::BadRequest(format!("the body cannot be read: {error}"))
+            })?;
+            let Ok(data) = frame.into_data() else {
+                continue;
+            };
             match held.bytes.len() + data.len() {
                 length if length <= held.room.num_permits() => {}
                 length if length > MAX_BODY => return Err(Rejection::TooLarge),
-                length if length > MAX_SMALL_BODY || !Arc::ptr_eq(held.room.semaphore(), &self.small) => {
+                length
+                    if length > MAX_SMALL_BODY
+                        || !Arc::ptr_eq(held.room.semaphore(), &self.small) =>
+                {
                     held.room = take(&self.large, MAX_BODY)?;
                 }
-                length => held.room.merge(take(&self.small, length - held.room.num_permits())?),
+                length => held
+                    .room
+                    .merge(take(&self.small, length - held.room.num_permits())?),
             }
             held.bytes.extend_from_slice(&data);
         }
@@ -104,6 +126,11 @@ impl Budget {
 }
 
 fn take(budget: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Rejection> {
-    let bytes = u32::try_from(bytes).ok().filter(|_| bytes <= MAX_BODY).ok_or(Rejection::TooLarge)?;
-    Arc::clone(budget).try_acquire_many_owned(bytes).map_err(|_| Rejection::Overloaded)
+    let bytes = u32::try_from(bytes)
+        .ok()
+        .filter(|_| bytes <= MAX_BODY)
+        .ok_or(Rejection::TooLarge)?;
+    Arc::clone(budget)
+        .try_acquire_many_owned(bytes)
+        .map_err(|_| Rejection::Overloaded)
 }

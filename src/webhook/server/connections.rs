@@ -80,7 +80,10 @@ impl Port {
         });
         let address = listener.local_addr()?;
         tokio::spawn(
-            shared.closing.clone().run_until_cancelled_owned(Arc::clone(&shared).accept(listener, limit)),
+            shared
+                .closing
+                .clone()
+                .run_until_cancelled_owned(Arc::clone(&shared).accept(listener, limit)),
         );
         Ok(Self { address, shared })
     }
@@ -110,7 +113,9 @@ impl Shared {
 
     async fn greet(self: Arc<Self>, stream: TcpStream) {
         let _ = stream.set_nodelay(true);
-        let Some(tls) = &self.tls else { return Box::pin(self.serve(stream)).await };
+        let Some(tls) = &self.tls else {
+            return Box::pin(self.serve(stream)).await;
+        };
         let stream = tokio::select! {
             handshake = timeout(self.args.read_timeout, tls.accept(stream)) => handshake.unwrap_or_else(|late| Err(late.into())),
             () = self.crowded.notified() => return,

@@ -26,7 +26,12 @@ async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
         "draining\n"
     } else if app.tls.expiry().is_none() {
         "waiting for a certificate that the webhook configurations trust\n"
-    } else if app.cluster.live.as_ref().is_some_and(|live| !live.is_loaded()) {
+    } else if app
+        .cluster
+        .live
+        .as_ref()
+        .is_some_and(|live| !live.is_loaded())
+    {
         "waiting for the API server's namespaces\n"
     } else {
         return (StatusCode::OK, "ok\n");
@@ -36,5 +41,8 @@ async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
 
 async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    ([(header::CONTENT_TYPE, format)], app.metrics.encode(app.tls.expiry()))
+    (
+        [(header::CONTENT_TYPE, format)],
+        app.metrics.encode(app.tls.expiry()),
+    )
 }

@@ -31,7 +31,10 @@ pub struct Lane(Arc<Semaphore>);
 impl Default for Lanes {
     fn default() -> Self {
         let lane = || Lane(Arc::new(Semaphore::new(1)));
-        Self { pods: lane(), others: lane() }
+        Self {
+            pods: lane(),
+            others: lane(),
+        }
     }
 }
 
@@ -50,7 +53,9 @@ impl Lanes {
             is_pod
         } else {
             let body = Arc::clone(body);
-            spawn_blocking(move || is_about_a_pod(body.bytes())).await.unwrap_or(false)
+            spawn_blocking(move || is_about_a_pod(body.bytes()))
+                .await
+                .unwrap_or(false)
         };
         Some(if is_pod { &self.pods } else { &self.others })
     }
@@ -103,13 +108,21 @@ mod tests {
     /// A review with this many `env` entries, and the `managedFields` that the API server adds for them.
     async fn body(kind: &str, variables: usize) -> Arc<Held> {
         let names = || (0..variables).map(|number| format!("V{number}"));
-        let env: Value = names().map(|name| json!({"name": name, "value": "1"})).collect();
+        let env: Value = names()
+            .map(|name| json!({"name": name, "value": "1"}))
+            .collect();
         let owned = json!({".": {}, "f:name": {}, "f:value": {}});
-        let fields: Value =
-            names().map(|name| (format!("k:{}", json!({"name": name})), owned.clone())).collect();
+        let fields: Value = names()
+            .map(|name| (format!("k:{}", json!({"name": name})), owned.clone()))
+            .collect();
         let object = json!({"metadata": {"managedFields": [fields]}, "spec": {"containers": [{"env": env}]}});
         let review = json!({"request": {"kind": {"kind": kind}, "object": object}});
-        Arc::new(Budget::default().read(review.to_string().into(), Duration::from_mins(3)).await.unwrap())
+        Arc::new(
+            Budget::default()
+                .read(review.to_string().into(), Duration::from_mins(3))
+                .await
+                .unwrap(),
+        )
     }
 
     #[tokio::test]
@@ -124,7 +137,11 @@ mod tests {
             ("FlinkDeployment", 10_000, Some(&lanes.others)),
         ] {
             let chosen = lanes.choose(&body(kind, variables).await).await;
-            assert_eq!(chosen.map(ptr::from_ref), expected.map(ptr::from_ref), "{kind} with {variables}");
+            assert_eq!(
+                chosen.map(ptr::from_ref),
+                expected.map(ptr::from_ref),
+                "{kind} with {variables}"
+            );
         }
     }
 
@@ -132,7 +149,17 @@ mod tests {
     async fn a_full_lane_sheds_its_own_requests_only() {
         let lanes = Lanes::default();
         let _turn = lanes.others.0.acquire().await.unwrap();
-        assert!(matches!(lanes.others.run(Instant::now(), || ()).await, Err(Rejection::Overloaded)));
-        assert_eq!(lanes.pods.run(Instant::now() + Duration::from_mins(3), || 7).await.unwrap(), 7);
+        assert!(matches!(
+            lanes.others.run(Instant::now(), || ()).await,
+            Err(Rejection::Overloaded)
+        ));
+        assert_eq!(
+            lanes
+                .pods
+                .run(Instant::now() + Duration::from_mins(3), || 7)
+                .await
+                .unwrap(),
+            7
+        );
     }
 }

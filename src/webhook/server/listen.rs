@@ -16,14 +16,19 @@ const BACKLOG: u32 = 4096;
 
 /// `[::]` stands for every address of both families, or of IPv4 alone on a host that has no IPv6.
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    or_on_ipv4(address, |address| socket_for(address).and_then(|socket| bind(socket, address)))
-        .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))
+    or_on_ipv4(address, |address| {
+        socket_for(address).and_then(|socket| bind(socket, address))
+    })
+    .map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))
 }
 
 fn or_on_ipv4<T>(address: SocketAddr, open: impl Fn(SocketAddr) -> io::Result<T>) -> io::Result<T> {
     match open(address) {
         // Kernels and sandboxes differ in the error by which they refuse IPv6.
-        Err(error) if address.ip() == Ipv6Addr::UNSPECIFIED && error.kind() != io::ErrorKind::AddrInUse => {
+        Err(error)
+            if address.ip() == Ipv6Addr::UNSPECIFIED
+                && error.kind() != io::ErrorKind::AddrInUse =>
+        {
             tracing::info!(%error, port = address.port(), "IPv6 is not available; listening on IPv4 only");
             open((Ipv4Addr::UNSPECIFIED, address.port()).into())
         }
@@ -50,7 +55,13 @@ fn bind(socket: TcpSocket, address: SocketAddr) -> io::Result<TcpListener> {
 /// Some container runtimes set a soft limit of 1,024 descriptors, which is fewer than the connections we accept.
 pub fn raise_descriptor_limit() {
     let limit = getrlimit(Resource::Nofile);
-    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+    if let Err(error) = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: limit.maximum,
+            ..limit
+        },
+    ) {
         tracing::warn!(%error, limit = limit.current, "cannot raise the limit on open files");
     }
 }
@@ -65,13 +76,25 @@ mod tests {
 
     /// The address that is opened on a simulated host, which answers every use of IPv6 with `error`.
     fn opened(address: &str, error: Errno) -> Option<String> {
-        let open = |address: SocketAddr| if address.is_ipv4() { Ok(address) } else { Err(error.into()) };
-        or_on_ipv4(address.parse().unwrap(), open).ok().map(|address| address.to_string())
+        let open = |address: SocketAddr| {
+            if address.is_ipv4() {
+                Ok(address)
+            } else {
+                Err(error.into())
+            }
+        };
+        or_on_ipv4(address.parse().unwrap(), open)
+            .ok()
+            .map(|address| address.to_string())
     }
 
     #[test]
     fn only_the_wildcard_falls_back_to_ipv4() {
-        for error in [Errno::AFNOSUPPORT, Errno::ADDRNOTAVAIL, Errno::PROTONOSUPPORT] {
+        for error in [
+            Errno::AFNOSUPPORT,
+            Errno::ADDRNOTAVAIL,
+            Errno::PROTONOSUPPORT,
+        ] {
             assert_eq!(opened("[::]:8443", error).as_deref(), Some("0.0.0.0:8443"));
             assert_eq!(opened("[::1]:8443", error), None);
         }
@@ -85,7 +108,14 @@ mod tests {
             #[command(flatten)]
             args: Args,
         }
-        let Args { listen, health_listen, .. } = Command::parse_from(["serve"]).args;
-        assert_eq!([listen, health_listen].map(|address| address.to_string()), ["[::]:8443", "[::]:8080"]);
+        let Args {
+            listen,
+            health_listen,
+            ..
+        } = Command::parse_from(["serve"]).args;
+        assert_eq!(
+            [listen, health_listen].map(|address| address.to_string()),
+            ["[::]:8443", "[::]:8080"]
+        );
     }
 }

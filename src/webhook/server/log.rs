@@ -31,7 +31,9 @@ impl Log {
     pub fn start(out: impl Write + Send + 'static, dropped: Counter) -> io::Result<Self> {
         let (queue, messages) = mpsc::sync_channel(MAX_WAITING_LINES);
         let refused = dropped.clone();
-        thread::Builder::new().name("log".into()).spawn(move || write_lines(&messages, out, &refused))?;
+        thread::Builder::new()
+            .name("log".into())
+            .spawn(move || write_lines(&messages, out, &refused))?;
         Ok(Self { queue, dropped })
     }
 

@@ -16,7 +16,9 @@ use crate::{
 
 type Labelled<const N: usize, M = Counter> = Family<[(&'static str, &'static str); N], M>;
 
-const BUCKETS: [f64; 11] = [0.000_25, 0.001, 0.005, 0.01, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0];
+const BUCKETS: [f64; 11] = [
+    0.000_25, 0.001, 0.005, 0.01, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0,
+];
 
 pub struct Metrics {
     registry: Registry,
@@ -48,29 +50,53 @@ impl Metrics {
             "The time from a request's headers to its answer",
             durations.clone(),
         );
-        let reviews: Labelled<1> =
-            add(to, "access_reviews", "Questions about ServiceAccounts that were put to the API server");
-        let [allowed, refused, failed] =
-            ["allowed", "refused", "failed"].map(|result| reviews.get_or_create_owned(&[("result", result)]));
+        let reviews: Labelled<1> = add(
+            to,
+            "access_reviews",
+            "Questions about ServiceAccounts that were put to the API server",
+        );
+        let [allowed, refused, failed] = ["allowed", "refused", "failed"]
+            .map(|result| reviews.get_or_create_owned(&[("result", result)]));
         let cache_hits = add(
             to,
             "access_review_cache_hits",
             "Questions about ServiceAccounts that a cached grant answered",
         );
-        let reloads: Labelled<1> = add(to, "reload_failures", "Polls that found a file or Secret unusable");
-        let rejections: Labelled<1> =
-            add(to, "rejected_requests", "Requests that got an HTTP error instead of an answer");
+        let reloads: Labelled<1> = add(
+            to,
+            "reload_failures",
+            "Polls that found a file or Secret unusable",
+        );
+        let rejections: Labelled<1> = add(
+            to,
+            "rejected_requests",
+            "Requests that got an HTTP error instead of an answer",
+        );
         // A series that starts at zero lets `increase` see the first event.
         for reason in ["bad_request", "too_large", "overloaded", "timeout"] {
             rejections.get_or_create_owned(&[("reason", reason)]);
         }
         Self {
             decisions: add(to, "decisions", "Reviews that were answered"),
-            findings: add(to, "findings", "Findings, with the severity that enforcing gives them"),
+            findings: add(
+                to,
+                "findings",
+                "Findings, with the severity that enforcing gives them",
+            ),
             rejections,
-            durations: Route::BOTH.map(|route| durations.get_or_create_owned(&[("webhook", route.as_str())])),
-            expiry: add(to, "certificate_expiry_timestamp_seconds", "When the serving certificate expires"),
-            access: Counters { allowed, refused, failed, cache_hits },
+            durations: Route::BOTH
+                .map(|route| durations.get_or_create_owned(&[("webhook", route.as_str())])),
+            expiry: add(
+                to,
+                "certificate_expiry_timestamp_seconds",
+                "When the serving certificate expires",
+            ),
+            access: Counters {
+                allowed,
+                refused,
+                failed,
+                cache_hits,
+            },
             config_failures: reloads.get_or_create_owned(&[("source", "config")]),
             config_stale: add(
                 to,
@@ -78,7 +104,11 @@ impl Metrics {
                 "1 while the configuration file is unusable and the last good one is in force",
             ),
             certificate_failures: reloads.get_or_create_owned(&[("source", "certificate")]),
-            dropped_log_lines: add(to, "dropped_log_lines", "Log lines that standard error did not take"),
+            dropped_log_lines: add(
+                to,
+                "dropped_log_lines",
+                "Log lines that standard error did not take",
+            ),
             registry,
         }
     }
@@ -86,10 +116,16 @@ impl Metrics {
     pub fn count(&self, route: Route, subject: Option<Subject>, outcome: &Outcome) {
         let kind = ("kind", subject.map_or("other", Subject::kind));
         let decision = ("decision", Decision::of(outcome).as_str());
-        self.decisions.get_or_create(&[("webhook", route.as_str()), kind, decision]).inc();
+        self.decisions
+            .get_or_create(&[("webhook", route.as_str()), kind, decision])
+            .inc();
         for (severity, finding) in &outcome.verdict.findings {
             self.findings
-                .get_or_create(&[kind, ("rule", finding.rule.id), ("severity", severity.as_str())])
+                .get_or_create(&[
+                    kind,
+                    ("rule", finding.rule.id),
+                    ("severity", severity.as_str()),
+                ])
                 .inc();
         }
     }
@@ -104,8 +140,12 @@ impl Metrics {
 
     /// With no certificate yet there is no expiry series, rather than one in 1970.
     pub fn encode(&self, expiry: Option<SystemTime>) -> String {
-        if let Some(since_epoch) = expiry.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()) {
-            self.expiry.get_or_create(&[]).set(since_epoch.as_secs().cast_signed());
+        if let Some(since_epoch) =
+            expiry.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok())
+        {
+            self.expiry
+                .get_or_create(&[])
+                .set(since_epoch.as_secs().cast_signed());
         }
         let mut encoded = String::new();
         // Writing to a string does not fail.

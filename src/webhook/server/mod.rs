@@ -89,12 +89,20 @@ impl App {
 
     /// Serves until SIGTERM or SIGINT, and then until the requests in flight are answered.
     pub async fn serve(self) -> io::Result<()> {
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let (mut terminate, mut interrupt) = (
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        );
         listen::raise_descriptor_limit();
         let (args, app) = (self.args, Arc::new(self));
         let tls = Some(Arc::clone(&app.tls.config).into());
-        let webhook = Port::open(args.listen, tls, routes::router(Arc::clone(&app)), MAX_CONNECTIONS, args)?;
+        let webhook = Port::open(
+            args.listen,
+            tls,
+            routes::router(Arc::clone(&app)),
+            MAX_CONNECTIONS,
+            args,
+        )?;
         let health = Port::open(
             args.health_listen,
             None,

@@ -35,22 +35,34 @@ pub fn router(app: Arc<App>) -> Router {
     Router::new()
         .route("/mutate", to(Route::Mutate))
         .route("/validate", to(Route::Validate))
-        .fallback(async || (StatusCode::NOT_FOUND, "no such route; post a review to /mutate or /validate\n"))
+        .fallback(async || {
+            (
+                StatusCode::NOT_FOUND,
+                "no such route; post a review to /mutate or /validate\n",
+            )
+        })
         .with_state(app)
 }
 
 async fn handle(app: Arc<App>, route: Route, request: Request) -> Response {
     let (started, version) = (Instant::now(), request.version());
     let mut response = match answer(&app, route, request, started).await {
-        Ok(review) => {
-            ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], review).into_response()
-        }
+        Ok(review) => (
+            [(
+                header::CONTENT_TYPE,
+                HeaderValue::from_static("application/json"),
+            )],
+            review,
+        )
+            .into_response(),
         Err(rejection) => reject(&app, &rejection),
     };
     app.metrics.time(route, started.elapsed());
     // The caller's next request then goes to another replica, and cannot meet a closing connection.
     if version < Version::HTTP_2 && app.draining.is_cancelled() {
-        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        response
+            .headers_mut()
+            .insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response
 }
@@ -64,10 +76,21 @@ async fn answer(
     // Under half, so that an answer that waited for the cluster in vain is sent within half.
     let longest_wait = timeout(request.uri().query()) * 2 / 5;
     let deadline = started + longest_wait;
-    let body = Arc::new(app.budget.read(request.into_body(), app.args.read_timeout).await?);
+    let body = Arc::new(
+        app.budget
+            .read(request.into_body(), app.args.read_timeout)
+            .await?,
+    );
     let lane = app.lanes.choose(&body).await;
     let (config, known) = (app.config.load_full(), Known::default());
-    let mut case = Case { app: Arc::clone(app), config, route, body, deadline, known };
+    let mut case = Case {
+        app: Arc::clone(app),
+        config,
+        route,
+        body,
+        deadline,
+        known,
+    };
     let mut start_by = deadline;
     loop {
         let step;
@@ -78,7 +101,11 @@ async fn answer(
         match step? {
             Step::Answer(answer) => return Ok(Held::answered(case.body, answer)),
             Step::LookUp(lookup) => {
-                let webhook = Webhook { config: &case.config, cluster: &app.cluster, deadline };
+                let webhook = Webhook {
+                    config: &case.config,
+                    cluster: &app.cluster,
+                    deadline,
+                };
                 // This future is large, and every request would carry it even when nothing is asked.
                 Box::pin(webhook.look_up(lookup, &mut case.known)).await;
                 // The lookup may have lasted until the deadline, and the request still needs another turn.
@@ -105,24 +132,37 @@ enum Step {
 
 impl Case {
     fn attempt(&mut self) -> Result<Step, Rejection> {
-        let review =
-            Review::parse(self.body.bytes()).map_err(|error| Rejection::BadRequest(error.to_string()))?;
-        let webhook = Webhook { config: &self.config, cluster: &self.app.cluster, deadline: self.deadline };
-        Ok(match webhook.attempt(self.route, &review, &mut self.known) {
-            Ok(outcome) => {
-                self.app.metrics.count(self.route, review.subject(), &outcome);
-                log(self.route, &review, &outcome);
-                Step::Answer(response::encode(&review, &outcome))
-            }
-            Err(lookup) => Step::LookUp(lookup),
-        })
+        let review = Review::parse(self.body.bytes())
+            .map_err(|error| Rejection::BadRequest(error.to_string()))?;
+        let webhook = Webhook {
+            config: &self.config,
+            cluster: &self.app.cluster,
+            deadline: self.deadline,
+        };
+        Ok(
+            match webhook.attempt(self.route, &review, &mut self.known) {
+                Ok(outcome) => {
+                    self.app
+                        .metrics
+                        .count(self.route, review.subject(), &outcome);
+                    log(self.route, &review, &outcome);
+                    Step::Answer(response::encode(&review, &outcome))
+                }
+                Err(lookup) => Step::LookUp(lookup),
+            },
+        )
     }
 }
 
 /// How long the API server will wait, which it says as `?timeout=10s`.
 fn timeout(query: Option<&str>) -> Duration {
-    let stated = query.unwrap_or_default().split('&').find_map(|pair| pair.strip_prefix("timeout="));
-    let stated = stated.and_then(|text| humantime::parse_duration(text).ok()).filter(|time| !time.is_zero());
+    let stated = query
+        .unwrap_or_default()
+        .split('&')
+        .find_map(|pair| pair.strip_prefix("timeout="));
+    let stated = stated
+        .and_then(|text| humantime::parse_duration(text).ok())
+        .filter(|time| !time.is_zero());
     stated.map_or(DEFAULT_TIMEOUT, |time| time.min(MAX_TIMEOUT))
 }
 
@@ -146,7 +186,11 @@ fn log(route: Route, review: &Review, outcome: &Outcome) {
             )
         };
     }
-    if outcome.patch.is_empty() && outcome.verdict.findings.is_empty() { line!(debug) } else { line!(info) }
+    if outcome.patch.is_empty() && outcome.verdict.findings.is_empty() {
+        line!(debug)
+    } else {
+        line!(info)
+    }
 }
 
 fn reject(app: &App, rejection: &Rejection) -> Response {

@@ -19,18 +19,26 @@ pub struct Files {
 impl Files {
     pub async fn load(args: &Args, slot: Arc<Slot>) -> Result<Self, Error> {
         let certificate_and_key = args.tls_cert.clone().zip(args.tls_key.clone());
-        let mut files = Self { certificate_and_key, slot, client_ca: None };
+        let mut files = Self {
+            certificate_and_key,
+            slot,
+            client_ca: None,
+        };
         files.reload_pair().await?;
         if let Some(path) = &args.client_ca {
-            let client_ca = ClientCa::new(read(path).await?)
-                .map_err(|flaw| Error::ClientCa { path: path.clone(), flaw })?;
+            let client_ca = ClientCa::new(read(path).await?).map_err(|flaw| Error::ClientCa {
+                path: path.clone(),
+                flaw,
+            })?;
             files.client_ca = Some((path.clone(), Arc::new(client_ca)));
         }
         Ok(files)
     }
 
     pub fn client_ca(&self) -> Option<Arc<ClientCa>> {
-        self.client_ca.as_ref().map(|(_, client_ca)| Arc::clone(client_ca))
+        self.client_ca
+            .as_ref()
+            .map(|(_, client_ca)| Arc::clone(client_ca))
     }
 
     /// A bad pair does not hold up a good client CA, nor the reverse.
@@ -41,10 +49,13 @@ impl Files {
     }
 
     async fn reload_pair(&self) -> Result<(), Error> {
-        let Some((certificate, key)) = &self.certificate_and_key else { return Ok(()) };
+        let Some((certificate, key)) = &self.certificate_and_key else {
+            return Ok(());
+        };
         let (certificate_pem, key_pem) = (read(certificate).await?, read(key).await?);
-        let is_same =
-            |pair: Arc<Pair>| pair.certificate_pem() == certificate_pem && pair.key_pem() == key_pem;
+        let is_same = |pair: Arc<Pair>| {
+            pair.certificate_pem() == certificate_pem && pair.key_pem() == key_pem
+        };
         if !self.slot.current().is_some_and(is_same) {
             let pair = Pair::parse(&certificate_pem, &key_pem).map_err(|flaw| Error::Pair {
                 certificate: certificate.clone(),
@@ -57,11 +68,21 @@ impl Files {
     }
 
     async fn reload_client_ca(&self) -> Result<(), Error> {
-        let Some((path, client_ca)) = &self.client_ca else { return Ok(()) };
-        client_ca.update(read(path).await?).map_err(|flaw| Error::ClientCa { path: path.clone(), flaw })
+        let Some((path, client_ca)) = &self.client_ca else {
+            return Ok(());
+        };
+        client_ca
+            .update(read(path).await?)
+            .map_err(|flaw| Error::ClientCa {
+                path: path.clone(),
+                flaw,
+            })
     }
 }
 
 async fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    tokio::fs::read(path).await.map_err(|cause| Error::Read { path: path.to_owned(), cause })
+    tokio::fs::read(path).await.map_err(|cause| Error::Read {
+        path: path.to_owned(),
+        cause,
+    })
 }

@@ -58,8 +58,14 @@ pub enum Error {
 
 fn failed_to(action: &'static str) -> impl Fn(kube::Error) -> Error {
     move |error| match error {
-        kube::Error::Api(status) => Error::Api { action, cause: status.message },
-        other => Error::Api { action, cause: other.to_string() },
+        kube::Error::Api(status) => Error::Api {
+            action,
+            cause: status.message,
+        },
+        other => Error::Api {
+            action,
+            cause: other.to_string(),
+        },
     }
 }
 
@@ -90,7 +96,16 @@ impl Keeper {
     pub fn new(client: Client, names: Names, timing: Timing, slot: Arc<Slot>) -> Self {
         let host = format!("{}.{}.svc", names.service, client.default_namespace());
         let secrets = Api::default_namespaced(client.clone());
-        Self { client, secrets, names, host, timing, slot, held: None, last_seen: None }
+        Self {
+            client,
+            secrets,
+            names,
+            host,
+            timing,
+            slot,
+            held: None,
+            last_seen: None,
+        }
     }
 
     /// Does everything that is due at `now`.
@@ -107,7 +122,11 @@ impl Keeper {
     pub(super) async fn round(&mut self, now: SystemTime) -> Result<bool, Error> {
         // The registrations are read first. A bundle is then never older than the one that it replaces.
         let registrations = self.registrations().await?;
-        let secret = self.secrets.get_opt(&self.names.secret).await.map_err(failed_to("read the Secret"))?;
+        let secret = self
+            .secrets
+            .get_opt(&self.names.secret)
+            .await
+            .map_err(failed_to("read the Secret"))?;
         let Some(secret) = secret else {
             self.create_secret(registrations.first()).await?;
             return Ok(true);
@@ -117,8 +136,14 @@ impl Keeper {
             self.held.clone_from(&stored);
         }
         let request = request_on(&secret);
-        let bundles: Vec<_> = registrations.iter().flat_map(Registration::bundles).collect();
-        let since = self.seen_since((stored.as_ref().map(Material::bundle), bundles.clone()), now);
+        let bundles: Vec<_> = registrations
+            .iter()
+            .flat_map(Registration::bundles)
+            .collect();
+        let since = self.seen_since(
+            (stored.as_ref().map(Material::bundle), bundles.clone()),
+            now,
+        );
         let situation = Situation {
             stored: stored.as_ref(),
             held: self.held.as_ref(),
@@ -140,8 +165,10 @@ impl Keeper {
             }
         }
         // After a bundle is published, this waits for the next round, which has the new `resourceVersion`.
-        let owned: Vec<_> =
-            registrations.iter().filter(|one| plan.publish.is_none() && one.is_owned()).collect();
+        let owned: Vec<_> = registrations
+            .iter()
+            .filter(|one| plan.publish.is_none() && one.is_owned())
+            .collect();
         for registration in &owned {
             outcome = outcome.and(registration.disown().await);
         }
@@ -166,11 +193,16 @@ impl Keeper {
     /// Those that exist. One may have been removed in an emergency.
     async fn registrations(&self) -> Result<Vec<Registration>, Error> {
         let mut found = Vec::new();
-        for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
+        for kind in [
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration",
+        ] {
             let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", kind);
             let api = Api::all_with(self.client.clone(), &ApiResource::from_gvk(&kind));
-            let object =
-                api.get_opt(&self.names.registration).await.map_err(failed_to("read a registration"))?;
+            let object = api
+                .get_opt(&self.names.registration)
+                .await
+                .map_err(failed_to("read a registration"))?;
             found.extend(object.map(|object| Registration { api, object }));
         }
         Ok(found)
@@ -179,17 +211,22 @@ impl Keeper {
     /// Creates it empty, by server-side apply: RBAC can limit that to one name, and a POST it cannot.
     async fn create_secret(&self, sibling: Option<&Registration>) -> Result<(), Error> {
         // With Helm's marks it is still part of the release, to upgrade and to uninstall.
-        let marks = |of: fn(&DynamicObject) -> &BTreeMap<String, String>, prefix| -> BTreeMap<_, _> {
-            let all = sibling.into_iter().flat_map(|sibling| of(&sibling.object));
-            all.filter(|(key, _)| key.starts_with(prefix)).collect()
-        };
+        let marks =
+            |of: fn(&DynamicObject) -> &BTreeMap<String, String>, prefix| -> BTreeMap<_, _> {
+                let all = sibling.into_iter().flat_map(|sibling| of(&sibling.object));
+                all.filter(|(key, _)| key.starts_with(prefix)).collect()
+            };
         let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {
             "name": self.names.secret,
             "labels": marks(ResourceExt::labels, "app.kubernetes.io/managed-by"),
             "annotations": marks(ResourceExt::annotations, "meta.helm.sh/"),
         }});
         let params = PatchParams::apply(FIELD_MANAGER);
-        match self.secrets.patch(&self.names.secret, &params, &Patch::Apply(secret)).await {
+        match self
+            .secrets
+            .patch(&self.names.secret, &params, &Patch::Apply(secret))
+            .await
+        {
             Ok(_) => tracing::info!(secret = self.names.secret, "created the missing Secret"),
             Err(kube::Error::Api(status)) if status.code == 409 => {}
             Err(error) => return Err(failed_to("create the Secret")(error)),
@@ -203,13 +240,24 @@ impl Keeper {
         change: Change<'_>,
         situation: &Situation<'_>,
     ) -> Result<(), Error> {
-        change.apply(&self.host, &self.timing, situation.now)?.write(secret.data.get_or_insert_default());
+        change
+            .apply(&self.host, &self.timing, situation.now)?
+            .write(secret.data.get_or_insert_default());
         // In the same write, so that a request is carried out exactly once.
-        if situation.request.is_some_and(|request| change.fulfils(request)) {
+        if situation
+            .request
+            .is_some_and(|request| change.fulfils(request))
+        {
             secret.annotations_mut().remove(ROTATE);
         }
-        let params = PostParams { field_manager: Some(FIELD_MANAGER.into()), ..PostParams::default() };
-        let result = self.secrets.replace(&self.names.secret, &params, &secret).await;
+        let params = PostParams {
+            field_manager: Some(FIELD_MANAGER.into()),
+            ..PostParams::default()
+        };
+        let result = self
+            .secrets
+            .replace(&self.names.secret, &params, &secret)
+            .await;
         if won(result).map_err(failed_to("update the Secret"))? {
             tracing::info!(secret = self.names.secret, "{}", change.summary());
         }
@@ -221,7 +269,9 @@ fn stored_in(secret: &Secret) -> Result<Option<Material>, Error> {
     if let Some(kind) = secret.type_.as_ref().filter(|kind| *kind != "Opaque") {
         return Err(Error::Foreign(kind.clone()));
     }
-    let Some(data) = &secret.data else { return Ok(None) };
+    let Some(data) = &secret.data else {
+        return Ok(None);
+    };
     Material::read(data).map_err(|NewerFormat(format)| Error::NewerFormat(format))
 }
 
@@ -247,12 +297,17 @@ struct Registration {
 
 impl Registration {
     fn webhooks(&self) -> impl Iterator<Item = &Value> {
-        self.object.data["webhooks"].as_array().into_iter().flatten()
+        self.object.data["webhooks"]
+            .as_array()
+            .into_iter()
+            .flatten()
     }
 
     fn bundles(&self) -> impl Iterator<Item = Vec<u8>> {
         self.webhooks().map(|webhook| {
-            let encoded = webhook["clientConfig"]["caBundle"].as_str().unwrap_or_default();
+            let encoded = webhook["clientConfig"]["caBundle"]
+                .as_str()
+                .unwrap_or_default();
             BASE64_STANDARD.decode(encoded).unwrap_or_default()
         })
     }
@@ -266,16 +321,27 @@ impl Registration {
     /// A server-side apply cannot change a field that another manager owns. Helm 4 would otherwise fail halfway through
     /// a switch to `tls.mode=secret`, with the new certificate served and not trusted.
     async fn disown(&self) -> Result<(), Error> {
-        let mut others: Vec<_> =
-            self.object.managed_fields().iter().filter(|entry| !is_ours(entry)).cloned().collect();
+        let mut others: Vec<_> = self
+            .object
+            .managed_fields()
+            .iter()
+            .filter(|entry| !is_ours(entry))
+            .cloned()
+            .collect();
         if others.is_empty() {
             // The API server ignores an empty list, and clears the field for one empty entry.
             others.push(ManagedFieldsEntry::default());
         }
-        let metadata = json!({"resourceVersion": self.object.resource_version(), "managedFields": others});
+        let metadata =
+            json!({"resourceVersion": self.object.resource_version(), "managedFields": others});
         let patch = Patch::Merge(json!({"metadata": metadata}));
-        let result = self.api.patch(&self.object.name_any(), &PatchParams::default(), &patch).await;
-        won(result).map(drop).map_err(failed_to("give up the ownership of caBundle"))
+        let result = self
+            .api
+            .patch(&self.object.name_any(), &PatchParams::default(), &patch)
+            .await;
+        won(result)
+            .map(drop)
+            .map_err(failed_to("give up the ownership of caBundle"))
     }
 
     /// Patches `caBundle` alone, so that every other field stays with whoever applied it.
@@ -284,12 +350,17 @@ impl Registration {
             return Ok(());
         }
         let client_config = json!({"caBundle": BASE64_STANDARD.encode(bundle)});
-        let webhooks = self.webhooks().map(|old| json!({"name": old["name"], "clientConfig": client_config}));
+        let webhooks = self
+            .webhooks()
+            .map(|old| json!({"name": old["name"], "clientConfig": client_config}));
         let patch = Patch::Strategic(json!({
             "metadata": {"resourceVersion": self.object.resource_version()},
             "webhooks": webhooks.collect::<Value>(),
         }));
-        let params = PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() };
+        let params = PatchParams {
+            field_manager: Some(FIELD_MANAGER.into()),
+            ..PatchParams::default()
+        };
         let name = self.object.name_any();
         if won(self.api.patch(&name, &params, &patch).await)
             .map_err(failed_to("set a registration's caBundle"))?

@@ -82,8 +82,12 @@ impl Callers {
             roots.add(certificate).map_err(|_| Flaw::Certificate)?;
         }
         let provider = Arc::new(aws_lc_rs::default_provider());
-        let verifier = WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider).build();
-        Ok(Self { pem, verifier: verifier.map_err(|_| Flaw::Certificate)? })
+        let verifier =
+            WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider).build();
+        Ok(Self {
+            pem,
+            verifier: verifier.map_err(|_| Flaw::Certificate)?,
+        })
     }
 }
 
@@ -113,7 +117,10 @@ impl ClientCertVerifier for ClientCa {
         intermediates: &[CertificateDer<'_>],
         now: UnixTime,
     ) -> Result<ClientCertVerified, rustls::Error> {
-        self.0.load().verifier.verify_client_cert(end_entity, intermediates, now)
+        self.0
+            .load()
+            .verifier
+            .verify_client_cert(end_entity, intermediates, now)
     }
 
     fn verify_tls12_signature(
@@ -122,7 +129,10 @@ impl ClientCertVerifier for ClientCa {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.0.load().verifier.verify_tls12_signature(message, certificate, signature)
+        self.0
+            .load()
+            .verifier
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -131,7 +141,10 @@ impl ClientCertVerifier for ClientCa {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.0.load().verifier.verify_tls13_signature(message, certificate, signature)
+        self.0
+            .load()
+            .verifier
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

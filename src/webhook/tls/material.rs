@@ -56,10 +56,16 @@ impl Material {
         let rotation = match (get(data, "next-ca.crt"), get(data, "previous-ca.crt")) {
             (None, None) => Rotation::Idle,
             (Some(_), None) => Rotation::Next(ca("next-ca.crt", "next-ca.key")?),
-            (None, Some(pem)) if pair::certificates(pem).is_ok() => Rotation::Previous(pem.to_vec()),
+            (None, Some(pem)) if pair::certificates(pem).is_ok() => {
+                Rotation::Previous(pem.to_vec())
+            }
             _ => return None,
         };
-        Some(Self { ca: ca("ca.crt", "ca.key")?, serving: pair("tls.crt", "tls.key")?, rotation })
+        Some(Self {
+            ca: ca("ca.crt", "ca.key")?,
+            serving: pair("tls.crt", "tls.key")?,
+            rotation,
+        })
     }
 
     pub fn write(&self, data: &mut Data) {

@@ -35,7 +35,12 @@ const POLL: Duration = Duration::from_secs(2);
 #[group(skip)]
 pub struct Args {
     /// The serving certificate and its chain, as PEM. It is reloaded when it changes
-    #[arg(long, value_name = "FILE", requires = "tls_key", required_unless_present = "tls_secret")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "tls_key",
+        required_unless_present = "tls_secret"
+    )]
     tls_cert: Option<PathBuf>,
 
     /// The key of --tls-cert, as PEM
@@ -69,7 +74,11 @@ pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot serve {} with {}: {flaw}", certificate.display(), key.display())]
-    Pair { certificate: PathBuf, key: PathBuf, flaw: pair::Flaw },
+    Pair {
+        certificate: PathBuf,
+        key: PathBuf,
+        flaw: pair::Flaw,
+    },
     #[error("cannot check callers against {}: {flaw}", path.display())]
     ClientCa { path: PathBuf, flaw: pair::Flaw },
     #[error(
@@ -100,7 +109,10 @@ impl Tls {
 /// Loads the files that `args` names and keeps the configuration current from then on.
 ///
 /// It does not wait for the cluster. `on_failure` is called for each poll that fails.
-pub async fn start(args: &Args, on_failure: impl Fn() + Send + Sync + 'static) -> Result<Tls, Error> {
+pub async fn start(
+    args: &Args,
+    on_failure: impl Fn() + Send + Sync + 'static,
+) -> Result<Tls, Error> {
     let slot = Arc::new(Slot::default());
     let files = Files::load(args, Arc::clone(&slot)).await?;
     let keeper = match &args.tls_secret {
@@ -128,19 +140,25 @@ pub async fn start(args: &Args, on_failure: impl Fn() + Send + Sync + 'static) -
             }
         });
     }
-    Ok(Tls { config: Arc::new(config), slot })
+    Ok(Tls {
+        config: Arc::new(config),
+        slot,
+    })
 }
 
 async fn keeper(args: &Args, secret: &Name, slot: Arc<Slot>) -> Result<Keeper, Error> {
     if !args.timing.leaves_time_to_rotate() {
         return Err(Error::CaLifetime);
     }
-    let mut config = kube::Config::infer().await.map_err(|error| Error::NoCluster(error.to_string()))?;
+    let mut config = kube::Config::infer()
+        .await
+        .map_err(|error| Error::NoCluster(error.to_string()))?;
     // The next poll is the retry, and it starts from what is true by then.
     config.default_retry = false;
     config.connect_timeout = Some(Duration::from_secs(5));
     config.read_timeout = Some(Duration::from_secs(10));
-    let client = kube::Client::try_from(config).map_err(|error| Error::NoCluster(error.to_string()))?;
+    let client =
+        kube::Client::try_from(config).map_err(|error| Error::NoCluster(error.to_string()))?;
     let names = Names {
         secret: secret.to_string(),
         service: args.service_name.to_string(),
@@ -157,14 +175,20 @@ struct Outcomes {
 
 impl Outcomes {
     fn new(on_failure: Arc<dyn Fn() + Send + Sync>) -> Self {
-        Self { on_failure, last: None }
+        Self {
+            on_failure,
+            last: None,
+        }
     }
 
     fn record(&mut self, outcome: Result<(), impl std::error::Error>) {
         let failure = outcome.err().map(|error| error.to_string());
         match &failure {
             _ if failure == self.last => {}
-            Some(error) => tracing::warn!(error, "certificates are not up to date; those in use stay in use"),
+            Some(error) => tracing::warn!(
+                error,
+                "certificates are not up to date; those in use stay in use"
+            ),
             None => tracing::info!("certificates are up to date again"),
         }
         if failure.is_some() {

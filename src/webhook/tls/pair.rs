@@ -6,8 +6,8 @@ use std::{
 };
 
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer,
-    KeyPair, KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose,
 };
 use rustls::{
     RootCertStore,
@@ -38,7 +38,9 @@ pub enum Flaw {
 /// The certificates in PEM text, of which there is at least one.
 pub fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, Flaw> {
     let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
-    all.ok().filter(|all| !all.is_empty()).ok_or(Flaw::Certificate)
+    all.ok()
+        .filter(|all| !all.is_empty())
+        .ok_or(Flaw::Certificate)
 }
 
 #[derive(Clone)]
@@ -61,18 +63,18 @@ impl Pair {
     pub fn parse(certificate_pem: &[u8], key_pem: &[u8]) -> Result<Self, Flaw> {
         let chain = certificates(certificate_pem)?;
         let der = chain.first().cloned().ok_or(Flaw::Certificate)?;
-        let (_, parsed) = x509_parser::parse_x509_certificate(&der).map_err(|_| Flaw::Certificate)?;
+        let (_, parsed) =
+            x509_parser::parse_x509_certificate(&der).map_err(|_| Flaw::Certificate)?;
         let not_before = parsed.validity().not_before.to_datetime().into();
         let not_after = parsed.validity().not_after.to_datetime().into();
 
         let key = PrivateKeyDer::from_pem_slice(key_pem).map_err(|_| Flaw::Key)?;
-        let certified = CertifiedKey::from_der(chain, key, &aws_lc_rs::default_provider()).map_err(
-            |error| match error {
+        let certified = CertifiedKey::from_der(chain, key, &aws_lc_rs::default_provider())
+            .map_err(|error| match error {
                 rustls::Error::InconsistentKeys(_) => Flaw::Mismatch,
                 rustls::Error::InvalidCertificate(_) => Flaw::Certificate,
                 _ => Flaw::Key,
-            },
-        )?;
+            })?;
         Ok(Self {
             certificate_pem: certificate_pem.to_vec(),
             key_pem: key_pem.to_vec(),
@@ -84,12 +86,18 @@ impl Pair {
     }
 
     pub fn new_ca(now: SystemTime, lifetime: Duration) -> Result<Self, Flaw> {
-        let name = format!("flink-admission CA {}", OffsetDateTime::from(now).unix_timestamp());
+        let name = format!(
+            "flink-admission CA {}",
+            OffsetDateTime::from(now).unix_timestamp()
+        );
         let mut params = params(Vec::new(), &name, now, lifetime)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let key = KeyPair::generate()?;
-        Self::parse(params.self_signed(&key)?.pem().as_bytes(), key.serialize_pem().as_bytes())
+        Self::parse(
+            params.self_signed(&key)?.pem().as_bytes(),
+            key.serialize_pem().as_bytes(),
+        )
     }
 
     /// A serving certificate for `host`, signed by this CA.
@@ -116,14 +124,21 @@ impl Pair {
 
     /// Whether a caller who trusts the CAs in `bundle` accepts this certificate from `host`.
     pub fn is_accepted(&self, bundle: &[u8], host: &str, now: SystemTime) -> bool {
-        let (Ok(parsed), Ok(host)) = (ParsedCertificate::try_from(&self.der), ServerName::try_from(host))
-        else {
+        let (Ok(parsed), Ok(host)) = (
+            ParsedCertificate::try_from(&self.der),
+            ServerName::try_from(host),
+        ) else {
             return false;
         };
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates(bundle).unwrap_or_default());
-        let now = UnixTime::since_unix_epoch(now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
-        let algorithms = aws_lc_rs::default_provider().signature_verification_algorithms.all;
+        let now = UnixTime::since_unix_epoch(
+            now.duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default(),
+        );
+        let algorithms = aws_lc_rs::default_provider()
+            .signature_verification_algorithms
+            .all;
         verify_server_cert_signed_by_trust_anchor(&parsed, &roots, &[], now, algorithms).is_ok()
             && verify_server_name(&parsed, &host).is_ok()
     }

@@ -50,7 +50,10 @@ impl Timing {
 fn duration(text: &str) -> Result<Duration, String> {
     let duration = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     let allowed = Duration::from_secs(10)..=Duration::from_hours(100 * 366 * 24);
-    allowed.contains(&duration).then_some(duration).ok_or_else(|| "it must be from 10s to 100y".into())
+    allowed
+        .contains(&duration)
+        .then_some(duration)
+        .ok_or_else(|| "it must be from 10s to 100y".into())
 }
 
 /// What a user asks for with the Secret's `flink-admission/rotate` annotation.
@@ -101,37 +104,65 @@ pub enum Change<'a> {
 }
 
 pub fn plan<'a>(situation: &Situation<'a>, host: &str, timing: &Timing) -> Plan<'a> {
-    let &Situation { stored, held, request, bundles, unchanged_for, now } = situation;
+    let &Situation {
+        stored,
+        held,
+        request,
+        bundles,
+        unchanged_for,
+        now,
+    } = situation;
     let is_alive = |material: &&Material| now < material.ca.not_after();
 
     let Some(material) = stored.filter(is_alive) else {
-        let in_force = bundles.iter().map(Vec::as_slice).find(|bundle| pair::certificates(bundle).is_ok());
+        let in_force = bundles
+            .iter()
+            .map(Vec::as_slice)
+            .find(|bundle| pair::certificates(bundle).is_ok());
         let change = match held.filter(is_alive) {
             Some(held) => Some(Change::Restore(held)),
             None if in_force.is_some() && unchanged_for < RESTORE_GRACE => None,
             None => Some(Change::Generate { in_force }),
         };
-        return Plan { change, ..Plan::default() };
+        return Plan {
+            change,
+            ..Plan::default()
+        };
     };
 
-    let Material { ca, serving, rotation } = material;
+    let Material {
+        ca,
+        serving,
+        rotation,
+    } = material;
     let bundle = material.bundle();
     let is_published = bundles.iter().all(|found| *found == bundle);
     let has_waited = |wait| is_published && unchanged_for >= wait;
     let is_sound = serving.is_accepted(ca.certificate_pem(), host, now);
-    let is_trusted = is_sound && bundles.iter().all(|found| serving.is_accepted(found, host, now));
+    let is_trusted = is_sound
+        && bundles
+            .iter()
+            .all(|found| serving.is_accepted(found, host, now));
 
     // A request for a new CA during a rotation stays on the Secret until that one is over.
     let change = match rotation {
-        Rotation::Next(next) if has_waited(timing.ca_settle) => Some(Change::Switch { from: ca, to: next }),
+        Rotation::Next(next) if has_waited(timing.ca_settle) => {
+            Some(Change::Switch { from: ca, to: next })
+        }
         Rotation::Previous(_) if has_waited(timing.ca_overlap) => Some(Change::Retire(material)),
         _ if !is_sound || serving.is_due(now) || request == Some(Request::Certificate) => {
             Some(Change::Renew(material))
         }
-        Rotation::Idle if ca.is_due(now) || request == Some(Request::Ca) => Some(Change::Announce(material)),
+        Rotation::Idle if ca.is_due(now) || request == Some(Request::Ca) => {
+            Some(Change::Announce(material))
+        }
         _ => None,
     };
-    Plan { serve: is_trusted.then_some(serving), publish: (!is_published).then_some(bundle), change }
+    Plan {
+        serve: is_trusted.then_some(serving),
+        publish: (!is_published).then_some(bundle),
+        change,
+    }
 }
 
 impl Change<'_> {
@@ -139,16 +170,28 @@ impl Change<'_> {
     pub fn apply(self, host: &str, timing: &Timing, now: SystemTime) -> Result<Material, Flaw> {
         let new_ca = || Pair::new_ca(now, timing.ca_lifetime);
         let signed_by = |ca: Pair, rotation| {
-            Ok(Material { serving: ca.issue(host, now, timing.certificate_lifetime)?, ca, rotation })
+            Ok(Material {
+                serving: ca.issue(host, now, timing.certificate_lifetime)?,
+                ca,
+                rotation,
+            })
         };
         let previous = |pem: &[u8]| Rotation::Previous(pem.to_vec());
         match self {
-            Self::Generate { in_force } => signed_by(new_ca()?, in_force.map_or(Rotation::Idle, previous)),
+            Self::Generate { in_force } => {
+                signed_by(new_ca()?, in_force.map_or(Rotation::Idle, previous))
+            }
             Self::Restore(held) => Ok(held.clone()),
             Self::Renew(old) => signed_by(old.ca.clone(), old.rotation.clone()),
-            Self::Announce(old) => Ok(Material { rotation: Rotation::Next(new_ca()?), ..old.clone() }),
+            Self::Announce(old) => Ok(Material {
+                rotation: Rotation::Next(new_ca()?),
+                ..old.clone()
+            }),
             Self::Switch { from, to } => signed_by(to.clone(), previous(from.certificate_pem())),
-            Self::Retire(old) => Ok(Material { rotation: Rotation::Idle, ..old.clone() }),
+            Self::Retire(old) => Ok(Material {
+                rotation: Rotation::Idle,
+                ..old.clone()
+            }),
         }
     }
 

@@ -40,13 +40,20 @@ impl Reply {
 
 impl Api {
     pub fn send(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Reply {
-        let mut request = self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
+        let mut request = self
+            .client
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token);
         if !body.is_null() {
-            request = request.header("content-type", content_type).body(body.to_string());
+            request = request
+                .header("content-type", content_type)
+                .body(body.to_string());
         }
         let response = request.send().unwrap();
         let warnings = response.headers().get_all("warning").iter();
-        let warnings = warnings.map(|value| String::from_utf8_lossy(value.as_bytes()).into()).collect();
+        let warnings = warnings
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into())
+            .collect();
         let status = response.status().as_u16();
         Reply {
             status,
@@ -109,20 +116,31 @@ impl Api {
     #[track_caller]
     pub fn as_account(&self, namespace: &str, name: &str) -> Self {
         let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
-        let issued = self.post(&path, &json!({"spec": {"expirationSeconds": 7200}})).ok();
-        Self { token: issued["status"]["token"].as_str().unwrap().into(), ..self.clone() }
+        let issued = self
+            .post(&path, &json!({"spec": {"expirationSeconds": 7200}}))
+            .ok();
+        Self {
+            token: issued["status"]["token"].as_str().unwrap().into(),
+            ..self.clone()
+        }
     }
 }
 
 /// The API path of an object.
 pub fn path_of(object: &Value) -> String {
-    format!("{}/{}", collection_of(object), object["metadata"]["name"].as_str().unwrap())
+    format!(
+        "{}/{}",
+        collection_of(object),
+        object["metadata"]["name"].as_str().unwrap()
+    )
 }
 
 fn collection_of(object: &Value) -> String {
     let version = object["apiVersion"].as_str().unwrap();
     let root = if version.contains('/') { "apis" } else { "api" };
-    let namespace = object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}"));
+    let namespace = object["metadata"]["namespace"]
+        .as_str()
+        .map(|name| format!("/namespaces/{name}"));
     let kind = object["kind"].as_str().unwrap().to_lowercase();
     format!("/{root}/{version}{}/{kind}s", namespace.unwrap_or_default())
 }

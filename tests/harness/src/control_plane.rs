@@ -39,13 +39,23 @@ impl Launcher {
     /// Returns once the API server is ready, with the directory that holds its files.
     fn start(bin: &Path, flags: &[&str]) -> (Self, PathBuf) {
         let mut script = Command::new(repository("tests/lab/control-plane"));
-        script.arg("-b").arg(bin).args(flags.iter().flat_map(|flag| ["-f", flag]));
+        script
+            .arg("-b")
+            .arg(bin)
+            .args(flags.iter().flat_map(|flag| ["-f", flag]));
         script.args(["--", "sh", "-c", r#"echo "$CONTROL_PLANE" && exec cat"#]);
-        let mut child =
-            script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = script
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let Some(dir) = BufReader::new(child.stdout.take().unwrap()).lines().next() else {
             let log = child.wait_with_output().unwrap().stderr;
-            panic!("the control plane did not start: {}", String::from_utf8_lossy(&log));
+            panic!(
+                "the control plane did not start: {}",
+                String::from_utf8_lossy(&log)
+            );
         };
         (Self(child), dir.unwrap().into())
     }
@@ -71,23 +81,41 @@ impl ControlPlane {
         };
         let (launcher, dir) = Launcher::start(&bin, flags);
         let text = |name| fs::read_to_string(dir.join(name)).unwrap();
-        let (ca, admin) = (text("apiserver.crt"), read(dir.join("kubeconfig")).remove(0));
+        let (ca, admin) = (
+            text("apiserver.crt"),
+            read(dir.join("kubeconfig")).remove(0),
+        );
         let api = Api {
             client: client(ca.as_bytes()).build().unwrap(),
-            url: admin["clusters"][0]["cluster"]["server"].as_str().unwrap().into(),
+            url: admin["clusters"][0]["cluster"]["server"]
+                .as_str()
+                .unwrap()
+                .into(),
             token: admin["users"][0]["user"]["token"].as_str().unwrap().into(),
         };
         let apiserver = Pid(text("apiserver.pid").trim().parse().unwrap());
-        Some(Self { api, apiserver, ca, dir, _launcher: launcher })
+        Some(Self {
+            api,
+            apiserver,
+            ca,
+            dir,
+            _launcher: launcher,
+        })
     }
 
     /// Installs the CRDs of an operator release, from upstream's data.
     pub fn install_crds(&self, release: &str) -> Option<()> {
-        for crd in files_in(upstream("crds")?.join(release)).into_iter().flat_map(read) {
+        for crd in files_in(upstream("crds")?.join(release))
+            .into_iter()
+            .flat_map(read)
+        {
             self.api.apply([&crd]);
             let plural = crd["spec"]["names"]["plural"].as_str().unwrap();
             eventually(&path_of(&crd), || {
-                self.api.get(&format!("/apis/flink.apache.org/v1beta1/{plural}")).is_ok().then_some(())
+                self.api
+                    .get(&format!("/apis/flink.apache.org/v1beta1/{plural}"))
+                    .is_ok()
+                    .then_some(())
             });
         }
         Some(())
@@ -95,15 +123,17 @@ impl ControlPlane {
 
     /// Writes a kubeconfig for the identity that `api` has.
     pub fn kubeconfig(&self, api: &Api) -> PathBuf {
-        let cluster =
-            json!({"server": api.url, "certificate-authority-data": BASE64_STANDARD.encode(&self.ca)});
+        let cluster = json!({"server": api.url, "certificate-authority-data": BASE64_STANDARD.encode(&self.ca)});
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "test",
             "clusters": [{"name": "test", "cluster": cluster}],
             "users": [{"name": "test", "user": {"token": api.token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
         });
-        let (_, file) = tempfile::NamedTempFile::new_in(&self.dir).unwrap().keep().unwrap();
+        let (_, file) = tempfile::NamedTempFile::new_in(&self.dir)
+            .unwrap()
+            .keep()
+            .unwrap();
         fs::write(&file, config.to_string()).unwrap();
         file
     }

@@ -13,13 +13,21 @@ use crate::{files_in, repository, skip, tool};
 /// Runs `program` on the jars of a Flink release. It reads a question a line, and prints an answer a line.
 pub fn ask_flink(release: &str, program: &str, questions: &[String]) -> Option<Vec<String>> {
     has_java()?;
-    Some(ask(tool(&["flink", release])?.join("lib/*").as_os_str(), program, questions))
+    Some(ask(
+        tool(&["flink", release])?.join("lib/*").as_os_str(),
+        program,
+        questions,
+    ))
 }
 
 /// The same for any release from 1.15, of which only the jars can be had.
 pub fn ask_flink_jars(release: &str, program: &str, questions: &[String]) -> Option<Vec<String>> {
     has_java()?;
-    Some(ask(tool(&["flink-jars", release])?.join("lib/*").as_os_str(), program, questions))
+    Some(ask(
+        tool(&["flink-jars", release])?.join("lib/*").as_os_str(),
+        program,
+        questions,
+    ))
 }
 
 /// The operator release that `OPERATOR_VERSION` names, from `OPERATOR_JARS` or else from Maven.
@@ -38,19 +46,33 @@ impl Operator {
         };
         let mut jars = files_in(directory);
         // The standalone jar overrides classes of Flink's, so the official image puts it first.
-        jars.sort_by_key(|jar| !jar.to_string_lossy().contains("flink-kubernetes-standalone"));
+        jars.sort_by_key(|jar| {
+            !jar.to_string_lossy()
+                .contains("flink-kubernetes-standalone")
+        });
         Some(Self { version, jars })
     }
 
     /// `tests/oracle/Operator.java` says what can be asked.
     pub fn ask(&self, questions: &[String]) -> Vec<String> {
-        ask(&env::join_paths(&self.jars).unwrap(), "Operator.java", questions)
+        ask(
+            &env::join_paths(&self.jars).unwrap(),
+            "Operator.java",
+            questions,
+        )
     }
 }
 
 fn has_java() -> Option<()> {
-    let works = Command::new("javac").arg("-version").output().is_ok_and(|output| output.status.success());
-    if works { Some(()) } else { skip("no Java development kit is on PATH") }
+    let works = Command::new("javac")
+        .arg("-version")
+        .output()
+        .is_ok_and(|output| output.status.success());
+    if works {
+        Some(())
+    } else {
+        skip("no Java development kit is on PATH")
+    }
 }
 
 fn ask(class_path: &OsStr, program: &str, questions: &[String]) -> Vec<String> {
@@ -60,15 +82,26 @@ fn ask(class_path: &OsStr, program: &str, questions: &[String]) -> Vec<String> {
     let output = Command::new("java")
         // Log4j would write between the answers, and the operator's validator would ask the real DNS.
         .args(["-XX:TieredStopAtLevel=1", "-Dlog4j2.level=OFF"])
-        .arg(format!("-Djdk.net.hosts.file={}", repository("tests/oracle/hosts").display()))
+        .arg(format!(
+            "-Djdk.net.hosts.file={}",
+            repository("tests/oracle/hosts").display()
+        ))
         .arg("-cp")
         .arg(class_path)
         .arg(repository("tests/oracle").join(program))
         .stdin(input)
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let answers: Vec<_> = String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    let answers: Vec<_> = String::from_utf8(output.stdout)
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect();
     assert_eq!(answers.len(), questions.len(), "{:?}", answers.first());
     answers
 }

@@ -21,15 +21,24 @@ use serde_json::Value;
 
 /// Says that a test cannot run, past the test runner's capture. Under `CI=true` that is a failure.
 pub fn skip<T>(reason: &str) -> Option<T> {
-    assert!(env::var("CI").as_deref() != Ok("true"), "this test must run in CI: {reason}");
+    assert!(
+        env::var("CI").as_deref() != Ok("true"),
+        "this test must run in CI: {reason}"
+    );
     let test = thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
+    std::io::stderr()
+        .write_all(format!("SKIPPED {test}: {reason}\n").as_bytes())
+        .unwrap();
     None
 }
 
 /// A path below the repository's root.
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .join(path)
 }
 
 /// A path below the directory of upstream's CRDs, charts, examples and Pod Security cases.
@@ -42,7 +51,10 @@ pub fn upstream(path: &str) -> Option<PathBuf> {
 
 /// The prefix of a program that `tests/lab/tool` installs, such as `["flink", "1.20.3"]`.
 pub fn tool(name_and_version: &[&str]) -> Option<PathBuf> {
-    let output = Command::new(repository("tests/lab/tool")).args(name_and_version).output().unwrap();
+    let output = Command::new(repository("tests/lab/tool"))
+        .args(name_and_version)
+        .output()
+        .unwrap();
     if output.status.success() {
         Some(String::from_utf8(output.stdout).unwrap().trim().into())
     } else {
@@ -52,7 +64,10 @@ pub fn tool(name_and_version: &[&str]) -> Option<PathBuf> {
 
 /// The entries of a directory, in order.
 pub fn files_in(directory: impl AsRef<Path>) -> Vec<PathBuf> {
-    let mut files: Vec<_> = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut files: Vec<_> = fs::read_dir(directory)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
     files
 }
@@ -66,7 +81,9 @@ pub fn documents(yaml: &str) -> Vec<Value> {
 /// The objects in a YAML or JSON file.
 pub fn read(file: impl AsRef<Path>) -> Vec<Value> {
     let file = file.as_ref();
-    documents(&fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display())))
+    documents(
+        &fs::read_to_string(file).unwrap_or_else(|error| panic!("{}: {error}", file.display())),
+    )
 }
 
 /// Polls until `probe` gives something. The limit only keeps a broken test from hanging.
@@ -85,7 +102,9 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 /// Loopback ports that were free a moment ago.
 pub fn free_ports<const N: usize>() -> [u16; N] {
     let listeners = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    listeners.each_ref().map(|listener| listener.local_addr().unwrap().port())
+    listeners
+        .each_ref()
+        .map(|listener| listener.local_addr().unwrap().port())
 }
 
 /// An HTTP client for loopback that trusts only the given PEM certificates.
@@ -103,7 +122,10 @@ pub struct Pid(u32);
 impl Pid {
     /// Sends a signal by its name, such as `TERM` or `STOP`.
     pub fn signal(&self, name: &str) {
-        let sent = Command::new("kill").args(["-s", name, &self.0.to_string()]).status().unwrap();
+        let sent = Command::new("kill")
+            .args(["-s", name, &self.0.to_string()])
+            .status()
+            .unwrap();
         assert!(sent.success());
     }
 }

@@ -20,27 +20,48 @@ fn both_ports_listen_on_both_families_and_can_be_moved() {
         ("--set=port=10250,healthPort=9091", 10250, 9091),
         ("--set=port=null,healthPort=null", 8443, 8080),
     ] {
-        let Some(spec) = deployment(&[flag]) else { return };
+        let Some(spec) = deployment(&[flag]) else {
+            return;
+        };
         let container = &spec["template"]["spec"]["containers"][0];
-        let flags = [format!("\"--listen=[::]:{port}\""), format!("\"--health-listen=[::]:{health}\"")];
+        let flags = [
+            format!("\"--listen=[::]:{port}\""),
+            format!("\"--health-listen=[::]:{health}\""),
+        ];
         assert_contains(&container["args"].to_string(), &[&flags[0], &flags[1]]);
-        assert_eq!([0, 1].map(|index| container["ports"][index]["containerPort"].clone()), [port, health]);
+        assert_eq!(
+            [0, 1].map(|index| container["ports"][index]["containerPort"].clone()),
+            [port, health]
+        );
     }
 }
 
 #[test]
 fn on_the_host_network_a_rollout_needs_no_spare_node() {
-    let Some(spec) = deployment(&["--set=hostNetwork=true"]) else { return };
+    let Some(spec) = deployment(&["--set=hostNetwork=true"]) else {
+        return;
+    };
     assert_eq!(spec["template"]["spec"]["hostNetwork"], true);
-    assert_eq!(spec["strategy"]["rollingUpdate"], json!({"maxUnavailable": 1, "maxSurge": 0}));
+    assert_eq!(
+        spec["strategy"]["rollingUpdate"],
+        json!({"maxUnavailable": 1, "maxSurge": 0})
+    );
 }
 
 #[test]
 fn on_openshift_the_pod_names_no_seccomp_profile_and_no_user() {
     let context = |flag| Some(deployment(&[flag])?["template"]["spec"]["securityContext"].take());
-    let Some(elsewhere) = context("--api-versions=example.org/v1") else { return };
-    assert_eq!(elsewhere, json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}}));
-    for flag in ["--api-versions=security.openshift.io/v1", "--set=tls.mode=openshift"] {
+    let Some(elsewhere) = context("--api-versions=example.org/v1") else {
+        return;
+    };
+    assert_eq!(
+        elsewhere,
+        json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}})
+    );
+    for flag in [
+        "--api-versions=security.openshift.io/v1",
+        "--set=tls.mode=openshift",
+    ] {
         assert_eq!(context(flag), Some(json!({"runAsNonRoot": true})), "{flag}");
     }
 }
@@ -52,19 +73,33 @@ fn enforce_as_aks(api: &Api, path: &str) {
         return;
     }
     for webhook in object["webhooks"].as_array_mut().unwrap() {
-        let expressions = webhook["namespaceSelector"]["matchExpressions"].as_array_mut().unwrap();
+        let expressions = webhook["namespaceSelector"]["matchExpressions"]
+            .as_array_mut()
+            .unwrap();
         expressions
             .push(json!({"key": "kubernetes.azure.com/managedby", "operator": "NotIn", "values": ["aks"]}));
     }
-    api.put(&format!("{path}?fieldManager=admissionsenforcer"), &object).ok();
+    api.put(&format!("{path}?fieldManager=admissionsenforcer"), &object)
+        .ok();
 }
 
 #[test]
 fn helm_upgrades_on_aks() {
-    const UPGRADE: [&str; 4] = ["upgrade", "flink-admission", "chart", "--set=hostNetwork=true,port=9443"];
-    let Some(plane) = cluster(Release::Current) else { return };
+    const UPGRADE: [&str; 4] = [
+        "upgrade",
+        "flink-admission",
+        "chart",
+        "--set=hostNetwork=true,port=9443",
+    ];
+    let Some(plane) = cluster(Release::Current) else {
+        return;
+    };
     let paths = ["mutating-webhook", "validating-webhook"].map(|name| path_of(&manifest(name)));
-    let enforce = || paths.iter().for_each(|path| enforce_as_aks(&plane.api, path));
+    let enforce = || {
+        paths
+            .iter()
+            .for_each(|path| enforce_as_aks(&plane.api, path))
+    };
     run(&plane, "helm", &["install", "flink-admission", "chart"]);
     enforce();
     run(&plane, "helm", &UPGRADE);
@@ -74,8 +109,13 @@ fn helm_upgrades_on_aks() {
     plane.api.merge_patch(&paths[0], &unannotated).ok();
     enforce();
     let mut helm = client("helm").unwrap();
-    helm.env("KUBECONFIG", plane.kubeconfig(&plane.api)).arg("--namespace=flink-operator").args(UPGRADE);
-    assert_contains(&support::run(&mut helm, "").stderr, &["admissionsenforcer", "namespaceSelector"]);
+    helm.env("KUBECONFIG", plane.kubeconfig(&plane.api))
+        .arg("--namespace=flink-operator")
+        .args(UPGRADE);
+    assert_contains(
+        &support::run(&mut helm, "").stderr,
+        &["admissionsenforcer", "namespaceSelector"],
+    );
     succeeds(helm.arg("--force-conflicts"));
     enforce();
     run(&plane, "helm", &UPGRADE);
@@ -102,12 +142,18 @@ fn the_image_is_built_for_either_architecture() {
     }
     let directory = Folder::new();
     let root = directory.0.path();
-    for program in ["rustc", "cargo", "x86_64-linux-gnu-gcc", "aarch64-linux-gnu-gcc"] {
+    for program in [
+        "rustc",
+        "cargo",
+        "x86_64-linux-gnu-gcc",
+        "aarch64-linux-gnu-gcc",
+    ] {
         let file = directory.write(&format!("bin/{program}"), TOOLCHAIN);
         fs::set_permissions(file, fs::Permissions::from_mode(0o755)).unwrap();
     }
     let path = env::var_os("PATH").unwrap();
-    let path = env::join_paths(iter::once(root.join("bin")).chain(env::split_paths(&path))).unwrap();
+    let path =
+        env::join_paths(iter::once(root.join("bin")).chain(env::split_paths(&path))).unwrap();
     let build = |architecture: &str, libdir: &str| {
         let mut image = Command::new(repository("deploy/image"));
         image
@@ -121,7 +167,9 @@ fn the_image_is_built_for_either_architecture() {
     for (architecture, machine) in [("amd64", "x86_64"), ("arm64", "aarch64")] {
         let output = build(architecture, "bin");
         assert!(
-            output.stdout.ends_with(&format!("/flink-admission-1.2.3-{architecture}.tar\n")),
+            output
+                .stdout
+                .ends_with(&format!("/flink-admission-1.2.3-{architecture}.tar\n")),
             "{output:?}"
         );
         let archive = fs::read(output.stdout.trim()).unwrap();
@@ -133,8 +181,14 @@ fn the_image_is_built_for_either_architecture() {
                 machine.to_uppercase()
             ),
         ];
-        assert_contains(&String::from_utf8_lossy(&archive), &expected.each_ref().map(String::as_str));
+        assert_contains(
+            &String::from_utf8_lossy(&archive),
+            &expected.each_ref().map(String::as_str),
+        );
     }
-    assert_contains(&build("arm64", "absent").stderr, &["rustup target add aarch64-unknown-linux-gnu"]);
+    assert_contains(
+        &build("arm64", "absent").stderr,
+        &["rustup target add aarch64-unknown-linux-gnu"],
+    );
     assert_contains(&build("arm", "bin").stderr, &["must be amd64 or arm64"]);
 }

@@ -26,7 +26,10 @@ fn any_encoding_and_line_ending_gives_the_same_line() {
     assert_eq!(faulty_lines(&windows), [12]);
     assert_eq!(faulty_lines(FAULTY.replace('\n', "\r")), [12]);
     for unit in [u16::to_le_bytes, u16::to_be_bytes] {
-        assert_eq!(faulty_lines(windows.encode_utf16().flat_map(unit).collect::<Vec<_>>()), [12]);
+        assert_eq!(
+            faulty_lines(windows.encode_utf16().flat_map(unit).collect::<Vec<_>>()),
+            [12]
+        );
     }
 }
 
@@ -43,14 +46,16 @@ fn empty_documents_and_other_kinds_are_skipped() {
 fn anchors_and_merge_keys_are_followed() {
     let text = FAULTY
         .replace("jobManager: {", "jobManager: &both {")
-        .replace("taskManager: {resource: {memory: 1g}}", "taskManager: {<<: *both}");
+        .replace(
+            "taskManager: {resource: {memory: 1g}}",
+            "taskManager: {<<: *both}",
+        );
     assert_eq!(faulty_lines(text), [12]);
 }
 
 #[test]
 fn json_lists_streams_and_reviews_are_read() {
-    let list =
-        json!({"apiVersion": "v1", "kind": "List", "items": [object(), {"kind": "Service"}, object()]});
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": [object(), {"kind": "Service"}, object()]});
     let typed = json!({"apiVersion": object()["apiVersion"], "kind": "FlinkDeploymentList", "items": [{"metadata": {"name": "a"}, "spec": object()["spec"]}]});
     let mut in_review = review(&object(), None);
     in_review["request"]["namespace"] = "flink".into();
@@ -70,13 +75,27 @@ fn a_broken_file_is_named_with_its_line_and_the_rest_are_checked() {
     let folder = Folder::new();
     folder.write("a.yaml", format!("a: 1\n---\nb: 1\n c: 2\n---\n{FAULTY}"));
     folder.write("b.yaml", b"a: 1\nb: \xff\n");
-    folder.write("c.yaml", FAULTY.replace("name: orders", "annotations: {flink-admission/harden: true}"));
+    folder.write(
+        "c.yaml",
+        FAULTY.replace(
+            "name: orders",
+            "annotations: {flink-admission/harden: true}",
+        ),
+    );
     folder.write("deep/er/d.YML", FAULTY);
     folder.write("notes.txt", "a: [");
     folder.write(".git/e.yaml", "a: [");
-    let output = run(binary().current_dir(&folder.0).args(["check", "-o", "json", ".", "absent.yaml"]), "");
+    let output = run(
+        binary()
+            .current_dir(&folder.0)
+            .args(["check", "-o", "json", ".", "absent.yaml"]),
+        "",
+    );
     assert_eq!(
-        findings(&output).iter().map(|finding| &finding["file"]).collect::<Vec<_>>(),
+        findings(&output)
+            .iter()
+            .map(|finding| &finding["file"])
+            .collect::<Vec<_>>(),
         ["./a.yaml", "./deep/er/d.YML"]
     );
     assert_contains(
@@ -88,20 +107,35 @@ fn a_broken_file_is_named_with_its_line_and_the_rest_are_checked() {
             "error: absent.yaml: No such file",
         ],
     );
-    assert_eq!((output.code, output.stderr.matches("error:").count()), (2, 4));
+    assert_eq!(
+        (output.code, output.stderr.matches("error:").count()),
+        (2, 4)
+    );
 }
 
 #[test]
 fn the_namespace_flag_is_for_objects_that_name_none() {
-    assert_eq!(findings(&check(&["-o", "json", "--namespace", "etl"], FAULTY))[0]["namespace"], "etl");
+    assert_eq!(
+        findings(&check(&["-o", "json", "--namespace", "etl"], FAULTY))[0]["namespace"],
+        "etl"
+    );
 }
 
 #[test]
 fn a_misspelt_kind_is_not_skipped_in_silence() {
-    for (right, wrong) in [("FlinkDeployment", "Flinkdeployment"), ("flink.apache.org", "flink.apache.com")] {
+    for (right, wrong) in [
+        ("FlinkDeployment", "Flinkdeployment"),
+        ("flink.apache.org", "flink.apache.com"),
+    ] {
         let output = check(&[], FAULTY.replace(right, wrong));
-        assert_contains(&output.stderr, &["line 1: there is no kind", wrong, "write `FlinkDeployment`"]);
+        assert_contains(
+            &output.stderr,
+            &["line 1: there is no kind", wrong, "write `FlinkDeployment`"],
+        );
         assert_eq!(output.code, 2);
     }
-    assert_eq!(check(&[], FAULTY.replace("flink.apache.org", "other.example.org")).code, 0);
+    assert_eq!(
+        check(&[], FAULTY.replace("flink.apache.org", "other.example.org")).code,
+        0
+    );
 }

@@ -20,7 +20,11 @@ error[size/replicas]: The parallelism is unset or below 1, so the operator would
 ";
     assert_eq!(check(&[], FAULTY).stdout, expected);
     assert_contains(
-        &run(binary().args(["check", "-"]).env("CLICOLOR_FORCE", "1"), FAULTY).stdout,
+        &run(
+            binary().args(["check", "-"]).env("CLICOLOR_FORCE", "1"),
+            FAULTY,
+        )
+        .stdout,
         &["\u{1b}["],
     );
 }
@@ -40,15 +44,32 @@ fn json_has_the_fields_of_the_interface() {
 fn sarif_has_the_rule_and_the_place() {
     let folder = Folder::new();
     folder.write("my jobs/a.yaml", FAULTY);
-    let output = run(binary().current_dir(&folder.0).args(["check", "--output", "sarif", "."]), "");
+    let output = run(
+        binary()
+            .current_dir(&folder.0)
+            .args(["check", "--output", "sarif", "."]),
+        "",
+    );
     let sarif: Value = serde_json::from_str(&output.stdout).unwrap();
-    let (result, rules) = (&sarif["runs"][0]["results"][0], &sarif["runs"][0]["tool"]["driver"]["rules"]);
-    assert_eq!([&sarif["version"], &result["ruleId"], &result["level"]], ["2.1.0", "size/replicas", "error"]);
+    let (result, rules) = (
+        &sarif["runs"][0]["results"][0],
+        &sarif["runs"][0]["tool"]["driver"]["rules"],
+    );
+    assert_eq!(
+        [&sarif["version"], &result["ruleId"], &result["level"]],
+        ["2.1.0", "size/replicas", "error"]
+    );
     assert_eq!(
         result["locations"][0]["physicalLocation"],
         json!({"artifactLocation": {"uri": "my%20jobs/a.yaml"}, "region": {"startLine": 12}})
     );
-    assert!(rules.as_array().unwrap().iter().any(|rule| rule["id"] == result["ruleId"]));
+    assert!(
+        rules
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|rule| rule["id"] == result["ruleId"])
+    );
 }
 
 #[test]
@@ -58,11 +79,19 @@ fn no_form_repeats_a_secret() {
          - {{env: [{{name: A, value: hunter2}}], name: b}}\n"
     );
     let one_line = harness::documents(&yaml)[0].to_string();
-    for (input, form) in
-        [&yaml, &one_line].into_iter().flat_map(|input| ["text", "json", "sarif"].map(|form| (input, form)))
+    for (input, form) in [&yaml, &one_line]
+        .into_iter()
+        .flat_map(|input| ["text", "json", "sarif"].map(|form| (input, form)))
     {
         let output = check(&["--output", form], input);
-        assert_contains(&output.stdout, &["config/secret", "pod/image", "spec/unknown-field"]);
-        assert!(!format!("{output:?}").contains("hunter2"), "{}", output.stdout);
+        assert_contains(
+            &output.stdout,
+            &["config/secret", "pod/image", "spec/unknown-field"],
+        );
+        assert!(
+            !format!("{output:?}").contains("hunter2"),
+            "{}",
+            output.stdout
+        );
     }
 }

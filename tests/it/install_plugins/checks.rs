@@ -10,13 +10,15 @@ use super::{
 
 /// A repository with the jar and these checksum files, and the argument that downloads from it.
 fn repository(files: Vec<(&'static str, String)>, missing: u16) -> (Server, String) {
-    let server = Server::http(move |request| match request.target.strip_prefix("/fs.jar.") {
-        None => Reply::jar(),
-        Some(extension) => match files.iter().find(|(name, _)| *name == extension) {
-            Some((_, text)) => Reply::ok(text),
-            None => Reply::status(missing),
+    let server = Server::http(
+        move |request| match request.target.strip_prefix("/fs.jar.") {
+            None => Reply::jar(),
+            Some(extension) => match files.iter().find(|(name, _)| *name == extension) {
+                Some((_, text)) => Reply::ok(text),
+                None => Reply::status(missing),
+            },
         },
-    });
+    );
     let download = format!("fs={}#maven", server.url("/fs.jar"));
     (server, download)
 }
@@ -25,7 +27,10 @@ fn repository(files: Vec<(&'static str, String)>, missing: u16) -> (Server, Stri
 fn a_wrong_pin_is_refused_at_once() {
     let server = Server::http(|_| Reply::jar());
     let download = format!("fs={}#sha256={}", server.url("/"), "0".repeat(64));
-    Pod::new().refuses(&[&download], &format!("sha256 is {}, not the pinned one", digest::<Sha256>()));
+    Pod::new().refuses(
+        &[&download],
+        &format!("sha256 is {}, not the pinned one", digest::<Sha256>()),
+    );
     assert_eq!(server.targets().len(), 1);
 }
 
@@ -40,7 +45,11 @@ fn the_strongest_published_checksum_is_used() {
         for (first, (algorithm, _)) in files.iter().enumerate() {
             let (_server, download) = repository(files[first..].to_vec(), missing);
             let run = Pod::new().installs(&[&download]);
-            assert!(run.log.ends_with(&format!("{algorithm} checked\n")), "{}", run.log);
+            assert!(
+                run.log.ends_with(&format!("{algorithm} checked\n")),
+                "{}",
+                run.log
+            );
         }
     }
 }
@@ -51,9 +60,13 @@ fn a_bad_checksum_file_does_not_yield_to_a_weaker_one() {
         ("0".repeat(128), "does not match the repository's .sha512"),
         ("<html>".into(), ".sha512 file holds no checksum"),
         (digest::<Sha1>(), ".sha512 file holds no checksum"),
-        (digest::<Sha512>() + &" ".repeat(5000), ".sha512 file holds no checksum"),
+        (
+            digest::<Sha512>() + &" ".repeat(5000),
+            ".sha512 file holds no checksum",
+        ),
     ] {
-        let (_server, download) = repository(vec![("sha512", text), ("sha1", digest::<Sha1>())], 404);
+        let (_server, download) =
+            repository(vec![("sha512", text), ("sha1", digest::<Sha1>())], 404);
         Pod::new().refuses(&[&download], reason);
     }
 }
@@ -72,14 +85,18 @@ fn a_checksum_is_retried_on_its_own_and_keeps_the_query() {
         _ => Reply::ok(digest::<Sha512>()),
     });
     Pod::new().installs(&[&format!("fs={}#maven", server.url("/fs.jar?a=b"))]);
-    assert_eq!(server.targets(), ["/fs.jar?a=b", "/fs.jar.sha512?a=b", "/fs.jar.sha512?a=b"]);
+    assert_eq!(
+        server.targets(),
+        ["/fs.jar?a=b", "/fs.jar.sha512?a=b", "/fs.jar.sha512?a=b"]
+    );
 }
 
 #[test]
 fn only_a_whole_zip_is_installed() {
-    for (body, reason) in
-        [(b"<html>Log in</html>".to_vec(), "not a jar"), (jar()[..999].to_vec(), "cut short")]
-    {
+    for (body, reason) in [
+        (b"<html>Log in</html>".to_vec(), "not a jar"),
+        (jar()[..999].to_vec(), "cut short"),
+    ] {
         let server = Server::https(move |_| Reply::ok(&body));
         Pod::trusting(&server).refuses(&[&format!("fs={}", server.url("/"))], reason);
         assert_eq!(server.targets().len(), 1);
@@ -89,17 +106,26 @@ fn only_a_whole_zip_is_installed() {
 #[test]
 fn the_size_limit_holds_with_and_without_a_length() {
     let (exact, less) = (jar().len().to_string(), (jar().len() - 1).to_string());
-    for server in [Server::http(|_| Reply::jar()), Server::http(|_| Reply::without_length(&jar()))] {
+    for server in [
+        Server::http(|_| Reply::jar()),
+        Server::http(|_| Reply::without_length(&jar())),
+    ] {
         let download = pinned("fs", &server.url("/"));
         Pod::new().installs(&["--max-bytes", &exact, &download]);
-        Pod::new().refuses(&["--max-bytes", &less, &download], &format!("larger than {less} bytes"));
+        Pod::new().refuses(
+            &["--max-bytes", &less, &download],
+            &format!("larger than {less} bytes"),
+        );
     }
 }
 
 #[test]
 fn a_declared_length_over_the_limit_is_refused_before_the_body() {
     let server = Server::http(|_| Reply::Stall(message(200, &["Content-Length: 1073741825"], b"")));
-    Pod::new().refuses(&[&pinned("fs", &server.url("/"))], "larger than 1073741824 bytes");
+    Pod::new().refuses(
+        &[&pinned("fs", &server.url("/"))],
+        "larger than 1073741824 bytes",
+    );
 }
 
 #[test]

@@ -24,7 +24,13 @@ fn passing_failures_are_retried() {
         || Reply::without_length(&jar()[..999]),
     ];
     for failure in failures {
-        let server = Server::http(move |request| if request.number == 0 { failure() } else { Reply::jar() });
+        let server = Server::http(move |request| {
+            if request.number == 0 {
+                failure()
+            } else {
+                Reply::jar()
+            }
+        });
         let run = Pod::new().installs(&[&pinned("fs", &server.url("/"))]);
         assert!(run.log.contains("fs: try 1 of 6 failed"), "{}", run.log);
     }
@@ -46,7 +52,10 @@ fn a_stall_before_or_within_the_body_is_retried() {
 fn lasting_failures_are_not_retried() {
     for status in [204, 206, 400, 401, 403, 404] {
         let server = Server::http(move |_| Reply::status(status));
-        Pod::new().refuses(&[&pinned("fs", &server.url("/"))], &format!("answered {status}"));
+        Pod::new().refuses(
+            &[&pinned("fs", &server.url("/"))],
+            &format!("answered {status}"),
+        );
         assert_eq!(server.targets().len(), 1);
     }
 }
@@ -54,7 +63,10 @@ fn lasting_failures_are_not_retried() {
 #[test]
 fn retries_end_with_the_last_cause() {
     let server = Server::http(|_| Reply::status(502));
-    Pod::new().refuses(&["--attempts=2", &pinned("fs", &server.url("/"))], "answered 502");
+    Pod::new().refuses(
+        &["--attempts=2", &pinned("fs", &server.url("/"))],
+        "answered 502",
+    );
     assert_eq!(server.targets().len(), 2);
 }
 
@@ -71,15 +83,20 @@ fn a_retry_after_beyond_the_deadline_ends_the_retries() {
 #[test]
 fn the_total_time_is_bounded() {
     let server = Server::http(|_| Reply::Stall(partial_jar()));
-    Pod::new().refuses(&["--timeout=300ms", &pinned("fs", &server.url("/"))], "not finished within 300ms");
+    Pod::new().refuses(
+        &["--timeout=300ms", &pinned("fs", &server.url("/"))],
+        "not finished within 300ms",
+    );
 }
 
 #[test]
 fn a_handshake_that_hangs_times_out_and_is_retried() {
     let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let download = format!("fs=https://{}/", silent.local_addr().unwrap());
-    let run =
-        Pod::new().refuses(&["--connect-timeout=100ms", "--attempts=2", &download], "failed: timed out");
+    let run = Pod::new().refuses(
+        &["--connect-timeout=100ms", "--attempts=2", &download],
+        "failed: timed out",
+    );
     assert!(run.log.contains("try 1 of 2 failed"), "{}", run.log);
 }
 
@@ -90,18 +107,36 @@ fn four_downloads_run_at_once() {
         together.wait();
         Reply::jar()
     });
-    let downloads = ["a", "b", "c", "d", "e", "f", "g", "h"].map(|name| pinned(name, &server.url("/")));
+    let downloads =
+        ["a", "b", "c", "d", "e", "f", "g", "h"].map(|name| pinned(name, &server.url("/")));
     let run = Pod::new().run(&downloads.each_ref().map(String::as_str));
     assert_eq!(run.code, Some(0), "{}", run.log);
-    assert_eq!(run.log.lines().take_while(|line| line.contains("downloading")).count(), 4, "{}", run.log);
+    assert_eq!(
+        run.log
+            .lines()
+            .take_while(|line| line.contains("downloading"))
+            .count(),
+        4,
+        "{}",
+        run.log
+    );
 }
 
 #[test]
 fn a_redirect_that_leads_nowhere_is_refused() {
     for (server, reason) in [
-        (Server::http(|_| Reply::redirect("/again")), "redirects too many times"),
-        (Server::http(|_| Reply::status(302)), "redirects to no valid URL"),
-        (Server::http(|_| Reply::redirect("data:,jar")), "neither https nor http"),
+        (
+            Server::http(|_| Reply::redirect("/again")),
+            "redirects too many times",
+        ),
+        (
+            Server::http(|_| Reply::status(302)),
+            "redirects to no valid URL",
+        ),
+        (
+            Server::http(|_| Reply::redirect("data:,jar")),
+            "neither https nor http",
+        ),
     ] {
         Pod::new().refuses(&[&pinned("fs", &server.url("/"))], reason);
     }
@@ -131,11 +166,17 @@ fn both_sources_of_trust_apply_together() {
 
 #[test]
 fn a_bad_certificate_is_refused_at_once() {
-    let (unknown, misnamed) =
-        (Server::https(|_| Reply::jar()), Server::https_for("a.test", |_| Reply::jar()));
+    let (unknown, misnamed) = (
+        Server::https(|_| Reply::jar()),
+        Server::https_for("a.test", |_| Reply::jar()),
+    );
     for (pod, server, reason) in [
         (Pod::new(), &unknown, "its issuer is unknown"),
-        (Pod::trusting(&misnamed), &misnamed, "it is for another host"),
+        (
+            Pod::trusting(&misnamed),
+            &misnamed,
+            "it is for another host",
+        ),
     ] {
         let run = pod.refuses(&[&pinned("fs", &server.url("/"))], reason);
         assert!(!run.log.contains("try 1"), "{}", run.log);
@@ -152,10 +193,17 @@ fn a_self_signed_certificate_is_trusted_when_it_is_in_the_bundle() {
 
 #[test]
 fn a_self_signed_certificate_is_still_checked() {
-    let (sound, other) = (Server::self_signed("127.0.0.1", |_| ()), Server::self_signed("127.0.0.1", |_| ()));
+    let (sound, other) = (
+        Server::self_signed("127.0.0.1", |_| ()),
+        Server::self_signed("127.0.0.1", |_| ()),
+    );
     let misnamed = Server::self_signed("a.test", |_| ());
-    let expired = Server::self_signed("127.0.0.1", |params| params.not_after = date_time_ymd(2001, 1, 1));
-    let early = Server::self_signed("127.0.0.1", |params| params.not_before = date_time_ymd(4000, 1, 1));
+    let expired = Server::self_signed("127.0.0.1", |params| {
+        params.not_after = date_time_ymd(2001, 1, 1)
+    });
+    let early = Server::self_signed("127.0.0.1", |params| {
+        params.not_before = date_time_ymd(4000, 1, 1)
+    });
     for (trusted, server, reason) in [
         (&other, &sound, "its issuer is unknown"),
         (&misnamed, &misnamed, "it is for another host"),
@@ -169,20 +217,30 @@ fn a_self_signed_certificate_is_still_checked() {
 #[test]
 fn unusable_trust_settings_are_warnings() {
     let server = Server::http(|_| Reply::jar());
-    let pod = Pod::new().env("FLINK_ADMISSION_CA_BUNDLE", "text").env("SSL_CERT_FILE", "missing.pem");
+    let pod = Pod::new()
+        .env("FLINK_ADMISSION_CA_BUNDLE", "text")
+        .env("SSL_CERT_FILE", "missing.pem");
     let log = pod.installs(&[&pinned("fs", &server.url("/"))]).log;
-    assert!(log.contains("warning: FLINK_ADMISSION_CA_BUNDLE is ignored"), "{log}");
+    assert!(
+        log.contains("warning: FLINK_ADMISSION_CA_BUNDLE is ignored"),
+        "{log}"
+    );
     assert!(log.contains("warning: SSL_CERT_FILE is ignored"), "{log}");
 }
 
 #[test]
 fn http_goes_through_the_proxy_unless_exempt() {
     for (variable, exemption) in [("HTTP_PROXY", "NO_PROXY"), ("http_proxy", "no_proxy")] {
-        let (server, proxy) = (Server::http(|_| Reply::jar()), Server::http(|_| Reply::jar()));
+        let (server, proxy) = (
+            Server::http(|_| Reply::jar()),
+            Server::http(|_| Reply::jar()),
+        );
         let download = pinned("fs", &server.url("/fs.jar"));
         let proxied = || Pod::new().env(variable, &proxy.url(""));
         proxied().installs(&[&download]);
-        proxied().env(exemption, "a.test,127.0.0.1").installs(&[&download]);
+        proxied()
+            .env(exemption, "a.test,127.0.0.1")
+            .installs(&[&download]);
         assert_eq!(proxy.targets(), [server.url("/fs.jar")]);
         assert_eq!(server.targets(), ["/fs.jar"]);
     }
@@ -194,7 +252,9 @@ fn https_is_tunnelled_through_the_proxy() {
         let server = Server::https(|_| Reply::jar());
         let port = server.port;
         let proxy = Server::http(move |_| Reply::Tunnel(port));
-        Pod::trusting(&server).env(variable, &proxy.url("")).installs(&[&format!("fs={}", server.url("/"))]);
+        Pod::trusting(&server)
+            .env(variable, &proxy.url(""))
+            .installs(&[&format!("fs={}", server.url("/"))]);
         assert_eq!(proxy.targets(), [format!("127.0.0.1:{port}")]);
     }
 }

@@ -48,11 +48,21 @@ fn an_unusable_secret_is_refused_before_any_request() {
 
 #[test]
 fn a_redirect_carries_the_login_within_its_origin_only() {
-    let store =
-        Server::http(|request| if request.number == 0 { Reply::redirect("/b") } else { Reply::jar() });
+    let store = Server::http(|request| {
+        if request.number == 0 {
+            Reply::redirect("/b")
+        } else {
+            Reply::jar()
+        }
+    });
     let location = store.url("/a");
-    let front =
-        Server::http(move |request| Reply::redirect(if request.number == 0 { "moved" } else { &location }));
+    let front = Server::http(move |request| {
+        Reply::redirect(if request.number == 0 {
+            "moved"
+        } else {
+            &location
+        })
+    });
     let pod = Pod::new();
     pod.write("secret/token", "hunter2");
     pod.installs(&[AUTH, &pinned("fs", &front.url("/?token=hunter2"))]);
@@ -65,13 +75,27 @@ fn a_redirect_carries_the_login_within_its_origin_only() {
 fn no_failure_logs_a_query() {
     for (server, reason) in [
         (Server::http(|_| Reply::status(500)), "answered 500"),
-        (Server::http(|_| Reply::Send(Vec::new())), "the connection to"),
-        (Server::http(|_| Reply::Send(partial_jar())), "the connection to"),
-        (Server::http(|_| Reply::redirect("/?signature=hunter2")), "too many times"),
+        (
+            Server::http(|_| Reply::Send(Vec::new())),
+            "the connection to",
+        ),
+        (
+            Server::http(|_| Reply::Send(partial_jar())),
+            "the connection to",
+        ),
+        (
+            Server::http(|_| Reply::redirect("/?signature=hunter2")),
+            "too many times",
+        ),
         (Server::https(|_| Reply::jar()), "the certificate of"),
     ] {
-        let run =
-            Pod::new().refuses(&["--attempts=2", &pinned("fs", &server.url("/?token=hunter2"))], reason);
+        let run = Pod::new().refuses(
+            &[
+                "--attempts=2",
+                &pinned("fs", &server.url("/?token=hunter2")),
+            ],
+            reason,
+        );
         assert!(!run.log.contains("hunter2"), "{}", run.log);
     }
 }
@@ -79,19 +103,32 @@ fn no_failure_logs_a_query() {
 #[test]
 fn an_invalid_argument_is_not_echoed() {
     let server = Server::http(|_| Reply::jar());
-    let run = Pod::new().refuses(&[&format!("fs={}", server.url("/?token=hunter2"))], "needs a SHA-256");
+    let run = Pod::new().refuses(
+        &[&format!("fs={}", server.url("/?token=hunter2"))],
+        "needs a SHA-256",
+    );
     assert!(!run.log.contains("hunter2"), "{}", run.log);
 }
 
 #[test]
 fn a_refused_proxy_login_is_neither_retried_nor_logged() {
-    for (variable, server) in
-        [("HTTP_PROXY", Server::http(|_| Reply::jar())), ("HTTPS_PROXY", Server::https(|_| Reply::jar()))]
-    {
+    for (variable, server) in [
+        ("HTTP_PROXY", Server::http(|_| Reply::jar())),
+        ("HTTPS_PROXY", Server::https(|_| Reply::jar())),
+    ] {
         let proxy = Server::http(|_| Reply::status(407));
-        let pod = Pod::new().env(variable, &format!("http://user:hunter2@127.0.0.1:{}", proxy.port));
-        let run = pod.refuses(&[&pinned("fs", &server.url("/"))], "the proxy asks for credentials");
-        assert_eq!(proxy.headers("proxy-authorization"), ["Basic dXNlcjpodW50ZXIy"]);
+        let pod = Pod::new().env(
+            variable,
+            &format!("http://user:hunter2@127.0.0.1:{}", proxy.port),
+        );
+        let run = pod.refuses(
+            &[&pinned("fs", &server.url("/"))],
+            "the proxy asks for credentials",
+        );
+        assert_eq!(
+            proxy.headers("proxy-authorization"),
+            ["Basic dXNlcjpodW50ZXIy"]
+        );
         assert!(!run.log.contains("hunter2"), "{}", run.log);
     }
 }

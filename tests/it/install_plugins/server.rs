@@ -7,8 +7,12 @@ use std::{
     thread,
 };
 
-use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::{ServerConfig, ServerConnection, StreamOwned, crypto::aws_lc_rs, pki_types::PrivateKeyDer};
+use rcgen::{
+    BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair,
+};
+use rustls::{
+    ServerConfig, ServerConnection, StreamOwned, crypto::aws_lc_rs, pki_types::PrivateKeyDer,
+};
 
 use super::jar;
 
@@ -43,7 +47,11 @@ impl Reply {
 
     pub fn ok(body: impl AsRef<[u8]>) -> Self {
         let body = body.as_ref();
-        Self::Send(message(200, &[&format!("Content-Length: {}", body.len())], body))
+        Self::Send(message(
+            200,
+            &[&format!("Content-Length: {}", body.len())],
+            body,
+        ))
     }
 
     /// A body that only the end of the connection delimits.
@@ -62,13 +70,19 @@ impl Reply {
 
 pub fn message(status: u16, headers: &[&str], body: &[u8]) -> Vec<u8> {
     let start = format!("HTTP/1.1 {status} Scripted");
-    let head = [&[start.as_str(), "Connection: close"], headers, &["", ""]].concat().join("\r\n");
+    let head = [&[start.as_str(), "Connection: close"], headers, &["", ""]]
+        .concat()
+        .join("\r\n");
     [head.as_bytes(), body].concat()
 }
 
 /// An answer that promises the whole jar and holds its start.
 pub fn partial_jar() -> Vec<u8> {
-    message(200, &[&format!("Content-Length: {}", jar().len())], &jar()[..50_000])
+    message(
+        200,
+        &[&format!("Content-Length: {}", jar().len())],
+        &jar()[..50_000],
+    )
 }
 
 impl Server {
@@ -81,13 +95,21 @@ impl Server {
     }
 
     /// A server whose certificate names `host`.
-    pub fn https_for(host: &str, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn https_for(
+        host: &str,
+        script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.distinguished_name.push(DnType::CommonName, "test CA");
+        params
+            .distinguished_name
+            .push(DnType::CommonName, "test CA");
         let ca = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let leaf = CertificateParams::new([host.to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
+        let leaf = CertificateParams::new([host.to_owned()])
+            .unwrap()
+            .signed_by(&key, &ca)
+            .unwrap();
         Self::with_certificate(&leaf, &key, ca.pem(), script)
     }
 
@@ -111,7 +133,10 @@ impl Server {
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_no_client_auth()
-            .with_single_cert(vec![leaf.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
+            .with_single_cert(
+                vec![leaf.der().clone()],
+                PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+            )
             .unwrap();
         Self::start(Some(Arc::new(config)), ca, script)
     }
@@ -122,12 +147,20 @@ impl Server {
         script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
     ) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let server = Self { port: listener.local_addr().unwrap().port(), ca, requests: Arc::default() };
+        let server = Self {
+            port: listener.local_addr().unwrap().port(),
+            ca,
+            requests: Arc::default(),
+        };
         let requests = Arc::clone(&server.requests);
         let answer = Arc::new(move |head: Vec<String>| {
             let target = head[0].split(' ').nth(1).unwrap().to_owned();
             let mut requests = requests.lock().unwrap();
-            let request = Request { number: requests.len(), target, head };
+            let request = Request {
+                number: requests.len(),
+                target,
+                head,
+            };
             requests.push(request.clone());
             drop(requests);
             script(&request)
@@ -153,14 +186,22 @@ impl Server {
     }
 
     pub fn targets(&self) -> Vec<String> {
-        self.requests.lock().unwrap().iter().map(|request| request.target.clone()).collect()
+        self.requests
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|request| request.target.clone())
+            .collect()
     }
 
     /// The header `name` of each request, or `-` where there is none.
     pub fn headers(&self, name: &str) -> Vec<String> {
         let value = |request: &Request| {
             let mut headers = request.head.iter().filter_map(|line| line.split_once(": "));
-            headers.find(|(key, _)| key.eq_ignore_ascii_case(name)).map_or("-", |(_, value)| value).to_owned()
+            headers
+                .find(|(key, _)| key.eq_ignore_ascii_case(name))
+                .map_or("-", |(_, value)| value)
+                .to_owned()
         };
         self.requests.lock().unwrap().iter().map(value).collect()
     }

@@ -36,8 +36,12 @@ impl ApiServer {
             "contexts": [{"name": "test", "context": {"cluster": "test"}}],
             "current-context": "test",
         });
-        let api =
-            Arc::new(Self { allows, connections: 0.into(), reviews: <_>::default(), gate: <_>::default() });
+        let api = Arc::new(Self {
+            allows,
+            connections: 0.into(),
+            reviews: <_>::default(),
+            gate: <_>::default(),
+        });
         let shared = Arc::clone(&api);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -48,7 +52,10 @@ impl ApiServer {
         });
         let config = "operators: [{version: 1.15.0, defaults: none}]\nonClusterError: deny";
         let server = Server::spawn(config, |command, folder| {
-            command.env("KUBECONFIG", folder.write("kubeconfig", kubeconfig.to_string()));
+            command.env(
+                "KUBECONFIG",
+                folder.write("kubeconfig", kubeconfig.to_string()),
+            );
         });
         (api, server)
     }
@@ -61,12 +68,17 @@ impl ApiServer {
             let Some(path) = head.first().and_then(|line| line.split([' ', '?']).nth(1)) else {
                 return Ok(());
             };
-            let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+            let length = head
+                .iter()
+                .find_map(|line| line.strip_prefix("content-length: "));
             let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
             reader.read_exact(&mut body)?;
             let (status, answer) = self.answer(path, &body);
             let answer = answer.to_string();
-            let response = format!("HTTP/1.1 {status} -\r\ncontent-length: {}\r\n\r\n{answer}", answer.len());
+            let response = format!(
+                "HTTP/1.1 {status} -\r\ncontent-length: {}\r\n\r\n{answer}",
+                answer.len()
+            );
             stream.write_all(response.as_bytes())?;
         }
     }
@@ -80,8 +92,7 @@ impl ApiServer {
         }
         let mut review: Value = serde_json::from_slice(body).unwrap();
         let spec = review["spec"].clone();
-        review["status"] =
-            json!({"allowed": (self.allows)(spec["user"].as_str().unwrap(), &spec["resourceAttributes"])});
+        review["status"] = json!({"allowed": (self.allows)(spec["user"].as_str().unwrap(), &spec["resourceAttributes"])});
         self.reviews.lock().unwrap().push(spec);
         drop(self.gate.read());
         (201, review)
@@ -93,7 +104,10 @@ impl ApiServer {
 }
 
 fn create_in(namespace: &str) -> Value {
-    review(&deployment(&format!("metadata: {{namespace: {namespace}}}")), None)
+    review(
+        &deployment(&format!("metadata: {{namespace: {namespace}}}")),
+        None,
+    )
 }
 
 fn validate(server: &Server, review: &Value) -> Answer {
@@ -103,7 +117,9 @@ fn validate(server: &Server, review: &Value) -> Answer {
 #[test]
 fn a_burst_shares_its_connections_and_its_questions() {
     let (api, server) = ApiServer::start(|_, _| true);
-    let creates: Vec<_> = (0..100).map(|number| create_in(&format!("team-{}", number / 2))).collect();
+    let creates: Vec<_> = (0..100)
+        .map(|number| create_in(&format!("team-{}", number / 2)))
+        .collect();
     thread::scope(|scope| {
         for create in &creates {
             scope.spawn(|| {
@@ -113,12 +129,23 @@ fn a_burst_shares_its_connections_and_its_questions() {
         }
     });
 
-    assert!(api.connections.load(Relaxed) <= 32, "{:?} connections", api.connections);
+    assert!(
+        api.connections.load(Relaxed) <= 32,
+        "{:?} connections",
+        api.connections
+    );
     let reviews = api.reviews();
-    assert_eq!(reviews.iter().collect::<HashSet<_>>().len(), reviews.len(), "a question was asked twice");
-    let (operators, jobs): (Vec<_>, Vec<_>) = reviews.iter().partition(|spec| spec["user"] == OPERATOR);
-    let namespaces: HashSet<_> =
-        operators.iter().map(|spec| spec["resourceAttributes"]["namespace"].as_str()).collect();
+    assert_eq!(
+        reviews.iter().collect::<HashSet<_>>().len(),
+        reviews.len(),
+        "a question was asked twice"
+    );
+    let (operators, jobs): (Vec<_>, Vec<_>) =
+        reviews.iter().partition(|spec| spec["user"] == OPERATOR);
+    let namespaces: HashSet<_> = operators
+        .iter()
+        .map(|spec| spec["resourceAttributes"]["namespace"].as_str())
+        .collect();
     assert_eq!(namespaces, [None, Some("flink-operator")].into());
     // Four verbs on pods, and one on the JobManager's Deployment.
     assert_eq!(jobs.len(), 50 * 5);
@@ -129,7 +156,9 @@ fn a_no_to_a_wider_question_is_never_a_refusal() {
     let (_api, server) = ApiServer::start(|user, asked| {
         let has_the_name =
             user == OPERATOR || asked["resource"] != "deployments" || asked["name"] == "orders";
-        has_the_name && asked["namespace"].is_string() && !(user == OPERATOR && asked["namespace"] == "other")
+        has_the_name
+            && asked["namespace"].is_string()
+            && !(user == OPERATOR && asked["namespace"] == "other")
     });
     for _ in 0..2 {
         let answer = validate(&server, &create_in("flink"));
@@ -141,13 +170,18 @@ fn a_no_to_a_wider_question_is_never_a_refusal() {
         &["[rbac/operator]", "in other"],
     );
     let renamed = review(&deployment("metadata: {name: refunds}"), None);
-    assert_contains(validate(&server, &renamed).denial().unwrap(), &["flink/flink cannot get deployments"]);
+    assert_contains(
+        validate(&server, &renamed).denial().unwrap(),
+        &["flink/flink cannot get deployments"],
+    );
 }
 
 #[test]
 fn a_large_request_that_waits_for_the_api_server_holds_up_no_other() {
     let (api, server) = ApiServer::start(|_, _| true);
-    let env: Value = (0..5000).map(|number| json!({"name": format!("V{number}"), "value": "1"})).collect();
+    let env: Value = (0..5000)
+        .map(|number| json!({"name": format!("V{number}"), "value": "1"}))
+        .collect();
     let (mut resource, mut pod) = (create_in("flink"), sample("pod-taskmanager-plugins"));
     resource["request"]["object"]["spec"]["podTemplate"] =
         json!({"spec": {"containers": [{"name": "flink-main-container", "env": env}]}});

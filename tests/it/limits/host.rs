@@ -25,10 +25,17 @@ struct Piped {
 impl Piped {
     /// It starts with a soft limit of 256 open files.
     fn start(health_address: &str) -> Self {
-        let (folder, pair) =
-            (Folder::new(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
+        let (folder, pair) = (
+            Folder::new(),
+            rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap(),
+        );
         let mut command = Command::new("sh");
-        command.args(["-c", r#"ulimit -Sn 256 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_flink-admission")]);
+        command.args([
+            "-c",
+            r#"ulimit -Sn 256 && exec "$@""#,
+            "sh",
+            env!("CARGO_BIN_EXE_flink-admission"),
+        ]);
         command.args([
             "serve",
             "--listen=127.0.0.1:0",
@@ -36,14 +43,26 @@ impl Piped {
             health_address,
             "--drain-delay=0s",
         ]);
-        command.arg("--tls-cert").arg(folder.write("tls.crt", pair.cert.pem()));
-        command.arg("--tls-key").arg(folder.write("tls.key", pair.signing_key.serialize_pem()));
-        command.arg("--cluster-state").arg(folder.write("state.yaml", ""));
+        command
+            .arg("--tls-cert")
+            .arg(folder.write("tls.crt", pair.cert.pem()));
+        command
+            .arg("--tls-key")
+            .arg(folder.write("tls.key", pair.signing_key.serialize_pem()));
+        command
+            .arg("--cluster-state")
+            .arg(folder.write("state.yaml", ""));
         let mut process = Process(command.stderr(Stdio::piped()).spawn().unwrap());
         let mut log = BufReader::new(process.0.stderr.take().unwrap());
         let listening = next_line(&mut log, "listening");
         let client = harness::client(pair.cert.pem().as_bytes()).build().unwrap();
-        Self { process, log, listening, client, _folder: folder }
+        Self {
+            process,
+            log,
+            listening,
+            client,
+            _folder: folder,
+        }
     }
 
     fn address(&self, port: &str) -> &str {
@@ -51,12 +70,19 @@ impl Piped {
     }
 
     fn get(&self, address: &str, path: &str) -> String {
-        self.client.get(format!("http://{address}{path}")).send().unwrap().text().unwrap()
+        self.client
+            .get(format!("http://{address}{path}"))
+            .send()
+            .unwrap()
+            .text()
+            .unwrap()
     }
 }
 
 fn next_line(log: &mut impl BufRead, message: &str) -> Value {
-    let mut lines = log.lines().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let mut lines = log
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     lines.find(|line| line["message"] == message).unwrap()
 }
 
@@ -66,7 +92,10 @@ fn the_soft_limit_on_open_files_is_raised_to_the_hard_one() {
     let Ok(limits) = fs::read_to_string(format!("/proc/{}/limits", server.process.0.id())) else {
         return harness::skip("there is no /proc").unwrap_or_default();
     };
-    let line = limits.lines().find_map(|line| line.strip_prefix("Max open files")).unwrap();
+    let line = limits
+        .lines()
+        .find_map(|line| line.strip_prefix("Max open files"))
+        .unwrap();
     let soft_and_hard: Vec<_> = line.split_whitespace().take(2).collect();
     assert_eq!(soft_and_hard[0], soft_and_hard[1]);
 }
@@ -87,15 +116,18 @@ fn an_ipv6_socket_takes_both_families() {
 #[test]
 fn a_log_that_nobody_reads_loses_lines_and_stops_nothing() {
     let mut server = Piped::start("127.0.0.1:0");
-    let (url, health) =
-        (format!("https://{}/mutate", server.address("https")), server.address("health").to_owned());
+    let (url, health) = (
+        format!("https://{}/mutate", server.address("https")),
+        server.address("health").to_owned(),
+    );
     let post = |body: String| server.client.post(&url).body(body).send().unwrap().status();
     eventually("a line to be dropped", || {
         // Each of these is logged, and costs next to nothing.
         (0..1000).for_each(|_| assert_eq!(post(String::new()), 400));
         let metrics = server.get(&health, "/metrics");
-        let dropped =
-            metrics.lines().find_map(|line| line.strip_prefix("flink_admission_dropped_log_lines_total "));
+        let dropped = metrics
+            .lines()
+            .find_map(|line| line.strip_prefix("flink_admission_dropped_log_lines_total "));
         (dropped.unwrap() != "0").then_some(())
     });
     assert_eq!(post(sample("pod-taskmanager-plugins").to_string()), 200);

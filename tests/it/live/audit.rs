@@ -15,8 +15,16 @@ const OPERATOR: &str = "operators: [{version: 1.5.0, watchNamespaces: [flink]}]"
 
 fn check(stage: &Stage, config: &str, args: &[&str], input: &[Value]) -> Output {
     let (folder, mut command) = (Folder::new(), binary());
-    command.env("KUBECONFIG", &stage.kubeconfig).args(["check", "--live"]).args(args);
-    run(command.arg("--config").arg(folder.write("config.yaml", config)), stream(input))
+    command
+        .env("KUBECONFIG", &stage.kubeconfig)
+        .args(["check", "--live"])
+        .args(args);
+    run(
+        command
+            .arg("--config")
+            .arg(folder.write("config.yaml", config)),
+        stream(input),
+    )
 }
 
 pub fn an_operator_is_judged_with_no_deployment(stage: &Stage) {
@@ -26,14 +34,18 @@ pub fn an_operator_is_judged_with_no_deployment(stage: &Stage) {
         Findings::of(&output)
     };
     audit(OPERATOR, 0).are(&[]);
-    audit("operators: [{version: 1.5.0, watchNamespaces: [flink], leaderElection: true}]", 1)
-        .are(&[("deny rbac/leases", "in flink-operator")]);
+    audit(
+        "operators: [{version: 1.5.0, watchNamespaces: [flink], leaderElection: true}]",
+        1,
+    )
+    .are(&[("deny rbac/leases", "in flink-operator")]);
     audit("operators: [{serviceAccount: typo}]", 0)
         .are(&[("warn operator/no-account", "flink-operator/typo")]);
 
     // The chart grants nothing across the cluster, which is a fault only if the operator watches all of it.
     let degraded = ("warn rbac/operator", "across the cluster");
-    audit("operators: [{defaults: none}]", 1).are(&[("deny rbac/operator", "across the cluster"), degraded]);
+    audit("operators: [{defaults: none}]", 1)
+        .are(&[("deny rbac/operator", "across the cluster"), degraded]);
     audit("operators: [{}]", 0).are(&[("warn rbac/operator", "may watch only some namespaces")]);
 }
 
@@ -48,21 +60,46 @@ pub fn files_are_judged_against_the_cluster(stage: &Stage) {
     assert_eq!(denied.code, 1);
     assert_contains(&denied.stdout, &["flink/newcomer does not exist"]);
     // What the inputs would add counts too.
-    Findings::of(&judge(&[account("flink/newcomer", &["* pods,deployments"]), vec![newcomer]].concat()))
-        .are(&[]);
+    Findings::of(&judge(
+        &[
+            account("flink/newcomer", &["* pods,deployments"]),
+            vec![newcomer],
+        ]
+        .concat(),
+    ))
+    .are(&[]);
 
     stage.api.create(&job("orders", "")).ok();
-    assert_contains(&judge(&[session_job()]).stdout, &["session-job/target", "is an application"]);
+    assert_contains(
+        &judge(&[session_job()]).stdout,
+        &["session-job/target", "is an application"],
+    );
 }
 
 /// `orders` is there already.
 pub fn an_upgrade_is_judged_on_what_is_stored(stage: &Stage) {
-    let too_new = check(stage, OPERATOR, &["--output=json", "--flink-version=2.2"], &[]);
+    let too_new = check(
+        stage,
+        OPERATOR,
+        &["--output=json", "--flink-version=2.2"],
+        &[],
+    );
     assert_eq!(too_new.code, 1, "{too_new:?}");
     assert_contains(&too_new.stdout, &["spec/invalid-value", "to 1.13 or later"]);
-    let both =
-        check(stage, OPERATOR, &["--output=json", "--flink-version=2.2", "--operator-version=1.15"], &[]);
-    assert!(both.code < 2 && !both.stdout.contains("spec/invalid-value"), "{both:?}");
+    let both = check(
+        stage,
+        OPERATOR,
+        &[
+            "--output=json",
+            "--flink-version=2.2",
+            "--operator-version=1.15",
+        ],
+        &[],
+    );
+    assert!(
+        both.code < 2 && !both.stdout.contains("spec/invalid-value"),
+        "{both:?}"
+    );
 }
 
 /// `orders` is there already.
@@ -72,7 +109,8 @@ pub fn every_page_is_read(stage: &Stage) {
     }
     stage.api.create_namespace("stray", &json!({}));
     for namespace in ["flink", "stray"] {
-        let changes = format!("{{metadata: {{namespace: {namespace}}}, spec: {{serviceAccount: gone}}}}");
+        let changes =
+            format!("{{metadata: {{namespace: {namespace}}}, spec: {{serviceAccount: gone}}}}");
         stage.api.create(&job("zombie", &changes)).ok();
     }
     stage.api.create(&session_job()).ok();
@@ -81,12 +119,23 @@ pub fn every_page_is_read(stage: &Stage) {
     assert_eq!(output.code, 1, "{output:?}");
     assert_contains(
         &output.stderr,
-        &["200 checked; reading flinkdeployments", "204 checked; reading flinksessionjobs"],
+        &[
+            "200 checked; reading flinkdeployments",
+            "204 checked; reading flinksessionjobs",
+        ],
     );
-    assert_contains(&output.stdout, &["FlinkDeployment stray/zombie", "204 resources checked: 5 denials"]);
+    assert_contains(
+        &output.stdout,
+        &[
+            "FlinkDeployment stray/zombie",
+            "204 resources checked: 5 denials",
+        ],
+    );
     let (_, table) = output.stdout.split_once("\nRULE").unwrap();
-    let rows: Vec<_> =
-        table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let rows: Vec<_> = table
+        .lines()
+        .map(|row| row.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
     let expected = [
         "SEVERITY OBJECTS NAMESPACES",
         "rbac/jobmanager deny 2 2",
@@ -97,5 +146,8 @@ pub fn every_page_is_read(stage: &Stage) {
     ];
     assert_eq!(rows, expected);
 
-    assert_contains(&check(stage, OPERATOR, &["--namespace=stray"], &[]).stdout, &["1 resource checked"]);
+    assert_contains(
+        &check(stage, OPERATOR, &["--namespace=stray"], &[]).stdout,
+        &["1 resource checked"],
+    );
 }

@@ -9,41 +9,73 @@ use super::stage::{Stage, job};
 use crate::support::{Answer, Server, assert_contains, changed, review, sample};
 
 fn wait_for_log(server: &Server, message: &str) {
-    let has_it = |line: &Value| line["message"].as_str().is_some_and(|text| text.starts_with(message));
+    let has_it = |line: &Value| {
+        line["message"]
+            .as_str()
+            .is_some_and(|text| text.starts_with(message))
+    };
     eventually(message, || server.log().iter().any(has_it).then_some(()));
 }
 
 /// The server's account must have no rights yet.
 pub fn readiness_waits_for_the_namespaces(stage: &Stage) {
     let rights = stage.manifest("rbac");
-    stage.api.apply(rights.iter().filter(|object| object["kind"] == "ServiceAccount"));
-    let server = Server::spawn("", |command, _| _ = command.env("KUBECONFIG", stage.own_kubeconfig()));
+    stage.api.apply(
+        rights
+            .iter()
+            .filter(|object| object["kind"] == "ServiceAccount"),
+    );
+    let server = Server::spawn("", |command, _| {
+        _ = command.env("KUBECONFIG", stage.own_kubeconfig())
+    });
     wait_for_log(&server, "API server probed");
     wait_for_log(&server, "cannot watch namespaces");
-    assert_eq!(server.probe("/readyz"), (503, "waiting for the API server's namespaces\n".into()));
+    assert_eq!(
+        server.probe("/readyz"),
+        (503, "waiting for the API server's namespaces\n".into())
+    );
     assert_eq!(server.probe("/healthz").0, 200);
 
     stage.api.apply(&rights);
-    eventually("readiness", || (server.probe("/readyz").0 == 200).then_some(()));
+    eventually("readiness", || {
+        (server.probe("/readyz").0 == 200).then_some(())
+    });
 }
 
 /// Calls as the API server would, and gives up when it would.
 fn call(server: &Server, path: &str, timeout: u64, review: &Value) -> Answer {
-    let request = server.client.post(format!("https://{}{path}?timeout={timeout}s", server.https));
+    let request = server
+        .client
+        .post(format!("https://{}{path}?timeout={timeout}s", server.https));
     let started = Instant::now();
-    let response = request.timeout(Duration::from_secs(timeout)).body(review.to_string()).send().unwrap();
-    println!("{path} answered after {:?} of {timeout}s", started.elapsed());
+    let response = request
+        .timeout(Duration::from_secs(timeout))
+        .body(review.to_string())
+        .send()
+        .unwrap();
+    println!(
+        "{path} answered after {:?} of {timeout}s",
+        started.elapsed()
+    );
     Answer(serde_json::from_slice::<Value>(&response.bytes().unwrap()).unwrap()["response"].take())
 }
 
 /// This ends the API server.
 pub fn answers_and_readiness_outlast_the_api_server(stage: &Stage) {
-    let timeout = stage.manifest("validating-webhook")[0]["webhooks"][0]["timeoutSeconds"].as_u64().unwrap();
+    let timeout = stage.manifest("validating-webhook")[0]["webhooks"][0]["timeoutSeconds"]
+        .as_u64()
+        .unwrap();
     let [allowing, denying] = ["allow", "deny"].map(|mode| {
-        Server::live(&format!("operators: [{{}}]\nonClusterError: {mode}"), &stage.own_kubeconfig())
+        Server::live(
+            &format!("operators: [{{}}]\nonClusterError: {mode}"),
+            &stage.own_kubeconfig(),
+        )
     });
     let object = job("orders", "");
-    let suspension = review(&changed(object.clone(), "spec: {job: {state: suspended}}"), Some(&object));
+    let suspension = review(
+        &changed(object.clone(), "spec: {job: {state: suspended}}"),
+        Some(&object),
+    );
     let pod = changed(
         sample("pod-taskmanager"),
         "request: {object: {metadata: {annotations: {flink-admission/harden: 'true'}}}}",
@@ -54,11 +86,16 @@ pub fn answers_and_readiness_outlast_the_api_server(stage: &Stage) {
         assert_eq!(allowed.denial(), None);
         assert_contains(&allowed.warnings(), &expected);
         assert_contains(
-            call(&denying, "/validate", timeout, &review(&object, None)).denial().unwrap(),
+            call(&denying, "/validate", timeout, &review(&object, None))
+                .denial()
+                .unwrap(),
             &expected,
         );
 
-        assert_eq!(call(&denying, "/validate", timeout, &suspension).denial(), None);
+        assert_eq!(
+            call(&denying, "/validate", timeout, &suspension).denial(),
+            None
+        );
         assert!(!call(&denying, "/mutate", timeout, &pod).patch().is_empty());
         assert_eq!(denying.probe("/readyz").0, 200);
     };

@@ -11,10 +11,17 @@ use crate::{
 
 pub fn enforcement_is_detected(stage: &Stage, is_on: bool) {
     let _server = stage.serve("");
-    stage.api.apply(&account("flink/unowning", &["* pods,deployments"]));
-    let reply = stage.api.dry_run(&job("unowning", "spec: {serviceAccount: unowning}"));
+    stage
+        .api
+        .apply(&account("flink/unowning", &["* pods,deployments"]));
+    let reply = stage
+        .api
+        .dry_run(&job("unowning", "spec: {serviceAccount: unowning}"));
     if is_on {
-        assert_contains(&reply.refused(403), &["[rbac/owner-references]", "deployments.apps/finalizers"]);
+        assert_contains(
+            &reply.refused(403),
+            &["[rbac/owner-references]", "deployments.apps/finalizers"],
+        );
     } else {
         assert_eq!((reply.status, reply.warnings), (201, Vec::new()));
     }
@@ -23,7 +30,9 @@ pub fn enforcement_is_detected(stage: &Stage, is_on: bool) {
 pub fn the_1_5_chart_is_denied_and_the_1_6_chart_admitted(stage: &Stage) {
     let create_under = |version: &str| {
         stage.install_chart(version);
-        let _server = stage.serve(&format!("operators: [{{version: {version}, leaderElection: true}}]"));
+        let _server = stage.serve(&format!(
+            "operators: [{{version: {version}, leaderElection: true}}]"
+        ));
         stage.api.create(&job("orders", ""))
     };
     let reasons = [
@@ -43,7 +52,9 @@ fn start_afresh(stage: &Stage, namespace: &str) -> String {
     for name in [namespace, &home] {
         stage.api.create_namespace(name, &json!({}));
     }
-    stage.api.apply(&account(&format!("{home}/flink-operator"), &[]));
+    stage
+        .api
+        .apply(&account(&format!("{home}/flink-operator"), &[]));
     format!(
         "rules: {{rbac/nodes: deny}}\n\
          operators: [{{namespace: {home}, version: 1.15.0, defaults: none, leaderElection: true, leaseName: lead}}]"
@@ -74,7 +85,9 @@ pub fn a_denials_commands_mend_it(stage: &Stage) {
             assert_contains(denial, &[&format!("[rbac/{rule}]")]);
         }
 
-        let lines = denial.lines().map(|line| line.trim().trim_start_matches("Fix: "));
+        let lines = denial
+            .lines()
+            .map(|line| line.trim().trim_start_matches("Fix: "));
         let commands: Vec<_> = lines.filter(|line| line.starts_with("kubectl ")).collect();
         let pasted = stage.shell(&commands.join("\n"), "");
         assert_eq!((pasted.code, pasted.stderr.as_str()), (0, ""));
@@ -85,18 +98,28 @@ pub fn a_denials_commands_mend_it(stage: &Stage) {
 
 pub fn what_rbac_prints_is_enough(stage: &Stage) {
     let server = stage.serve(&start_afresh(stage, "ml"));
-    let resources = [changed(demanding(), "spec: {job: null}"), session_job(), snapshot(), blue_green("")];
+    let resources = [
+        changed(demanding(), "spec: {job: null}"),
+        session_job(),
+        snapshot(),
+        blue_green(""),
+    ];
     let resources = resources.map(|resource| changed(resource, "metadata: {namespace: ml}"));
     for (index, resource) in resources.iter().enumerate() {
         let mut rbac = binary();
-        rbac.args(["rbac", "--operator", "-", "--config"]).arg(server.folder.0.path().join("config.yaml"));
+        rbac.args(["rbac", "--operator", "-", "--config"])
+            .arg(server.folder.0.path().join("config.yaml"));
         // A session job's needs follow its cluster's configuration, so that comes along.
         let printed = run(&mut rbac, stream(&resources[..=index]));
         let granted = stage.kubectl("apply --warnings-as-errors", &documents(&printed.stdout));
         assert_eq!(granted.code, 0, "{printed:?} {granted:?}");
 
         let reply = stage.api.create(resource);
-        assert!(!reply.warnings.concat().contains("[rbac/"), "{:?}", reply.warnings);
+        assert!(
+            !reply.warnings.concat().contains("[rbac/"),
+            "{:?}",
+            reply.warnings
+        );
         reply.ok();
     }
 }
@@ -104,8 +127,18 @@ pub fn what_rbac_prints_is_enough(stage: &Stage) {
 /// The authorizer reports the missing role as an error, which must not pass for an outage.
 pub fn a_binding_to_no_role_grants_nothing(stage: &Stage) {
     let _server = stage.serve("");
-    stage.api.apply(account("flink/dangling", &["* *"]).iter().filter(|object| object["kind"] != "Role"));
-    let denial = stage.api.create(&job("dangling", "spec: {serviceAccount: dangling}")).refused(403);
-    assert_contains(&denial, &["flink/dangling cannot create, list or watch pods"]);
+    stage.api.apply(
+        account("flink/dangling", &["* *"])
+            .iter()
+            .filter(|object| object["kind"] != "Role"),
+    );
+    let denial = stage
+        .api
+        .create(&job("dangling", "spec: {serviceAccount: dangling}"))
+        .refused(403);
+    assert_contains(
+        &denial,
+        &["flink/dangling cannot create, list or watch pods"],
+    );
     assert!(!denial.contains("[cluster/unavailable]"), "{denial}");
 }

@@ -9,7 +9,9 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use harness::{documents, eventually, path_of};
-use rustls::{ServerConfig, ServerConnection, StreamOwned, crypto::aws_lc_rs, pki_types::PrivateKeyDer};
+use rustls::{
+    ServerConfig, ServerConnection, StreamOwned, crypto::aws_lc_rs, pki_types::PrivateKeyDer,
+};
 use serde_json::{Value, json};
 
 use super::stage::Stage;
@@ -34,8 +36,13 @@ fn pod() -> Value {
 }
 
 fn order(pod: &Value) -> Vec<&str> {
-    let containers = pod["spec"]["initContainers"].as_array().into_iter().flatten();
-    containers.map(|container| container["name"].as_str().unwrap()).collect()
+    let containers = pod["spec"]["initContainers"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    containers
+        .map(|container| container["name"].as_str().unwrap())
+        .collect()
 }
 
 pub fn our_containers_get_no_token_and_cost_no_second_call(stage: &Stage) {
@@ -46,8 +53,18 @@ pub fn our_containers_get_no_token_and_cost_no_second_call(stage: &Stage) {
     let created = stage.api.dry_run(&pod()).ok();
 
     assert_eq!(order(&created), OURS);
-    assert!(created["spec"]["containers"].to_string().contains("kube-api-access"), "{created}");
-    assert!(!created["spec"]["initContainers"].to_string().contains("kube-api-access"), "{created}");
+    assert!(
+        created["spec"]["containers"]
+            .to_string()
+            .contains("kube-api-access"),
+        "{created}"
+    );
+    assert!(
+        !created["spec"]["initContainers"]
+            .to_string()
+            .contains("kube-api-access"),
+        "{created}"
+    );
     assert_eq!(calls() - before, 1);
 }
 
@@ -66,7 +83,10 @@ fn start_mesh() -> (String, String) {
     let url = format!("https://{}", listener.local_addr().unwrap());
     thread::spawn(move || {
         for socket in listener.incoming().flatten() {
-            inject_mesh(StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), socket));
+            inject_mesh(StreamOwned::new(
+                ServerConnection::new(Arc::clone(&config)).unwrap(),
+                socket,
+            ));
         }
     });
     (url, pair.cert.pem())
@@ -74,10 +94,17 @@ fn start_mesh() -> (String, String) {
 
 fn inject_mesh(stream: StreamOwned<ServerConnection, TcpStream>) {
     let mut stream = BufReader::new(stream);
-    let head: Vec<_> =
-        (&mut stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.strip_prefix("Content-Length: ")).unwrap();
-    let review: Value = serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
+    let head: Vec<_> = (&mut stream)
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.strip_prefix("Content-Length: "))
+        .unwrap();
+    let review: Value =
+        serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
 
     let position = head[0].split(['/', '?']).nth(1).unwrap();
     let container = json!({"name": "istio-init", "image": "mesh"});
@@ -87,8 +114,7 @@ fn inject_mesh(stream: StreamOwned<ServerConnection, TcpStream>) {
         json!({"op": "add", "path": format!("/spec/initContainers/{position}"), "value": container})
     };
     let patch = BASE64_STANDARD.encode(json!([operation]).to_string());
-    let response =
-        json!({"uid": review["request"]["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch});
+    let response = json!({"uid": review["request"]["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch});
     let body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
         .to_string();
     let head = format!(
@@ -114,10 +140,16 @@ pub fn the_download_precedes_a_mesh_in_either_order(stage: &Stage) {
             }],
         });
         let pod_with = |count| {
-            eventually(name, || Some(stage.api.dry_run(&pod()).ok()).filter(|pod| order(pod).len() == count))
+            eventually(name, || {
+                Some(stage.api.dry_run(&pod()).ok()).filter(|pod| order(pod).len() == count)
+            })
         };
         stage.api.create(&configuration).ok();
-        assert_eq!(order(&pod_with(3)), [OURS[0], OURS[1], "istio-init"], "{name} at {position}");
+        assert_eq!(
+            order(&pod_with(3)),
+            [OURS[0], OURS[1], "istio-init"],
+            "{name} at {position}"
+        );
         stage.api.delete(&path_of(&configuration)).ok();
         pod_with(2);
     }
@@ -125,11 +157,29 @@ pub fn the_download_precedes_a_mesh_in_either_order(stage: &Stage) {
 
 pub fn draining_needs_a_flag_for_our_volumes(stage: &Stage) {
     let _server = stage.serve("");
-    stage.api.create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "old"}})).ok();
-    stage.api.create(&changed(pod(), "spec: {nodeName: old}")).ok();
+    stage
+        .api
+        .create(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "old"}}))
+        .ok();
+    stage
+        .api
+        .create(&changed(pod(), "spec: {nodeName: old}"))
+        .ok();
     // `--force` is only because this pod has no controller.
-    let drain = |flag: &str| stage.shell(&format!("kubectl drain old --force --dry-run=server {flag}"), "");
-    assert_contains(&drain("").stderr, &["local storage", "--delete-emptydir-data", "flink/downloading"]);
+    let drain = |flag: &str| {
+        stage.shell(
+            &format!("kubectl drain old --force --dry-run=server {flag}"),
+            "",
+        )
+    };
+    assert_contains(
+        &drain("").stderr,
+        &[
+            "local storage",
+            "--delete-emptydir-data",
+            "flink/downloading",
+        ],
+    );
     let drained = drain("--delete-emptydir-data");
     assert_eq!(drained.code, 0, "{drained:?}");
 }

@@ -38,32 +38,60 @@ pub fn a_job_from_before_the_webhook_is_left_alone(stage: &Stage) {
     stage.api.create(&original).ok();
     let _server = stage.serve("operators: [{defaults: none}]");
 
-    put_finalizers(stage, path, &["flinkdeployments.flink.apache.org/finalizer"]).ok();
+    put_finalizers(
+        stage,
+        path,
+        &["flinkdeployments.flink.apache.org/finalizer"],
+    )
+    .ok();
     let stored = patch(stage, path, "metadata: {labels: {team: data}}").ok();
-    assert_eq!((&stored["metadata"]["generation"], &stored["spec"]), (&json!(1), &original["spec"]));
+    assert_eq!(
+        (&stored["metadata"]["generation"], &stored["spec"]),
+        (&json!(1), &original["spec"])
+    );
     let unchanged = patch(stage, path, "spec: {restartNonce: 7}").ok();
-    assert_eq!(unchanged["metadata"]["resourceVersion"], stored["metadata"]["resourceVersion"]);
+    assert_eq!(
+        unchanged["metadata"]["resourceVersion"],
+        stored["metadata"]["resourceVersion"]
+    );
 
     let reasons = ["[rbac/service-account]", "[memory/"];
-    assert_contains(&patch(stage, path, "spec: {restartNonce: 8}").refused(403), &reasons);
+    assert_contains(
+        &patch(stage, path, "spec: {restartNonce: 8}").refused(403),
+        &reasons,
+    );
     let mut expected = original.clone();
-    for control in ["spec: {job: {savepointTriggerNonce: 1}}", "spec: {job: {state: suspended}}"] {
+    for control in [
+        "spec: {job: {savepointTriggerNonce: 1}}",
+        "spec: {job: {state: suspended}}",
+    ] {
         expected = changed(expected, control);
         assert_eq!(patch(stage, path, control).ok()["spec"], expected["spec"]);
     }
-    assert_contains(&patch(stage, path, "spec: {job: {state: running}}").refused(403), &reasons);
+    assert_contains(
+        &patch(stage, path, "spec: {job: {state: running}}").refused(403),
+        &reasons,
+    );
 }
 
 pub fn a_job_that_lost_its_rights_can_be_deleted(stage: &Stage) {
     let (rights, object) = (
-        account("flink/brief", &["* pods,deployments,deployments/finalizers"]),
+        account(
+            "flink/brief",
+            &["* pods,deployments,deployments/finalizers"],
+        ),
         job("brief", "spec: {serviceAccount: brief}"),
     );
     let path = &path_of(&object);
     stage.api.apply(&rights);
     let first = stage.serve("operators: [{}]");
     stage.api.create(&object).ok();
-    put_finalizers(stage, path, &["flinkdeployments.flink.apache.org/finalizer"]).ok();
+    put_finalizers(
+        stage,
+        path,
+        &["flinkdeployments.flink.apache.org/finalizer"],
+    )
+    .ok();
 
     for right in &rights {
         stage.api.delete(&path_of(right)).ok();
@@ -72,8 +100,15 @@ pub fn a_job_that_lost_its_rights_can_be_deleted(stage: &Stage) {
     drop(first);
     let _server = stage.serve("operators: [{}]");
     eventually("the rights to be missed", || {
-        let reply = patch(stage, &format!("{path}?dryRun=All"), "spec: {restartNonce: 1}");
-        reply.body["message"].as_str()?.contains("[rbac/jobmanager]").then_some(())
+        let reply = patch(
+            stage,
+            &format!("{path}?dryRun=All"),
+            "spec: {restartNonce: 1}",
+        );
+        reply.body["message"]
+            .as_str()?
+            .contains("[rbac/jobmanager]")
+            .then_some(())
     });
 
     stage.api.delete(path).ok();

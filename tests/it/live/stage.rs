@@ -36,13 +36,24 @@ impl Stage {
             plane.api.create_namespace(namespace, &json!({}));
         }
         let (api, kubeconfig) = (plane.api.clone(), plane.kubeconfig(&plane.api));
-        Some(Self { plane, api, kubeconfig, release, clients, home: Folder::new() })
+        Some(Self {
+            plane,
+            api,
+            kubeconfig,
+            release,
+            clients,
+            home: Folder::new(),
+        })
     }
 
     /// The accounts and RBAC of an operator release that watches `flink`.
     pub fn install_chart(&self, version: &str) {
         let objects = chart(&format!("{version}-watch-flink")).unwrap();
-        self.api.apply(objects.iter().filter(|object| object["kind"] != "Deployment"));
+        self.api.apply(
+            objects
+                .iter()
+                .filter(|object| object["kind"] != "Deployment"),
+        );
     }
 
     /// A file of `deploy/manifests`, or for the old release what the chart makes of it.
@@ -51,7 +62,8 @@ impl Stage {
             return read(repository(&format!("deploy/manifests/{name}.yaml")));
         }
         let mut helm = Command::new(self.clients.join("helm"));
-        helm.args(["template", "flink-admission"]).arg(repository("deploy/chart"));
+        helm.args(["template", "flink-admission"])
+            .arg(repository("deploy/chart"));
         helm.args(["--namespace=flink-operator", "--kube-version=1.18.8"]);
         let rendered = run(helm.arg(format!("--show-only=templates/{name}.yaml")), "");
         assert_eq!(rendered.code, 0, "{}", rendered.stderr);
@@ -60,26 +72,37 @@ impl Stage {
 
     /// The kubeconfig of the server's own ServiceAccount.
     pub fn own_kubeconfig(&self) -> PathBuf {
-        self.plane.kubeconfig(&self.api.as_account("flink-operator", "flink-admission"))
+        self.plane
+            .kubeconfig(&self.api.as_account("flink-operator", "flink-admission"))
     }
 
     /// Starts a server and registers it. What it cannot check in time is denied, so that a stall fails the test.
     pub fn serve(&self, config: &str) -> Server {
         self.api.apply(&self.manifest("rbac"));
-        let server = Server::live(&format!("onClusterError: deny\n{config}"), &self.own_kubeconfig());
-        for mut registration in REGISTRATIONS.into_iter().flat_map(|name| self.manifest(name)) {
+        let server = Server::live(
+            &format!("onClusterError: deny\n{config}"),
+            &self.own_kubeconfig(),
+        );
+        for mut registration in REGISTRATIONS
+            .into_iter()
+            .flat_map(|name| self.manifest(name))
+        {
             for webhook in registration["webhooks"].as_array_mut().unwrap() {
                 let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
                 let url = format!("https://{}{path}", server.https);
-                webhook["clientConfig"] = json!({"url": url, "caBundle": BASE64_STANDARD.encode(&server.ca)});
+                webhook["clientConfig"] =
+                    json!({"url": url, "caBundle": BASE64_STANDARD.encode(&server.ca)});
                 webhook["timeoutSeconds"] = TIMEOUT_SECONDS.into();
             }
             self.api.apply([&registration]);
         }
         eventually("the registrations", || {
             self.api.dry_run(&canary());
-            let calls =
-                |webhook| server.metric(&format!("request_duration_seconds_count{{webhook=\"{webhook}\"}}"));
+            let calls = |webhook| {
+                server.metric(&format!(
+                    "request_duration_seconds_count{{webhook=\"{webhook}\"}}"
+                ))
+            };
             (calls("mutate") > 0 && calls("validate") > 0).then_some(())
         });
         server
@@ -87,16 +110,22 @@ impl Stage {
 
     /// Removes the registrations of a server that has ended.
     pub fn unregister(&self) {
-        for registration in REGISTRATIONS.into_iter().flat_map(|name| self.manifest(name)) {
+        for registration in REGISTRATIONS
+            .into_iter()
+            .flat_map(|name| self.manifest(name))
+        {
             self.api.delete(&path_of(&registration));
         }
-        eventually("the registrations to go", || self.api.dry_run(&canary()).is_ok().then_some(()));
+        eventually("the registrations to go", || {
+            self.api.dry_run(&canary()).is_ok().then_some(())
+        });
     }
 
     /// Runs a script as an admin would, with kubectl at hand.
     pub fn shell(&self, script: &str, input: &str) -> Output {
         let path = env::var_os("PATH").unwrap();
-        let path = env::join_paths(iter::once(self.clients.clone()).chain(env::split_paths(&path))).unwrap();
+        let path = env::join_paths(iter::once(self.clients.clone()).chain(env::split_paths(&path)))
+            .unwrap();
         let mut shell = Command::new("sh");
         shell
             .env_clear()
@@ -114,11 +143,16 @@ impl Stage {
 
 /// A valid FlinkDeployment that every CRD takes, with a merge patch in YAML applied to it.
 pub fn job(name: &str, changes: &str) -> Value {
-    let base = format!("{{metadata: {{name: {name}}}, spec: {{flinkVersion: v1_17, image: 'flink:1.17'}}}}");
+    let base = format!(
+        "{{metadata: {{name: {name}}}, spec: {{flinkVersion: v1_17, image: 'flink:1.17'}}}}"
+    );
     changed(deployment(&base), changes)
 }
 
 /// The server admits it without asking the cluster anything.
 fn canary() -> Value {
-    job("canary", "metadata: {labels: {flink.apache.org/canary: 'true'}}")
+    job(
+        "canary",
+        "metadata: {labels: {flink.apache.org/canary: 'true'}}",
+    )
 }

@@ -23,11 +23,20 @@ fn annotations_are_carried_as_map_keys_and_taken_off_again() {
             "flink-admission/format": "2",
         },
     });
-    assert_eq!(stored["spec"]["podTemplate"], json!({"metadata": metadata, "spec": {}}));
+    assert_eq!(
+        stored["spec"]["podTemplate"],
+        json!({"metadata": metadata, "spec": {}})
+    );
     assert_eq!(server.mutated(&review(&stored, None)), stored);
     // A replace sends the spec without our keys.
-    assert_eq!(server.mutated(&review(&deployment(PLUGIN), Some(&stored))), stored);
-    assert_eq!(update(&server, &stored, "metadata: {annotations: null}"), deployment(""));
+    assert_eq!(
+        server.mutated(&review(&deployment(PLUGIN), Some(&stored))),
+        stored
+    );
+    assert_eq!(
+        update(&server, &stored, "metadata: {annotations: null}"),
+        deployment("")
+    );
 }
 
 #[test]
@@ -71,8 +80,10 @@ fn the_folders_that_the_configuration_moves_are_carried() {
 #[test]
 fn a_job_from_before_the_webhook_is_neither_restarted_nor_trapped() {
     let server = server("");
-    let stored =
-        changed(deployment(PLUGIN), "{metadata: {namespace: restricted}, spec: {serviceAccount: gone}}");
+    let stored = changed(
+        deployment(PLUGIN),
+        "{metadata: {namespace: restricted}, spec: {serviceAccount: gone}}",
+    );
     for changes in [
         "metadata: {labels: {team: a}}",
         "metadata: {finalizers: [a]}",
@@ -83,12 +94,21 @@ fn a_job_from_before_the_webhook_is_neither_restarted_nor_trapped() {
     ] {
         let sent = changed(stored.clone(), changes);
         assert_eq!(update(&server, &stored, changes), sent);
-        assert_eq!(server.ask("/validate", &review(&sent, Some(&stored))).denial(), None, "{changes}");
+        assert_eq!(
+            server
+                .ask("/validate", &review(&sent, Some(&stored)))
+                .denial(),
+            None,
+            "{changes}"
+        );
     }
     let redeployed = update(&server, &stored, "spec: {restartNonce: 1}");
     assert!(redeployed["spec"]["podTemplate"].is_object());
     assert_contains(
-        server.ask("/validate", &review(&redeployed, Some(&stored))).denial().unwrap(),
+        server
+            .ask("/validate", &review(&redeployed, Some(&stored)))
+            .denial()
+            .unwrap(),
         &["restricted/gone does not exist"],
     );
 }
@@ -106,8 +126,10 @@ fn a_session_job_gets_upstreams_label() {
 fn an_annotation_that_asks_for_nothing_new_changes_no_template() {
     let server = server("");
     let elder = deployment("metadata: {namespace: restricted}");
-    let carrying = server
-        .mutated(&review(&deployment("metadata: {annotations: {flink-admission/plugins: 'a,b'}}"), None));
+    let carrying = server.mutated(&review(
+        &deployment("metadata: {annotations: {flink-admission/plugins: 'a,b'}}"),
+        None,
+    ));
     for (stored, annotation) in [
         (&elder, "flink-admission/harden: 'false'"),
         (&elder, "flink-admission/plugins: ''"),
@@ -115,26 +137,40 @@ fn an_annotation_that_asks_for_nothing_new_changes_no_template() {
         (&carrying, "flink-admission/plugins: 'b, a'"),
     ] {
         let changes = format!("metadata: {{annotations: {{{annotation}}}}}");
-        assert_eq!(update(&server, stored, &changes)["spec"], stored["spec"], "{annotation}");
+        assert_eq!(
+            update(&server, stored, &changes)["spec"],
+            stored["spec"],
+            "{annotation}"
+        );
     }
 }
 
 #[test]
 fn going_back_to_the_spec_that_runs_restarts_nothing() {
     let running = deployment("metadata: {namespace: restricted}");
-    let mut refused = changed(running.clone(), "spec: {taskManager: {resource: {memory: much}}}");
+    let mut refused = changed(
+        running.clone(),
+        "spec: {taskManager: {resource: {memory: much}}}",
+    );
     refused["status"]["reconciliationStatus"]["lastReconciledSpec"] =
         json!({"spec": running["spec"]}).to_string().into();
-    assert_eq!(server("").mutated(&review(&running, Some(&refused))), running);
+    assert_eq!(
+        server("").mutated(&review(&running, Some(&refused))),
+        running
+    );
 }
 
 #[test]
 fn an_update_that_does_not_redeploy_is_denied_only_for_what_it_brings() {
     let server = server("operators: [{version: 1.15.0, defaults: none}]");
-    let stored =
-        deployment("spec: {serviceAccount: gone, flinkConfiguration: {job.autoscaler.enabled: 'true'}}");
+    let stored = deployment(
+        "spec: {serviceAccount: gone, flinkConfiguration: {job.autoscaler.enabled: 'true'}}",
+    );
     let answer = |option| {
-        let sent = changed(stored.clone(), &format!("spec: {{flinkConfiguration: {{{option}}}}}"));
+        let sent = changed(
+            stored.clone(),
+            &format!("spec: {{flinkConfiguration: {{{option}}}}}"),
+        );
         server.ask("/validate", &review(&sent, Some(&stored)))
     };
     let turned_off = answer("job.autoscaler.enabled: 'false'");
@@ -149,23 +185,34 @@ fn an_update_that_does_not_redeploy_is_denied_only_for_what_it_brings() {
 #[test]
 fn the_operators_own_requests_are_mutated_and_never_denied() {
     let server = server("operators: [{namespace: ops, serviceAccount: operator}]");
-    let owned =
-        "metadata: {namespace: restricted, ownerReferences: [{kind: FlinkBlueGreenDeployment, name: a}]}";
-    let child = changed(deployment(owned), "spec: {serviceAccount: gone, job: {args: [null]}}");
+    let owned = "metadata: {namespace: restricted, ownerReferences: [{kind: FlinkBlueGreenDeployment, name: a}]}";
+    let child = changed(
+        deployment(owned),
+        "spec: {serviceAccount: gone, job: {args: [null]}}",
+    );
     let by = |user: &str| {
-        changed(review(&child, None), &format!("request: {{dryRun: true, userInfo: {{username: '{user}'}}}}"))
+        changed(
+            review(&child, None),
+            &format!("request: {{dryRun: true, userInfo: {{username: '{user}'}}}}"),
+        )
     };
 
     let operator = by("system:serviceaccount:ops:operator");
     assert!(server.mutated(&operator)["spec"]["podTemplate"].is_object());
     assert_eq!(server.ask("/validate", &operator).denial(), None);
     assert_contains(
-        server.ask("/validate", &by("system:serviceaccount:flink:operator")).denial().unwrap(),
+        server
+            .ask("/validate", &by("system:serviceaccount:flink:operator"))
+            .denial()
+            .unwrap(),
         &["[spec/null-argument]"],
     );
 
     let line = harness::eventually("the log line", || {
-        server.log().into_iter().find(|line| line["message"] == "reviewed")
+        server
+            .log()
+            .into_iter()
+            .find(|line| line["message"] == "reviewed")
     });
     assert_eq!(
         (&line["user"], &line["dry_run"]),

@@ -28,7 +28,11 @@ fn any_map() -> impl Strategy<Value = Value> {
 /// The plainest statement of what is wanted.
 fn stripped(value: &Value) -> Value {
     match value {
-        Value::Array(items) => items.iter().filter(|item| !item.is_null()).map(stripped).collect(),
+        Value::Array(items) => items
+            .iter()
+            .filter(|item| !item.is_null())
+            .map(stripped)
+            .collect(),
         Value::Object(map) => map
             .iter()
             .filter(|(_, value)| !value.is_null())
@@ -42,25 +46,56 @@ fn stripped(value: &Value) -> Value {
 fn a_patch_leaves_no_null_changes_nothing_else_and_needs_no_second() {
     let server = server("");
     let kinds = prop::sample::select(
-        &["FlinkDeployment", "FlinkSessionJob", "FlinkStateSnapshot", "FlinkBlueGreenDeployment"][..],
+        &[
+            "FlinkDeployment",
+            "FlinkSessionJob",
+            "FlinkStateSnapshot",
+            "FlinkBlueGreenDeployment",
+        ][..],
     );
     let property = |(kind, field, spec, status): (&str, &str, Value, Value)| {
         let mut object = changed(deployment(""), &format!("kind: {kind}"));
-        (object["spec"], object["status"], object["metadata"]["other"]) = (spec, status, Value::Null);
-        let route = if field == "status" { "request: {operation: UPDATE, subResource: status}" } else { "" };
+        (
+            object["spec"],
+            object["status"],
+            object["metadata"]["other"],
+        ) = (spec, status, Value::Null);
+        let route = if field == "status" {
+            "request: {operation: UPDATE, subResource: status}"
+        } else {
+            ""
+        };
         let review_of = |object: &Value| changed(review(object, None), route);
 
         let patch = server.ask("/mutate", &review_of(&object)).patch();
-        prop_assert!(patch.iter().all(|step| matches!(step, PatchOperation::Remove(_))), "{patch}");
+        prop_assert!(
+            patch
+                .iter()
+                .all(|step| matches!(step, PatchOperation::Remove(_))),
+            "{patch}"
+        );
         let mut expected = object.clone();
         expected[field] = stripped(&object[field]);
         json_patch::patch(&mut object, &patch).unwrap();
         prop_assert_eq!(&object, &expected);
-        prop_assert!(server.ask("/mutate", &review_of(&object)).patch().is_empty());
+        prop_assert!(
+            server
+                .ask("/mutate", &review_of(&object))
+                .patch()
+                .is_empty()
+        );
         Ok(())
     };
     seeded(400)
-        .run(&(kinds, prop::sample::select(&["spec", "status"][..]), any_map(), any_map()), property)
+        .run(
+            &(
+                kinds,
+                prop::sample::select(&["spec", "status"][..]),
+                any_map(),
+                any_map(),
+            ),
+            property,
+        )
         .unwrap();
 }
 
@@ -76,7 +111,12 @@ fn an_update_that_differs_only_in_nulls_keeps_the_stored_spec() {
         let (bare, with_nulls) = (with(&stripped(&spec)), with(&spec));
         for (new, stored) in [(&with_nulls, &bare), (&bare, &with_nulls)] {
             prop_assert_eq!(&server.mutated(&review(new, Some(stored))), stored);
-            prop_assert!(server.ask("/validate", &review(new, Some(stored))).denial().is_none());
+            prop_assert!(
+                server
+                    .ask("/validate", &review(new, Some(stored)))
+                    .denial()
+                    .is_none()
+            );
         }
         Ok(())
     };
@@ -98,7 +138,10 @@ fn a_null_argument_is_denied_together_with_all_else() {
         "spec: {job: {args: [a, null]}, podTemplate: {spec: {containers: [{name: b, command: [null]}]}}}",
     );
     assert_contains(
-        server("").ask("/mutate", &review(&object, None)).denial().unwrap(),
+        server("")
+            .ask("/mutate", &review(&object, None))
+            .denial()
+            .unwrap(),
         &[
             "[spec/null-argument] spec.job.args[1]: This argument is null, and dropping it would shift",
             "[spec/null-argument] spec.podTemplate.spec.containers[0].command[0]",

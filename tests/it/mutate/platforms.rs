@@ -30,8 +30,12 @@ fn order(pod: &Value) -> Vec<&str> {
 fn the_download_runs_before_a_mesh_takes_the_network() {
     let server = server("");
     for mesh in ["istio-init", "linkerd-init"] {
-        let mesh_first =
-            pod("plain", DOWNLOAD, "", &format!("initContainers: [{{name: own}}, {{name: {mesh}}}]"));
+        let mesh_first = pod(
+            "plain",
+            DOWNLOAD,
+            "",
+            &format!("initContainers: [{{name: own}}, {{name: {mesh}}}]"),
+        );
         let injected = server.mutated(&review(&mesh_first, None));
         assert_eq!(order(&injected), ["own", PREPARE, INSTALL, mesh]);
         assert_eq!(server.mutated(&review(&injected, None)), injected);
@@ -40,8 +44,14 @@ fn the_download_runs_before_a_mesh_takes_the_network() {
         let alone = server.mutated(&review(&pod("plain", DOWNLOAD, "", ""), None));
         for position in 0..=2 {
             let mut meshed = alone.clone();
-            meshed["spec"]["initContainers"].as_array_mut().unwrap().insert(position, json!({"name": mesh}));
-            assert_eq!(order(&server.mutated(&review(&meshed, None))), [PREPARE, INSTALL, mesh]);
+            meshed["spec"]["initContainers"]
+                .as_array_mut()
+                .unwrap()
+                .insert(position, json!({"name": mesh}));
+            assert_eq!(
+                order(&server.mutated(&review(&meshed, None))),
+                [PREPARE, INSTALL, mesh]
+            );
         }
     }
 }
@@ -51,10 +61,21 @@ fn a_native_sidecar_or_a_pod_with_no_download_keeps_its_order() {
     let server = server("");
     let native = "initContainers: [{name: istio-init}, {name: istio-proxy, restartPolicy: Always}]";
     let injected = server.mutated(&review(&pod("plain", DOWNLOAD, "", native), None));
-    assert_eq!(order(&injected), ["istio-init", "istio-proxy", PREPARE, INSTALL]);
+    assert_eq!(
+        order(&injected),
+        ["istio-init", "istio-proxy", PREPARE, INSTALL]
+    );
 
-    let bundled = pod("plain", "flink-admission/plugins: a", "", "initContainers: [{name: istio-init}]");
-    assert_eq!(order(&server.mutated(&review(&bundled, None))), ["istio-init", PREPARE]);
+    let bundled = pod(
+        "plain",
+        "flink-admission/plugins: a",
+        "",
+        "initContainers: [{name: istio-init}]",
+    );
+    assert_eq!(
+        order(&server.mutated(&review(&bundled, None))),
+        ["istio-init", PREPARE]
+    );
 }
 
 #[test]
@@ -70,11 +91,17 @@ fn the_downloader_gets_all_that_the_proxy_settings_rest_on() {
         |config| server(config).mutated(&review(&before, None))["spec"]["initContainers"][1].take();
 
     let (flink, inheriting) = (&before["spec"]["containers"][1], downloader(""));
-    assert_eq!(inheriting["env"], json!([flink["env"][0], flink["env"][3], flink["env"][4]]));
+    assert_eq!(
+        inheriting["env"],
+        json!([flink["env"][0], flink["env"][3], flink["env"][4]])
+    );
     assert_eq!(inheriting["envFrom"], flink["envFrom"]);
 
     let configured = downloader("plugins: {proxy: {url: 'http://other.test'}}");
-    assert_eq!(each(&configured["env"], "name"), ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"]);
+    assert_eq!(
+        each(&configured["env"], "name"),
+        ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"]
+    );
     assert_eq!(configured["envFrom"], Value::Null);
 }
 
@@ -95,7 +122,10 @@ fn an_operator_with_a_name_override_is_injected_once_it_has_our_label() {
 #[test]
 fn terraforms_computed_fields_cover_all_that_we_write() {
     let page = fs::read_to_string(harness::repository("docs/platforms.md")).unwrap();
-    let list = page.lines().find_map(|line| line.trim().strip_prefix("computed_fields = ")).unwrap();
+    let list = page
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("computed_fields = "))
+        .unwrap();
     let computed: Vec<String> = serde_json::from_str(list).unwrap();
 
     let server = server("");
@@ -109,7 +139,10 @@ fn terraforms_computed_fields_cover_all_that_we_write() {
         assert!(!patch.is_empty(), "{object}");
         for operation in patch.iter() {
             let field = operation.path().as_str()[1..].replace('/', ".");
-            assert!(computed.iter().any(|computed| field.starts_with(computed)), "{field}");
+            assert!(
+                computed.iter().any(|computed| field.starts_with(computed)),
+                "{field}"
+            );
         }
     }
 }
@@ -144,7 +177,12 @@ fn image_with_unreadable_parts() -> Folder {
         set_mode(&directory.write(&format!("image/{file}"), "text"), 0o644);
     }
     fs::create_dir(root.join("volume")).unwrap();
-    for (path, mode) in [("", 0o755), ("image", 0o755), ("image/open", 0o755), ("volume", 0o777)] {
+    for (path, mode) in [
+        ("", 0o755),
+        ("image", 0o755),
+        ("image/open", 0o755),
+        ("volume", 0o777),
+    ] {
         set_mode(&root.join(path), mode);
     }
     for path in ["locked", "open/locked", "secret"] {
@@ -170,10 +208,16 @@ fn prepare_skips_what_it_cannot_read_and_stops_at_any_other_error() {
         let root = directory.0.path();
         let stopped = copy(root, tools, "absent");
         assert_eq!(stopped.code, 1, "{stopped:?}");
-        assert_contains(&stopped.stderr, &["error: cannot copy", "No such file or directory"]);
+        assert_contains(
+            &stopped.stderr,
+            &["error: cannot copy", "No such file or directory"],
+        );
 
         let copied = copy(root, tools, "volume");
         assert_eq!(copied.code, 0, "{copied:?}");
-        assert_eq!(fs::read_to_string(root.join("volume/open/z")).unwrap(), "text");
+        assert_eq!(
+            fs::read_to_string(root.join("volume/open/z")).unwrap(),
+            "text"
+        );
     }
 }

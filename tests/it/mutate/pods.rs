@@ -24,7 +24,11 @@ fn injected(config: &str, pod: &Value) -> Value {
 }
 
 pub fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
-    list.as_array().into_iter().flatten().map(|item| item[field].as_str().unwrap()).collect()
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .map(|item| item[field].as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -33,7 +37,10 @@ fn a_pod_that_needs_nothing_or_opts_out_is_left_alone() {
     let asking = pod("restricted", "flink-admission/harden: 'true'", "", "");
     for pod in [
         pod("plain", "", "", ""),
-        changed(asking.clone(), "metadata: {labels: {flink-admission/inject: 'false'}}"),
+        changed(
+            asking.clone(),
+            "metadata: {labels: {flink-admission/inject: 'false'}}",
+        ),
         changed(asking, "metadata: {labels: null}"),
     ] {
         assert_eq!(server.mutated(&review(&pod, None)), pod);
@@ -42,8 +49,7 @@ fn a_pod_that_needs_nothing_or_opts_out_is_left_alone() {
 
 #[test]
 fn a_read_only_root_gets_every_written_path_filled_from_its_own_image() {
-    let annotations =
-        r#"flink-admission/writable-paths: /cache/, flink-admission/configured-paths: '["/rocks"]'"#;
+    let annotations = r#"flink-admission/writable-paths: /cache/, flink-admission/configured-paths: '["/rocks"]'"#;
     let main = format!(
         "{READ_ONLY}, env: [{{name: FLINK_LOG_DIR, value: /var/log/flink}}], resources: {{limits: {{cpu: 1, a.test/gpu: 1}}}}"
     );
@@ -56,19 +62,46 @@ fn a_read_only_root_gets_every_written_path_filled_from_its_own_image() {
             "initContainers: [{name: own}], volumes: [{name: flink-admission-tmp}]",
         ),
     );
-    let paths = ["/tmp", "/opt/flink/plugins", "/opt/flink/artifacts", "/var/log/flink", "/rocks", "/cache"];
-    assert_eq!(each(&spec["containers"][1]["volumeMounts"], "mountPath"), paths);
-    assert_eq!(spec["containers"][0], json!({"name": "sidecar", "image": "busybox"}));
+    let paths = [
+        "/tmp",
+        "/opt/flink/plugins",
+        "/opt/flink/artifacts",
+        "/var/log/flink",
+        "/rocks",
+        "/cache",
+    ];
+    assert_eq!(
+        each(&spec["containers"][1]["volumeMounts"], "mountPath"),
+        paths
+    );
+    assert_eq!(
+        spec["containers"][0],
+        json!({"name": "sidecar", "image": "busybox"})
+    );
     assert_eq!(
         spec["volumes"][1],
         json!({"name": "flink-admission-tmp-2", "emptyDir": {"sizeLimit": "8Gi"}})
     );
     assert_eq!(spec["volumes"][2]["emptyDir"]["sizeLimit"], "1Gi");
 
-    assert_eq!(each(&spec["initContainers"], "name"), ["own", "flink-admission-prepare"]);
+    assert_eq!(
+        each(&spec["initContainers"], "name"),
+        ["own", "flink-admission-prepare"]
+    );
     let prepare = &spec["initContainers"][1];
-    assert_eq!((&prepare["image"], &prepare["resources"]), (&json!("flink"), &json!({"limits": {"cpu": 1}})));
-    assert_eq!(prepare["args"].as_array().unwrap().chunks(3).map(|step| &step[1]).collect::<Vec<_>>(), paths);
+    assert_eq!(
+        (&prepare["image"], &prepare["resources"]),
+        (&json!("flink"), &json!({"limits": {"cpu": 1}}))
+    );
+    assert_eq!(
+        prepare["args"]
+            .as_array()
+            .unwrap()
+            .chunks(3)
+            .map(|step| &step[1])
+            .collect::<Vec<_>>(),
+        paths
+    );
 }
 
 #[test]
@@ -87,14 +120,23 @@ fn the_users_mounts_win() {
     let spec = injected("", &with("emptyDir: {}"));
     assert_eq!(
         each(&spec["volumes"], "name"),
-        ["own", "disk", "flink-admission-artifacts", "flink-admission-log", "flink-admission-no-token"]
+        [
+            "own",
+            "disk",
+            "flink-admission-artifacts",
+            "flink-admission-log",
+            "flink-admission-no-token"
+        ]
     );
     assert!(each(&spec["initContainers"][0]["volumeMounts"], "name").contains(&"own"));
 
     let answer = server("").ask("/mutate", &review(&with("secret: {}"), None));
     assert_contains(
         answer.denial().unwrap(),
-        &["[plugins/read-only-mount] spec.containers[1].volumeMounts[0]", "read-only"],
+        &[
+            "[plugins/read-only-mount] spec.containers[1].volumeMounts[0]",
+            "read-only",
+        ],
     );
 }
 
@@ -112,13 +154,24 @@ fn the_restricted_profile_is_filled_in_and_only_harden_makes_a_root_read_only() 
             .map(|container| container["securityContext"].clone())
             .collect::<Vec<_>>()
     };
-    assert_eq!(contexts(pod("restricted", "", "", "")), [profile.clone(), profile.clone()]);
+    assert_eq!(
+        contexts(pod("restricted", "", "", "")),
+        [profile.clone(), profile.clone()]
+    );
     let read_only = changed(profile.clone(), "readOnlyRootFilesystem: true");
-    assert_eq!(contexts(pod("plain", "flink-admission/harden: 'true'", "", "")), [profile, read_only]);
+    assert_eq!(
+        contexts(pod("plain", "flink-admission/harden: 'true'", "", "")),
+        [profile, read_only]
+    );
 
     let on_openshift = injected(
         "",
-        &pod("openshift", "flink-admission/harden: 'true', flink-admission/plugins: a@1", "", ""),
+        &pod(
+            "openshift",
+            "flink-admission/harden: 'true', flink-admission/plugins: a@1",
+            "",
+            "",
+        ),
     )
     .to_string();
     assert!(
@@ -134,7 +187,12 @@ fn downloads_get_a_container_of_ours_and_credentials_only_as_a_mount() {
     let main = "env: [{name: https_proxy, value: 'http://proxy.test'}, {name: OTHER, value: a}]";
     let spec = injected(
         config,
-        &pod("plain", "flink-admission/plugins: 'vault https://m.test/a.jar?$(OTHER)'", main, ""),
+        &pod(
+            "plain",
+            "flink-admission/plugins: 'vault https://m.test/a.jar?$(OTHER)'",
+            main,
+            "",
+        ),
     );
     let install = &spec["initContainers"][1];
     assert_eq!(each(&spec["initContainers"], "image"), ["flink", "ours"]);
@@ -152,14 +210,25 @@ fn downloads_get_a_container_of_ours_and_credentials_only_as_a_mount() {
         spec["volumes"][1],
         json!({"name": "flink-admission-login", "secret": {"secretName": "login"}})
     );
-    assert_eq!(each(&spec["containers"][1]["volumeMounts"], "mountPath"), ["/opt/flink/plugins"]);
+    assert_eq!(
+        each(&spec["containers"][1]["volumeMounts"], "mountPath"),
+        ["/opt/flink/plugins"]
+    );
 }
 
 #[test]
 fn a_bad_plugin_is_denied_on_the_pod_too() {
-    let answer =
-        server("").ask("/mutate", &review(&pod("plain", "flink-admission/plugins: ../conf", "", ""), None));
-    assert_contains(answer.denial().unwrap(), &["[plugins/invalid]", "`../conf`", "plain directory name"]);
+    let answer = server("").ask(
+        "/mutate",
+        &review(
+            &pod("plain", "flink-admission/plugins: ../conf", "", ""),
+            None,
+        ),
+    );
+    assert_contains(
+        answer.denial().unwrap(),
+        &["[plugins/invalid]", "`../conf`", "plain directory name"],
+    );
 }
 
 #[test]
@@ -192,8 +261,10 @@ fn injection_only_adds_and_a_second_pass_adds_nothing() {
         "capabilities: {drop: [NET_RAW]}",
         "other: 1",
     ]);
-    let mounts =
-        some(&["{name: own, mountPath: /opt/flink/plugins/}", "{name: own, mountPath: /tmp, subPath: a}"]);
+    let mounts = some(&[
+        "{name: own, mountPath: /opt/flink/plugins/}",
+        "{name: own, mountPath: /tmp, subPath: a}",
+    ]);
     let more = one(&[
         "",
         "env: [{name: FLINK_HOME, value: /flink}]",
@@ -206,7 +277,8 @@ fn injection_only_adds_and_a_second_pass_adds_nothing() {
         "volumes: [{name: own, emptyDir: {}}]",
     ]);
 
-    let server = server("{injection: {imagePullSecrets: [pull]}, rules: {pod/hardened-root: warn}}");
+    let server =
+        server("{injection: {imagePullSecrets: [pull]}, rules: {pod/hardened-root: warn}}");
     let property = |(namespace, annotations, context, mounts, more, spec): (
         &str,
         String,
@@ -223,13 +295,25 @@ fn injection_only_adds_and_a_second_pass_adds_nothing() {
         );
         let after = server.mutated(&review(&before, None));
         let changes = json_patch::diff(&before, &after);
-        prop_assert!(changes.iter().all(|change| matches!(change, PatchOperation::Add(_))), "{changes}");
+        prop_assert!(
+            changes
+                .iter()
+                .all(|change| matches!(change, PatchOperation::Add(_))),
+            "{changes}"
+        );
         prop_assert_eq!(&server.mutated(&review(&after, None)), &after);
         Ok(())
     };
     seeded(300)
         .run(
-            &(one(&["plain", "restricted", "openshift"]), annotations, context, mounts, more, spec),
+            &(
+                one(&["plain", "restricted", "openshift"]),
+                annotations,
+                context,
+                mounts,
+                more,
+                spec,
+            ),
             property,
         )
         .unwrap();

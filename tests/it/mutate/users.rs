@@ -26,14 +26,21 @@ fn a_pod_that_passes_restricted_on_its_own_image_is_left_alone() {
     let own = alone("restricted", "registry.test/team/job:7", "", RESTRICTED, "");
     assert_eq!(server.mutated(&review(&own, None)), own);
 
-    let template =
-        format!("podTemplate: {{spec: {{containers: [{{name: flink-main-container, {RESTRICTED}}}]}}}}");
+    let template = format!(
+        "podTemplate: {{spec: {{containers: [{{name: flink-main-container, {RESTRICTED}}}]}}}}"
+    );
     let job = deployment(&format!(
         "{{metadata: {{namespace: restricted}}, spec: {{image: 'registry.test/team/job:7', {template}}}}}"
     ));
     assert_eq!(server.mutated(&review(&job, None)), job);
 
-    let with_plugin = alone("restricted", "registry.test/team/job:7", PLUGIN, RESTRICTED, "");
+    let with_plugin = alone(
+        "restricted",
+        "registry.test/team/job:7",
+        PLUGIN,
+        RESTRICTED,
+        "",
+    );
     let injected = server.mutated(&review(&with_plugin, None));
     assert_eq!(each(&injected["spec"]["initContainers"], "name").len(), 2);
     assert!(!injected.to_string().contains("runAsUser"), "{injected}");
@@ -47,7 +54,13 @@ fn an_official_image_that_must_not_be_root_gets_a_user_in_any_namespace() {
         ("mirror.test/library/flink:1.20.3-java17", json!(9999)),
         ("mirror.test/flink:1.20-acme3", Value::Null),
     ] {
-        let pod = alone("plain", image, "", "", "securityContext: {runAsNonRoot: true}");
+        let pod = alone(
+            "plain",
+            image,
+            "",
+            "",
+            "securityContext: {runAsNonRoot: true}",
+        );
         assert_eq!(
             server.mutated(&review(&pod, None))["spec"]["containers"][0]["securityContext"]["runAsUser"],
             user,
@@ -61,15 +74,23 @@ fn a_user_for_another_image_with_a_persistent_volume_is_a_warning() {
     let server = server("");
     let warnings = |image, source| {
         let volumes = format!("volumes: [{{name: state, {source}}}]");
-        let pod =
-            alone("restricted", image, "", "volumeMounts: [{name: state, mountPath: /state}]", &volumes);
+        let pod = alone(
+            "restricted",
+            image,
+            "",
+            "volumeMounts: [{name: state, mountPath: /state}]",
+            &volumes,
+        );
         server.ask("/mutate", &review(&pod, None)).warnings()
     };
     assert_contains(
         &warnings("team/job:7", "persistentVolumeClaim: {claimName: a}"),
         &["[pod/volume-owner]", "user 9999", "`state`"],
     );
-    assert_eq!(warnings("flink:1.20", "persistentVolumeClaim: {claimName: a}"), "");
+    assert_eq!(
+        warnings("flink:1.20", "persistentVolumeClaim: {claimName: a}"),
+        ""
+    );
     assert_eq!(warnings("team/job:7", "emptyDir: {}"), "");
 }
 
@@ -83,7 +104,13 @@ fn on_openshift_our_containers_mirror_the_main_container() {
         "{allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, runAsUser: 1000660000}",
         "null",
     ] {
-        let before = alone("openshift", "flink:1.20", PLUGIN, &format!("securityContext: {context}"), "");
+        let before = alone(
+            "openshift",
+            "flink:1.20",
+            PLUGIN,
+            &format!("securityContext: {context}"),
+            "",
+        );
         let after = server.mutated(&review(&before, None));
         let expected = &before["spec"]["containers"][0]["securityContext"];
         let containers = [
@@ -92,12 +119,24 @@ fn on_openshift_our_containers_mirror_the_main_container() {
             &after["spec"]["initContainers"][1],
         ];
         assert_eq!(
-            containers.map(|container| (container["name"].is_string(), &container["securityContext"])),
+            containers
+                .map(|container| (container["name"].is_string(), &container["securityContext"])),
             [(true, expected); 3]
         );
     }
-    let hardened = alone("openshift", "flink:1.20", "flink-admission/harden: 'true'", "", "");
-    assert!(!server.mutated(&review(&hardened, None)).to_string().contains("seccompProfile"));
+    let hardened = alone(
+        "openshift",
+        "flink:1.20",
+        "flink-admission/harden: 'true'",
+        "",
+        "",
+    );
+    assert!(
+        !server
+            .mutated(&review(&hardened, None))
+            .to_string()
+            .contains("seccompProfile")
+    );
 }
 
 #[test]
@@ -106,23 +145,37 @@ fn in_the_mode_requested_only_pods_that_ask_are_injected() {
     let is_changed = |object: Value| server.mutated(&review(&object, None)) != object;
     let silent = || pod("restricted", "flink-admission/harden: 'false'", "", "");
     assert!(!is_changed(silent()));
-    assert!(is_changed(changed(silent(), "metadata: {labels: {flink-admission/inject: 'true'}}")));
+    assert!(is_changed(changed(
+        silent(),
+        "metadata: {labels: {flink-admission/inject: 'true'}}"
+    )));
     assert!(is_changed(pod("restricted", PLUGIN, "", "")));
     assert!(!is_changed(deployment("metadata: {namespace: restricted}")));
-    assert!(is_changed(deployment(&format!("metadata: {{annotations: {{{PLUGIN}}}}}"))));
+    assert!(is_changed(deployment(&format!(
+        "metadata: {{annotations: {{{PLUGIN}}}}}"
+    ))));
 }
 
 #[test]
 fn our_containers_and_volumes_cost_a_quota_and_the_autoscaler_nothing() {
     const SAFE: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
     let server = server("");
-    let resources = "resources: {requests: {ephemeral-storage: 1Gi}, limits: {ephemeral-storage: 2Gi}}";
+    let resources =
+        "resources: {requests: {ephemeral-storage: 1Gi}, limits: {ephemeral-storage: 2Gi}}";
     for (own, expected) in [
-        (String::new(), "flink-admission-plugins,flink-admission-no-token"),
-        (format!("{SAFE}: mine"), "mine,flink-admission-plugins,flink-admission-no-token"),
+        (
+            String::new(),
+            "flink-admission-plugins,flink-admission-no-token",
+        ),
+        (
+            format!("{SAFE}: mine"),
+            "mine,flink-admission-plugins,flink-admission-no-token",
+        ),
     ] {
-        let injected = server
-            .mutated(&review(&alone("plain", "flink", &format!("{PLUGIN}, {own}"), resources, ""), None));
+        let injected = server.mutated(&review(
+            &alone("plain", "flink", &format!("{PLUGIN}, {own}"), resources, ""),
+            None,
+        ));
         assert_eq!(injected["metadata"]["annotations"][SAFE], expected);
         for index in 0..2 {
             assert_eq!(
@@ -141,9 +194,15 @@ fn hardening_an_official_image_that_runs_as_root_is_denied() {
             "{{metadata: {{annotations: {{flink-admission/harden: 'true'}}}}, \
               spec: {{image: '{image}', podTemplate: {{spec: {{securityContext: {{runAsUser: 0}}}}}}}}}}"
         ));
-        server.ask("/validate", &review(&server.mutated(&review(&job, None)), None))
+        server.ask(
+            "/validate",
+            &review(&server.mutated(&review(&job, None)), None),
+        )
     };
     let finding = "[pod/hardened-root] spec.podTemplate.spec.securityContext.runAsUser";
-    assert_contains(answer("flink:1.20").denial().unwrap(), &[finding, "official entrypoint"]);
+    assert_contains(
+        answer("flink:1.20").denial().unwrap(),
+        &[finding, "official entrypoint"],
+    );
     assert_contains(&answer("team/job:7").warnings(), &[finding]);
 }

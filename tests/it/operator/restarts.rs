@@ -54,8 +54,9 @@ fn pairs() -> Vec<(Value, Value)> {
 /// The job predates the webhook, and has every reason to get our keys.
 fn patched(server: &Server, old: &Value, new: &Value) -> Value {
     let [old, new] = [old, new].map(|spec| {
-        let mut object =
-            deployment("metadata: {namespace: restricted, annotations: {flink-admission/harden: 'true'}}");
+        let mut object = deployment(
+            "metadata: {namespace: restricted, annotations: {flink-admission/harden: 'true'}}",
+        );
         object["spec"] = spec.clone();
         object
     });
@@ -63,25 +64,37 @@ fn patched(server: &Server, old: &Value, new: &Value) -> Value {
 }
 
 fn servers(version: &str) -> [Server; 2] {
-    [server(&format!("operators: [{{version: {version}, defaults: none}}]")), server("operators: [{}]")]
+    [
+        server(&format!(
+            "operators: [{{version: {version}, defaults: none}}]"
+        )),
+        server("operators: [{}]"),
+    ]
 }
 
 #[test]
 fn our_patch_never_turns_an_update_into_an_upgrade() {
-    let Some(operator) = Operator::find() else { return };
+    let Some(operator) = Operator::find() else {
+        return;
+    };
     let (pairs, servers) = (pairs(), servers(&operator.version));
     let patched: Vec<_> = pairs
         .iter()
         .enumerate()
         .map(|(index, (old, new))| patched(&servers[index % 5 / 4], old, new))
         .collect();
-    let questions = pairs.iter().zip(&patched).flat_map(|((old, new), patched)| {
-        [new, patched].map(|new| json!({"old": old, "new": new}).to_string())
-    });
+    let questions = pairs
+        .iter()
+        .zip(&patched)
+        .flat_map(|((old, new), patched)| {
+            [new, patched].map(|new| json!({"old": old, "new": new}).to_string())
+        });
     let answers = operator.ask(&questions.collect::<Vec<_>>());
 
     let (mut calm, mut upgrades, mut carried) = (Vec::new(), 0, 0);
-    for (((old, new), patched), [before, after]) in pairs.iter().zip(&patched).zip(answers.as_chunks().0) {
+    for (((old, new), patched), [before, after]) in
+        pairs.iter().zip(&patched).zip(answers.as_chunks().0)
+    {
         if redeploys(before) {
             upgrades += 1;
             carried += usize::from(patched.to_string().contains("flink-admission/carried"));
@@ -99,7 +112,11 @@ fn our_patch_never_turns_an_update_into_an_upgrade() {
         calm.len()
     );
     assert!(calm.len() >= 2000 && carried > upgrades / 3);
-    record("restarts", &operator.version, calm.into_iter().filter(|case| case["old"] != case["new"]));
+    record(
+        "restarts",
+        &operator.version,
+        calm.into_iter().filter(|case| case["old"] != case["new"]),
+    );
 }
 
 /// Each recorded update is one that the operator does not redeploy, with the only patch that it was seen to ignore.
@@ -108,8 +125,16 @@ fn the_recorded_updates_get_no_other_patch() {
     for (version, cases) in recorded("restarts") {
         for server in servers(&version) {
             for case in &cases {
-                let expected = if case["patched"].is_null() { &case["new"] } else { &case["patched"] };
-                assert_eq!(&patched(&server, &case["old"], &case["new"]), expected, "{version}: {case}");
+                let expected = if case["patched"].is_null() {
+                    &case["new"]
+                } else {
+                    &case["patched"]
+                };
+                assert_eq!(
+                    &patched(&server, &case["old"], &case["new"]),
+                    expected,
+                    "{version}: {case}"
+                );
             }
         }
     }

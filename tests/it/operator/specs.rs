@@ -65,14 +65,23 @@ pub struct Generator {
 
 impl Generator {
     pub fn new<'a>(seed: u64, choices: impl IntoIterator<Item = &'a Choices>) -> Self {
-        let parse =
-            |(field, values): &Choices| (field.split('|').collect(), serde_saphyr::from_str(values).unwrap());
-        Self { random: Rng::with_seed(seed), choices: choices.into_iter().map(parse).collect() }
+        let parse = |(field, values): &Choices| {
+            (
+                field.split('|').collect(),
+                serde_saphyr::from_str(values).unwrap(),
+            )
+        };
+        Self {
+            random: Rng::with_seed(seed),
+            choices: choices.into_iter().map(parse).collect(),
+        }
     }
 
     /// Gives `count` random fields of `object` a random value, and returns which ones.
     pub fn vary(&mut self, object: &mut Value, count: usize) -> Vec<usize> {
-        let fields: Vec<_> = (0..count).map(|_| self.random.usize(..self.choices.len())).collect();
+        let fields: Vec<_> = (0..count)
+            .map(|_| self.random.usize(..self.choices.len()))
+            .collect();
         self.vary_fields(object, &fields);
         fields
     }
@@ -80,7 +89,9 @@ impl Generator {
     pub fn vary_fields(&mut self, object: &mut Value, fields: &[usize]) {
         for (keys, values) in fields.iter().map(|index| &self.choices[*index]) {
             let (last, parents) = keys.split_last().unwrap();
-            let parent = parents.iter().fold(&mut *object, |value, key| &mut value[key]);
+            let parent = parents
+                .iter()
+                .fold(&mut *object, |value, key| &mut value[key]);
             parent[last] = self.random.choice(values).unwrap().clone();
             if parent[last] == "absent" {
                 parent.as_object_mut().unwrap().remove(*last);

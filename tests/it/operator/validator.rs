@@ -14,20 +14,43 @@ use crate::support::{Folder, binary, run};
 const INPUTS: usize = 4000;
 
 /// The rules whose denials rest on something else than the validator. `docs/rules.md` lists them too.
-const BEYOND_THE_VALIDATOR: [&str; 5] =
-    ["ha/storage-dir", "job/remote-jar", "memory/fit", "pod/", "spec/image-pull-policy"];
+const BEYOND_THE_VALIDATOR: [&str; 5] = [
+    "ha/storage-dir",
+    "job/remote-jar",
+    "memory/fit",
+    "pod/",
+    "spec/image-pull-policy",
+];
 
 const JOB: &[Choices] = &[
     ("job|parallelism", "[absent, -1, 0, 1, 2, 3]"),
-    ("job|upgradeMode", "[absent, stateless, savepoint, last-state]"),
+    (
+        "job|upgradeMode",
+        "[absent, stateless, savepoint, last-state]",
+    ),
     ("job|upgradeMode", "[savepoint, last-state]"),
     ("job|savepointTriggerNonce", "[absent, 1]"),
     ("job|state", "[absent, running, suspended]"),
-    ("flinkConfiguration|state.checkpoints.dir", "[absent, 's3://b/c', 's3://b/c', '', ' ', []]"),
-    ("flinkConfiguration|execution.checkpointing.dir", "[absent, 's3://b/c', '']"),
-    ("flinkConfiguration|state.savepoints.dir", "[absent, 's3://b/s', 's3://b/s', '']"),
-    ("flinkConfiguration|execution.checkpointing.savepoint-dir", "[absent, 's3://b/s']"),
-    ("flinkConfiguration|kubernetes.operator.periodic.savepoint.interval", "[absent, 1h, []]"),
+    (
+        "flinkConfiguration|state.checkpoints.dir",
+        "[absent, 's3://b/c', 's3://b/c', '', ' ', []]",
+    ),
+    (
+        "flinkConfiguration|execution.checkpointing.dir",
+        "[absent, 's3://b/c', '']",
+    ),
+    (
+        "flinkConfiguration|state.savepoints.dir",
+        "[absent, 's3://b/s', 's3://b/s', '']",
+    ),
+    (
+        "flinkConfiguration|execution.checkpointing.savepoint-dir",
+        "[absent, 's3://b/s']",
+    ),
+    (
+        "flinkConfiguration|kubernetes.operator.periodic.savepoint.interval",
+        "[absent, 1h, []]",
+    ),
     (
         "flinkConfiguration|kubernetes.operator.job.upgrade.last-state.max.allowed.checkpoint.age",
         "[absent, 1h]",
@@ -36,7 +59,10 @@ const JOB: &[Choices] = &[
         "flinkConfiguration|job.autoscaler.enabled",
         "[absent, 'true', 'TRUE', 'false', 'yes', ' true ', '', []]",
     ),
-    ("flinkConfiguration|kubernetes.operator.job.autoscaler.enabled", "[absent, 'true', '1']"),
+    (
+        "flinkConfiguration|kubernetes.operator.job.autoscaler.enabled",
+        "[absent, 'true', '1']",
+    ),
 ];
 
 const AUTOSCALER: &[Choices] = &[
@@ -102,8 +128,11 @@ const SESSION_JOB: &[Choices] = &[(
 /// Each is a FlinkDeployment, or a session cluster and its job, in a namespace of its own.
 fn inputs() -> Vec<Value> {
     let mut deployments = Generator::new(13, JOB.iter().chain(CLUSTER));
-    let (mut jobs, mut autoscaler, mut jars) =
-        (Generator::new(14, JOB), Generator::new(15, AUTOSCALER), Generator::new(16, SESSION_JOB));
+    let (mut jobs, mut autoscaler, mut jars) = (
+        Generator::new(14, JOB),
+        Generator::new(15, AUTOSCALER),
+        Generator::new(16, SESSION_JOB),
+    );
     let input = |index: usize| {
         let object = |kind: &str, spec: Value| {
             let metadata = json!({"name": "orders", "namespace": format!("case-{index}")});
@@ -119,7 +148,12 @@ fn inputs() -> Vec<Value> {
             spec["flinkConfiguration"]["job.autoscaler.enabled"] = "true".into();
             autoscaler.vary(&mut spec, 1 + index % 2);
         } else {
-            (if is_session_job { &mut jobs } else { &mut deployments }).vary(&mut spec, 1 + index % 5);
+            (if is_session_job {
+                &mut jobs
+            } else {
+                &mut deployments
+            })
+            .vary(&mut spec, 1 + index % 5);
         }
         if !is_session_job {
             return json!({"deployment": object("FlinkDeployment", spec)});
@@ -142,14 +176,29 @@ fn denials(version: &str, cases: &[Value]) -> BTreeMap<String, Vec<String>> {
         .iter()
         .flat_map(|case| [&case["deployment"], &case["sessionJob"]])
         .filter(|object| object.is_object());
-    let file = folder.write("inputs.json", objects.map(Value::to_string).collect::<Vec<_>>().join("\n"));
-    let config = folder.write("config.yaml", format!("operators: [{{version: {version}, defaults: none}}]"));
-    let output = run(binary().args(["check", "--output=json", "--config"]).arg(config).arg(file), "");
+    let file = folder.write(
+        "inputs.json",
+        objects.map(Value::to_string).collect::<Vec<_>>().join("\n"),
+    );
+    let config = folder.write(
+        "config.yaml",
+        format!("operators: [{{version: {version}, defaults: none}}]"),
+    );
+    let output = run(
+        binary()
+            .args(["check", "--output=json", "--config"])
+            .arg(config)
+            .arg(file),
+        "",
+    );
     assert!(output.code < 2, "{}", output.stderr);
     let mut denials = BTreeMap::<_, Vec<_>>::new();
     let report: Value = serde_json::from_str(&output.stdout).unwrap();
-    for finding in
-        report["findings"].as_array().unwrap().iter().filter(|finding| finding["severity"] == "deny")
+    for finding in report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["severity"] == "deny")
     {
         let [namespace, rule] =
             ["namespace", "rule"].map(|field| finding[field].as_str().unwrap().to_owned());
@@ -164,19 +213,32 @@ fn assert_agreement(version: &str, cases: &[Value]) {
     let mut disagreements = Vec::new();
     for case in cases {
         let rules = denials
-            .get(case["deployment"]["metadata"]["namespace"].as_str().unwrap())
+            .get(
+                case["deployment"]["metadata"]["namespace"]
+                    .as_str()
+                    .unwrap(),
+            )
             .cloned()
             .unwrap_or_default();
-        let is_in_its_name =
-            |rule: &String| !BEYOND_THE_VALIDATOR.iter().any(|other| rule.starts_with(other));
-        let agrees =
-            if case["answer"] == "VALID" { !rules.iter().any(is_in_its_name) } else { !rules.is_empty() };
+        let is_in_its_name = |rule: &String| {
+            !BEYOND_THE_VALIDATOR
+                .iter()
+                .any(|other| rule.starts_with(other))
+        };
+        let agrees = if case["answer"] == "VALID" {
+            !rules.iter().any(is_in_its_name)
+        } else {
+            !rules.is_empty()
+        };
         if !agrees {
             let spec = &case.get("sessionJob").unwrap_or(&case["deployment"])["spec"];
             disagreements.push(format!("{} against {rules:?}: {spec}", case["answer"]));
         }
     }
-    let refused = cases.iter().filter(|case| case["answer"] != "VALID").count();
+    let refused = cases
+        .iter()
+        .filter(|case| case["answer"] != "VALID")
+        .count();
     println!(
         "{version}: it refuses {refused} of {}, and we disagree on {}",
         cases.len(),
@@ -188,13 +250,19 @@ fn assert_agreement(version: &str, cases: &[Value]) {
 
 #[test]
 fn our_denials_agree_with_the_validator() {
-    let Some(operator) = Operator::find() else { return };
+    let Some(operator) = Operator::find() else {
+        return;
+    };
     let mut cases = inputs();
     let answers = operator.ask(&cases.iter().map(Value::to_string).collect::<Vec<_>>());
     for (case, answer) in cases.iter_mut().zip(answers) {
         // Only the verdict is compared and recorded, not the operator's words.
-        case["answer"] =
-            if matches!(&*answer, "VALID" | "UNREADABLE") { answer } else { "REFUSED".into() }.into();
+        case["answer"] = if matches!(&*answer, "VALID" | "UNREADABLE") {
+            answer
+        } else {
+            "REFUSED".into()
+        }
+        .into();
     }
     // The CRDs of such a release would not have taken it.
     cases.retain(|case| case["answer"] != "UNREADABLE");

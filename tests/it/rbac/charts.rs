@@ -10,8 +10,13 @@ use crate::support::deployment;
 const STRICT: &str = "ownerReferenceEnforcement: true\noperators:\n  - leaderElection: true\n";
 
 fn examples(namespace: &str) -> Option<Vec<Value>> {
-    let mut examples: Vec<_> = files_in(upstream("examples")?).into_iter().flat_map(read).collect();
-    examples.retain(|object| object["kind"] == "FlinkDeployment" || object["kind"] == "FlinkSessionJob");
+    let mut examples: Vec<_> = files_in(upstream("examples")?)
+        .into_iter()
+        .flat_map(read)
+        .collect();
+    examples.retain(|object| {
+        object["kind"] == "FlinkDeployment" || object["kind"] == "FlinkSessionJob"
+    });
     for example in &mut examples {
         example["metadata"]["namespace"] = namespace.into();
     }
@@ -21,28 +26,53 @@ fn examples(namespace: &str) -> Option<Vec<Value>> {
 
 /// The chart as the cluster's state, with its ConfigMap's files at hand.
 fn installed(chart: &[Value], config: &str) -> Setting {
-    let config_map = chart.iter().find(|object| object["kind"] == "ConfigMap").unwrap();
+    let config_map = chart
+        .iter()
+        .find(|object| object["kind"] == "ConfigMap")
+        .unwrap();
     let files = config_map["data"].as_object().unwrap().iter();
-    files.fold(Setting::new(config, [chart.to_vec()]), |setting, (name, content)| {
-        setting.with_file(name, content.as_str().unwrap())
-    })
+    files.fold(
+        Setting::new(config, [chart.to_vec()]),
+        |setting, (name, content)| setting.with_file(name, content.as_str().unwrap()),
+    )
 }
 
 #[test]
 fn no_chart_from_1_6_gives_a_denial_on_any_example() {
-    let Some(folder) = upstream("charts") else { return };
+    let Some(folder) = upstream("charts") else {
+        return;
+    };
     let mut judged = 0;
     for file in files_in(folder) {
-        let (version, scope) = file.file_stem().unwrap().to_str().unwrap().split_once('-').unwrap();
+        let (version, scope) = file
+            .file_stem()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .split_once('-')
+            .unwrap();
         if version.split('.').nth(1).unwrap().parse::<u32>().unwrap() < 6 {
             continue;
         }
         // The chart makes the job's account in the watched namespaces, or with none in its own.
-        let examples = examples(if scope == "cluster-wide" { "flink-operator" } else { "flink" }).unwrap();
+        let examples = examples(if scope == "cluster-wide" {
+            "flink-operator"
+        } else {
+            "flink"
+        })
+        .unwrap();
         let mounted = format!("{STRICT}    configDir: operator\n");
-        for config in ["", STRICT, &mounted, &format!("{mounted}    version: {version}\n")] {
+        for config in [
+            "",
+            STRICT,
+            &mounted,
+            &format!("{mounted}    version: {version}\n"),
+        ] {
             println!("{version}-{scope} with:\n{config}");
-            installed(&read(&file), config).check(&examples).denials().are(&[]);
+            installed(&read(&file), config)
+                .check(&examples)
+                .denials()
+                .are(&[]);
         }
         judged += 1;
     }
@@ -51,7 +81,10 @@ fn no_chart_from_1_6_gives_a_denial_on_any_example() {
 
 #[test]
 fn an_old_chart_is_denied_for_what_its_release_needs() {
-    let leases = ("deny rbac/leases", "leases.coordination.k8s.io in flink-operator");
+    let leases = (
+        "deny rbac/leases",
+        "leases.coordination.k8s.io in flink-operator",
+    );
     let finalizers = "cannot update flinkdeployments.flink.apache.org/finalizers";
     let (denied, doubted) = (
         ("deny rbac/owner-references", finalizers),
@@ -65,7 +98,9 @@ fn an_old_chart_is_denied_for_what_its_release_needs() {
         ("1.4.0", "1.4.0", "", &[leases]),
         ("1.4.0", "1.4.0", ingress, &[leases, denied]),
     ] {
-        let Some(chart) = chart(&format!("{release}-watch-flink")) else { return };
+        let Some(chart) = chart(&format!("{release}-watch-flink")) else {
+            return;
+        };
         installed(&chart, &format!("{STRICT}    version: {version}"))
             .check(&[deployment(changes)])
             .are(expected);

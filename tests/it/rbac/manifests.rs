@@ -13,24 +13,40 @@ fn a_role_is_denied_for_all_that_is_fatal_and_no_more() {
     let both = "cannot create, list or watch pods, nor get deployments.apps, so no TaskManager would start";
     let dead_pods = ("warn rbac/jobmanager", "cannot delete pods");
     for (rules, expected) in [
-        (&["* configmaps"][..], &[("deny rbac/jobmanager", both), dead_pods][..]),
-        (&["* pods,configmaps"], &[("deny rbac/jobmanager", "flink/flink cannot get deployments.apps, so")]),
+        (
+            &["* configmaps"][..],
+            &[("deny rbac/jobmanager", both), dead_pods][..],
+        ),
+        (
+            &["* pods,configmaps"],
+            &[(
+                "deny rbac/jobmanager",
+                "flink/flink cannot get deployments.apps, so",
+            )],
+        ),
         (&["create,list,watch pods", "get deployments"], &[dead_pods]),
         (STOCK_ROLE, &[]),
     ] {
         let state = [account("flink/flink", rules), operator_without(&[])];
-        Setting::new("operators: [{defaults: none}]", state).check(&[deployment("")]).are(expected);
+        Setting::new("operators: [{defaults: none}]", state)
+            .check(&[deployment("")])
+            .are(expected);
     }
 }
 
 #[test]
 fn an_account_of_another_namespace_does_not_count() {
     let elsewhere = deployment("metadata: {namespace: new}");
-    Setting::new("", [account("flink/flink", STOCK_ROLE)]).check(&[elsewhere]).are(&[
-        ("deny rbac/service-account", "new/flink does not exist"),
-        ("deny rbac/jobmanager", "new/flink cannot create, list or watch pods"),
-        ("warn rbac/jobmanager", "cannot delete pods"),
-    ]);
+    Setting::new("", [account("flink/flink", STOCK_ROLE)])
+        .check(&[elsewhere])
+        .are(&[
+            ("deny rbac/service-account", "new/flink does not exist"),
+            (
+                "deny rbac/jobmanager",
+                "new/flink cannot create, list or watch pods",
+            ),
+            ("warn rbac/jobmanager", "cannot delete pods"),
+        ]);
 }
 
 #[test]
@@ -66,14 +82,22 @@ fn bound_to(role: &str, roles: &str) -> Setting {
         role["apiVersion"] = "rbac.authorization.k8s.io/v1".into();
         role["kind"] = "ClusterRole".into();
     }
-    Setting::new("", [account("flink/flink", &["* pods"]), documents(&binding), roles])
+    Setting::new(
+        "",
+        [
+            account("flink/flink", &["* pods"]),
+            documents(&binding),
+            roles,
+        ],
+    )
 }
 
 #[test]
 fn a_binding_to_an_unknown_role_gives_a_warning() {
-    bound_to("edit", "")
-        .check(&[deployment("")])
-        .are(&[("warn rbac/jobmanager", "bound to ClusterRole `edit`, which is not among the manifests")]);
+    bound_to("edit", "").check(&[deployment("")]).are(&[(
+        "warn rbac/jobmanager",
+        "bound to ClusterRole `edit`, which is not among the manifests",
+    )]);
 }
 
 #[test]
@@ -88,7 +112,9 @@ aggregationRule:
 ---
 metadata: {name: core, labels: {ring: LABEL}}
 rules: [{apiGroups: [apps], resources: [deployments], verbs: [get]}]";
-    bound_to("outer", &roles.replace("LABEL", "core")).check(&[deployment("")]).are(&[]);
+    bound_to("outer", &roles.replace("LABEL", "core"))
+        .check(&[deployment("")])
+        .are(&[]);
     bound_to("outer", &roles.replace("LABEL", "apart"))
         .check(&[deployment("")])
         .are(&[("deny rbac/jobmanager", "cannot get deployments.apps")]);

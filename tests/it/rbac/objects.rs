@@ -7,11 +7,16 @@ use crate::support::{changed, deployment};
 pub const OPERATOR: &str = "flink-operator/flink-operator";
 
 pub const HA: &str = "spec: {flinkConfiguration: {high-availability.type: kubernetes, high-availability.storageDir: 'hdfs:///ha'}}";
-pub const NODE_PORT: &str = "spec: {flinkConfiguration: {kubernetes.rest-service.exposed.type: NodePort}}";
+pub const NODE_PORT: &str =
+    "spec: {flinkConfiguration: {kubernetes.rest-service.exposed.type: NodePort}}";
 
 /// Objects as one YAML stream.
 pub fn stream(objects: &[Value]) -> String {
-    objects.iter().map(Value::to_string).collect::<Vec<_>>().join("\n---\n")
+    objects
+        .iter()
+        .map(Value::to_string)
+        .collect::<Vec<_>>()
+        .join("\n---\n")
 }
 
 /// The ServiceAccount `namespace/name` with a Role in its namespace.
@@ -30,8 +35,18 @@ pub fn grant(account: &str, scope: Option<&str>, rules: &[&str]) -> Vec<Value> {
         let lists: Vec<Vec<_>> = rule.split(' ').map(|list| list.split(',').collect()).collect();
         json!({"apiGroups": ["*"], "verbs": lists[0], "resources": lists[1], "resourceNames": lists.get(2)})
     });
-    let (kind, role) = (if scope.is_some() { "Role" } else { "ClusterRole" }, format!("{namespace}.{name}"));
-    let (version, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": role, "namespace": scope}));
+    let (kind, role) = (
+        if scope.is_some() {
+            "Role"
+        } else {
+            "ClusterRole"
+        },
+        format!("{namespace}.{name}"),
+    );
+    let (version, metadata) = (
+        "rbac.authorization.k8s.io/v1",
+        json!({"name": role, "namespace": scope}),
+    );
     vec![
         json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": rules.collect::<Vec<_>>()}),
         json!({
@@ -44,7 +59,16 @@ pub fn grant(account: &str, scope: Option<&str>, rules: &[&str]) -> Vec<Value> {
 
 /// The operator's account, which in the whole cluster may do anything to all that it uses but `missing`.
 pub fn operator_without(missing: &[&str]) -> Vec<Value> {
-    let resources = ["pods", "services", "events", "configmaps", "secrets", "nodes", "leases", "ingresses"];
+    let resources = [
+        "pods",
+        "services",
+        "events",
+        "configmaps",
+        "secrets",
+        "nodes",
+        "leases",
+        "ingresses",
+    ];
     let with_subresources = [
         "deployments",
         "flinkdeployments",
@@ -53,15 +77,28 @@ pub fn operator_without(missing: &[&str]) -> Vec<Value> {
         "flinkbluegreendeployments",
     ]
     .into_iter()
-    .flat_map(|resource| ["", "/status", "/finalizers", "/scale"].map(|part| [resource, part].concat()));
-    let all = resources.map(String::from).into_iter().chain(with_subresources);
-    let kept: Vec<_> = all.filter(|resource| !missing.contains(&resource.as_str())).collect();
-    [account(OPERATOR, &[]), grant(OPERATOR, None, &[&format!("* {}", kept.join(","))])].concat()
+    .flat_map(|resource| {
+        ["", "/status", "/finalizers", "/scale"].map(|part| [resource, part].concat())
+    });
+    let all = resources
+        .map(String::from)
+        .into_iter()
+        .chain(with_subresources);
+    let kept: Vec<_> = all
+        .filter(|resource| !missing.contains(&resource.as_str()))
+        .collect();
+    [
+        account(OPERATOR, &[]),
+        grant(OPERATOR, None, &[&format!("* {}", kept.join(","))]),
+    ]
+    .concat()
 }
 
 /// The objects of a rendered operator chart, such as `1.6.0-watch-flink`.
 pub fn chart(name: &str) -> Option<Vec<Value>> {
-    Some(harness::read(harness::upstream(&format!("charts/{name}.yaml"))?))
+    Some(harness::read(harness::upstream(&format!(
+        "charts/{name}.yaml"
+    ))?))
 }
 
 fn resource(kind: &str, name: &str, spec: &Value) -> Value {
@@ -71,14 +108,18 @@ fn resource(kind: &str, name: &str, spec: &Value) -> Value {
 
 /// A job on the session cluster `orders`.
 pub fn session_job() -> Value {
-    let job =
-        json!({"jarURI": "https://example.org/report.jar", "parallelism": 1, "upgradeMode": "stateless"});
-    resource("FlinkSessionJob", "report", &json!({"deploymentName": "orders", "job": job}))
+    let job = json!({"jarURI": "https://example.org/report.jar", "parallelism": 1, "upgradeMode": "stateless"});
+    resource(
+        "FlinkSessionJob",
+        "report",
+        &json!({"deploymentName": "orders", "job": job}),
+    )
 }
 
 /// A checkpoint of `orders`.
 pub fn snapshot() -> Value {
-    let spec = json!({"checkpoint": {}, "jobReference": {"kind": "FlinkDeployment", "name": "orders"}});
+    let spec =
+        json!({"checkpoint": {}, "jobReference": {"kind": "FlinkDeployment", "name": "orders"}});
     resource("FlinkStateSnapshot", "nightly", &spec)
 }
 

@@ -12,7 +12,9 @@ fn rollback_needs_ha_and_the_health_check_needs_recovery() {
     let rollback = "kubernetes.operator.deployment.rollback.enabled";
     stock().options(
         &format!("{rollback}: true"),
-        &[&format!("deny config/rollback spec.flinkConfiguration[{rollback}] | high availability is off")],
+        &[&format!(
+            "deny config/rollback spec.flinkConfiguration[{rollback}] | high availability is off"
+        )],
     );
     stock().options(
         &format!(
@@ -25,13 +27,18 @@ fn rollback_needs_ha_and_the_health_check_needs_recovery() {
     stock().options(&format!("{check}: true"), &[]);
     stock().options(
         &format!("{check}: true, kubernetes.operator.jm-deployment-recovery.enabled: false"),
-        &[&format!("deny config/health-check spec.flinkConfiguration[{check}] | recovery is off")],
+        &[&format!(
+            "deny config/health-check spec.flinkConfiguration[{check}] | recovery is off"
+        )],
     );
 }
 
 #[test]
 fn only_the_console_log_files_are_read() {
-    stock().spec("logConfiguration: {log4j-console.properties: appender.a.type = CONSOLE}", &[]);
+    stock().spec(
+        "logConfiguration: {log4j-console.properties: appender.a.type = CONSOLE}",
+        &[],
+    );
     stock().spec(
         "logConfiguration: {log4j.properties: a}",
         &["deny config/log-files spec.logConfiguration[log4j.properties] | two console files"],
@@ -45,14 +52,31 @@ fn the_autoscalers_numbers_are_in_range() {
     let denied = |key: &str, words: &str| {
         format!("deny config/autoscaler spec.flinkConfiguration[job.autoscaler.{key}] | {words}")
     };
-    newest.options(&on("utilization.target: 0.6, utilization.max: 0.9, scale-up.max-factor: 1.0d"), &[]);
+    newest.options(
+        &on("utilization.target: 0.6, utilization.max: 0.9, scale-up.max-factor: 1.0d"),
+        &[],
+    );
     newest.options("job.autoscaler.utilization.target: 60", &[]);
-    newest.options(&on("target.utilization: 60"), &[&denied("target.utilization", "from 0 to 1")]);
-    Setting::release("1.10")
-        .options("job.autoscaler.enabled: 'true', job.autoscaler.target.utilization: '60'", &[]);
-    newest.options(&on("utilization.max: 0.5"), &[&denied("utilization.max", "from 0.7 to 1")]);
-    newest.options(&on("scale-down.max-factor: half"), &[&denied("scale-down.max-factor", "of 0 or more")]);
-    newest.options(&on("excluded.periods: ['9:30:00-10:30:00 && * * * ? * 2-6', '* * 14 * * ?']"), &[]);
+    newest.options(
+        &on("target.utilization: 60"),
+        &[&denied("target.utilization", "from 0 to 1")],
+    );
+    Setting::release("1.10").options(
+        "job.autoscaler.enabled: 'true', job.autoscaler.target.utilization: '60'",
+        &[],
+    );
+    newest.options(
+        &on("utilization.max: 0.5"),
+        &[&denied("utilization.max", "from 0.7 to 1")],
+    );
+    newest.options(
+        &on("scale-down.max-factor: half"),
+        &[&denied("scale-down.max-factor", "of 0 or more")],
+    );
+    newest.options(
+        &on("excluded.periods: ['9:30:00-10:30:00 && * * * ? * 2-6', '* * 14 * * ?']"),
+        &[],
+    );
     newest.options(
         &on("excluded.periods: '0 14 * * *'"),
         &[&denied("excluded.periods", "Quartz cron expression")],
@@ -70,7 +94,9 @@ fn a_field_under_flink_configuration_is_a_warning() {
 #[test]
 fn java_options_replace_the_add_opens_list_on_1_18() {
     let spec = |version: &str, image: &str| {
-        format!("flinkVersion: {version}, image: '{image}', flinkConfiguration: {{env.java.opts.all: -Dx=y}}")
+        format!(
+            "flinkVersion: {version}, image: '{image}', flinkConfiguration: {{env.java.opts.all: -Dx=y}}"
+        )
     };
     stock().spec(
         &spec("v1_18", "flink:1.18-java17"),

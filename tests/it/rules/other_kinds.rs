@@ -23,10 +23,18 @@ fn session_job(changes: &str) -> Value {
 #[test]
 fn a_session_job_has_a_job_and_a_session_cluster() {
     stock().judge(&session_job(""), &[]);
-    stock().judge(&session_job("job: null"), &["deny session-job/no-job spec.job | no job"]);
-    stock().judge(&session_job("deploymentName: null"), &["deny spec/name spec.deploymentName | No name"]);
-    Setting::beside(with_spec(""))
-        .judge(&session_job(""), &["deny session-job/target spec.deploymentName | is an application"]);
+    stock().judge(
+        &session_job("job: null"),
+        &["deny session-job/no-job spec.job | no job"],
+    );
+    stock().judge(
+        &session_job("deploymentName: null"),
+        &["deny spec/name spec.deploymentName | No name"],
+    );
+    Setting::beside(with_spec("")).judge(
+        &session_job(""),
+        &["deny session-job/target spec.deploymentName | is an application"],
+    );
     stock().judge(
         &update(&session_job(""), session_job("deploymentName: other")),
         &["deny change/deployment-name spec.deploymentName | another cluster"],
@@ -40,8 +48,10 @@ fn a_session_job_is_judged_with_its_clusters_configuration() {
         with_spec("job: null"),
         with_spec("job: null, flinkConfiguration: {state.checkpoints.dir: 'hdfs:///c'}"),
     );
-    Setting::beside(&bare)
-        .judge(&job, &["deny state/checkpoint-dir spec.job.upgradeMode | checkpoint directory"]);
+    Setting::beside(&bare).judge(
+        &job,
+        &["deny state/checkpoint-dir spec.job.upgradeMode | checkpoint directory"],
+    );
     Setting::beside(&with_folder).judge(&job, &[]);
     stock().judge(&job, &[]);
     // Two overlays of one cluster leave it open which is meant.
@@ -55,17 +65,26 @@ fn operator_1_15_limits_where_a_jar_comes_from() {
     let no_plugin = "warn session-job/file-system spec.job.jarURI";
     newest.judge(
         &from("s3://b/a.jar"),
-        &["deny session-job/jar-uri spec.job.jarURI | `s3` | allowed-schemes", no_plugin],
+        &[
+            "deny session-job/jar-uri spec.job.jarURI | `s3` | allowed-schemes",
+            no_plugin,
+        ],
     );
     newest.judge(
         &from("https://10.0.0.1/a.jar"),
         &["deny session-job/jar-uri spec.job.jarURI | private address"],
     );
-    newest.judge(&from("a.jar"), &["deny session-job/jar-uri spec.job.jarURI | not a URI with a scheme"]);
+    newest.judge(
+        &from("a.jar"),
+        &["deny session-job/jar-uri spec.job.jarURI | not a URI with a scheme"],
+    );
     Setting::release("1.14").judge(&from("s3://b/a.jar"), &[no_plugin]);
     stock().judge(
         &from("s3://b/a.jar"),
-        &["warn session-job/jar-uri spec.job.jarURI | `operators[].version`", no_plugin],
+        &[
+            "warn session-job/jar-uri spec.job.jarURI | `operators[].version`",
+            no_plugin,
+        ],
     );
 }
 
@@ -80,7 +99,10 @@ fn a_snapshot_is_of_one_type_and_names_its_job() {
         &snapshot(&format!("{job}, checkpoint: {{}}, savepoint: {{}}")),
         &["deny snapshot/form spec | exactly one"],
     );
-    stock().judge(&snapshot("savepoint: {}"), &["deny snapshot/form spec.jobReference | No job is named"]);
+    stock().judge(
+        &snapshot("savepoint: {}"),
+        &["deny snapshot/form spec.jobReference | No job is named"],
+    );
 }
 
 #[test]

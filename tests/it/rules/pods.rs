@@ -3,7 +3,8 @@
 use super::{Setting, stock, with_spec};
 use crate::support::{changed, deployment};
 
-const BY_NAME: &str = "flinkConfiguration: {kubernetes.operator.pod-template.merge-arrays-by-name: true}";
+const BY_NAME: &str =
+    "flinkConfiguration: {kubernetes.operator.pod-template.merge-arrays-by-name: true}";
 const HARDENED: &str = "securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, \
                         seccompProfile: {type: RuntimeDefault}}";
 
@@ -22,18 +23,26 @@ fn a_mount_needs_a_volume_after_the_merge() {
     let head = "pod/volume-mount spec.podTemplate.spec.containers[0].volumeMounts[0]";
     stock().spec(
         &mounting("data"),
-        &[&format!("deny {head} | JobManager and TaskManager pods | no volume `data`")],
+        &[&format!(
+            "deny {head} | JobManager and TaskManager pods | no volume `data`"
+        )],
     );
     let one_role = format!(
         "{}, jobManager: {{{}}}",
         mounting("data"),
         template("volumes: [{name: data, emptyDir: {}}]")
     );
-    stock().spec(&one_role, &[&format!("deny {head} | In the TaskManager pod,")]);
+    stock().spec(
+        &one_role,
+        &[&format!("deny {head} | In the TaskManager pod,")],
+    );
 
     stock().spec(&mounting("flink-config-volume"), &[]);
     stock().spec(
-        &format!("{}, flinkConfiguration: {{kubernetes.secrets: 'login:/login'}}", mounting("login-volume")),
+        &format!(
+            "{}, flinkConfiguration: {{kubernetes.secrets: 'login:/login'}}",
+            mounting("login-volume")
+        ),
         &[],
     );
     let vault = "spec: {podTemplate: {metadata: {annotations: {vault.hashicorp.com/agent-inject: 'true'}}}}";
@@ -68,7 +77,10 @@ fn a_verdict_that_turns_on_the_unknown_merge_is_a_warning() {
         "pod/volume-mount spec.podTemplate.spec.containers[0].volumeMounts[0]",
     );
     stock().spec(&spec, &[&format!("deny {mount}"), merge]);
-    Setting::unknown().spec(&spec, &[merge, &format!("warn {mount} | may merge lists by name")]);
+    Setting::unknown().spec(
+        &spec,
+        &[merge, &format!("warn {mount} | may merge lists by name")],
+    );
 }
 
 #[test]
@@ -83,7 +95,12 @@ fn another_container_needs_an_image() {
 fn pod_security_judges_the_pods_as_injection_leaves_them() {
     let restricted = Setting::level("restricted");
     restricted.spec("", &[]);
-    restricted.spec(&template(&format!("containers: [{{name: sidecar, image: busybox, {HARDENED}}}]")), &[]);
+    restricted.spec(
+        &template(&format!(
+            "containers: [{{name: sidecar, image: busybox, {HARDENED}}}]"
+        )),
+        &[],
+    );
     restricted.spec(
         &template(&format!(
             "containers: [{{name: flink-main-container, {HARDENED}}}], initContainers: [{{name: chown, image: busybox, securityContext: {{runAsUser: 0}}}}]"
@@ -116,10 +133,14 @@ fn a_bad_annotation_is_reported_once_where_it_was_written() {
     );
     stock().spec(
         &format!("taskManager: {{podTemplate: {{metadata: {bad}}}}}"),
-        &[&format!("deny plugins/invalid spec.taskManager.podTemplate.metadata.annotations{words}")],
+        &[&format!(
+            "deny plugins/invalid spec.taskManager.podTemplate.metadata.annotations{words}"
+        )],
     );
     Setting::config("plugins: {allowedUrls: ['https://mirror.test/']}").judge(
-        &deployment("metadata: {annotations: {flink-admission/plugins: 'https://example.org/a.jar'}}"),
+        &deployment(
+            "metadata: {annotations: {flink-admission/plugins: 'https://example.org/a.jar'}}",
+        ),
         &["deny plugins/not-allowed metadata.annotations[flink-admission/plugins] | allowedUrls"],
     );
     stock().judge(

@@ -8,30 +8,47 @@ const FOLDERS: &str =
 
 #[test]
 fn a_stateful_upgrade_needs_a_checkpoint_folder() {
-    let spec = "job: {upgradeMode: savepoint}, flinkConfiguration: {state.savepoints.dir: 'hdfs:///s'}";
-    stock().spec(spec, &["deny state/checkpoint-dir spec.job.upgradeMode | without a checkpoint directory"]);
-    Setting::unknown().spec(spec, &["warn state/checkpoint-dir spec.job.upgradeMode | operator's defaults"]);
+    let spec =
+        "job: {upgradeMode: savepoint}, flinkConfiguration: {state.savepoints.dir: 'hdfs:///s'}";
+    stock().spec(
+        spec,
+        &["deny state/checkpoint-dir spec.job.upgradeMode | without a checkpoint directory"],
+    );
+    Setting::unknown().spec(
+        spec,
+        &["warn state/checkpoint-dir spec.job.upgradeMode | operator's defaults"],
+    );
 
-    let newer_key =
-        "job: {upgradeMode: last-state}, flinkConfiguration: {execution.checkpointing.dir: 'hdfs:///c'}";
+    let newer_key = "job: {upgradeMode: last-state}, flinkConfiguration: {execution.checkpointing.dir: 'hdfs:///c'}";
     stock().spec(newer_key, &[]);
-    Setting::release("1.10")
-        .spec(newer_key, &["deny state/checkpoint-dir spec.job.upgradeMode | `state.checkpoints.dir`"]);
+    Setting::release("1.10").spec(
+        newer_key,
+        &["deny state/checkpoint-dir spec.job.upgradeMode | `state.checkpoints.dir`"],
+    );
 }
 
 #[test]
 fn savepoints_need_a_folder() {
-    let upgrade = "job: {upgradeMode: savepoint}, flinkConfiguration: {state.checkpoints.dir: 'hdfs:///c'}";
-    stock().spec(upgrade, &["deny state/savepoint-dir spec.job.upgradeMode | `state.savepoints.dir`"]);
+    let upgrade =
+        "job: {upgradeMode: savepoint}, flinkConfiguration: {state.checkpoints.dir: 'hdfs:///c'}";
+    stock().spec(
+        upgrade,
+        &["deny state/savepoint-dir spec.job.upgradeMode | `state.savepoints.dir`"],
+    );
     stock().spec(
         "job: {savepointTriggerNonce: 0}",
         &["deny state/savepoint-dir spec.job.savepointTriggerNonce | trigger"],
     );
-    for key in ["periodic.savepoint.interval", "job.upgrade.last-state.max.allowed.checkpoint.age"] {
+    for key in [
+        "periodic.savepoint.interval",
+        "job.upgrade.last-state.max.allowed.checkpoint.age",
+    ] {
         let key = format!("kubernetes.operator.{key}");
         stock().options(
             &format!("{key}: 1h"),
-            &[&format!("deny state/savepoint-dir spec.flinkConfiguration[{key}] | sets none")],
+            &[&format!(
+                "deny state/savepoint-dir spec.flinkConfiguration[{key}] | sets none"
+            )],
         );
     }
 }
@@ -39,8 +56,10 @@ fn savepoints_need_a_folder() {
 #[test]
 fn last_state_needed_ha_up_to_1_9() {
     let spec = format!("{OLD_FLINK}, job: {{upgradeMode: last-state}}, {FOLDERS}");
-    Setting::release("1.9")
-        .spec(&spec, &["deny state/last-state spec.job.upgradeMode | without high availability"]);
+    Setting::release("1.9").spec(
+        &spec,
+        &["deny state/last-state spec.job.upgradeMode | without high availability"],
+    );
     Setting::release("1.10").spec(&spec, &[]);
 }
 
@@ -52,8 +71,9 @@ fn local_state_needs_a_lasting_volume() {
              containers: [{{name: flink-main-container, volumeMounts: [{{name: v, mountPath: {mount}}}]}}]}}}}"
         )
     };
-    let lost =
-        ["warn state/ephemeral spec.flinkConfiguration[state.checkpoints.dir] | not on a persistent volume"];
+    let lost = [
+        "warn state/ephemeral spec.flinkConfiguration[state.checkpoints.dir] | not on a persistent volume",
+    ];
     stock().spec(&on("/data/", "persistentVolumeClaim: {claimName: c}"), &[]);
     stock().spec(&on("/dat", "persistentVolumeClaim: {claimName: c}"), &lost);
     stock().spec(&on("/data", "emptyDir: {}"), &lost);
@@ -96,7 +116,10 @@ fn a_deployed_cluster_keeps_its_type() {
         &["deny change/cluster-type spec.job | session cluster and an application"],
     );
     stock().judge(
-        &update(&running, with_spec("mode: standalone, job: {jarURI: 'local:///a.jar'}")),
+        &update(
+            &running,
+            with_spec("mode: standalone, job: {jarURI: 'local:///a.jar'}"),
+        ),
         &["deny change/cluster-type spec.mode | native and standalone"],
     );
     stock().judge(&update(&running, with_spec("mode: native")), &[]);
@@ -104,8 +127,9 @@ fn a_deployed_cluster_keeps_its_type() {
 
 #[test]
 fn a_last_state_suspend_pins_the_flink_version() {
-    let suspended =
-        with_spec(&format!("image: custom, job: {{state: suspended, upgradeMode: last-state}}, {FOLDERS}"));
+    let suspended = with_spec(&format!(
+        "image: custom, job: {{state: suspended, upgradeMode: last-state}}, {FOLDERS}"
+    ));
     let upgraded = |mode: &str| {
         changed(
             suspended.clone(),
@@ -122,7 +146,10 @@ fn a_last_state_suspend_pins_the_flink_version() {
 #[test]
 fn a_redeploy_names_its_savepoint() {
     let redeploy = |rest: &str| {
-        update(&with_spec(""), with_spec(&format!("job: {{savepointRedeployNonce: 1, {rest}}}")))
+        update(
+            &with_spec(""),
+            with_spec(&format!("job: {{savepointRedeployNonce: 1, {rest}}}")),
+        )
     };
     stock().judge(
         &redeploy(""),

@@ -24,24 +24,43 @@ fn der(tag: u8, content: &[u8]) -> Vec<u8> {
 }
 
 fn rekeyed(pem: &str, key: &KeyPair, issuer: &KeyPair) -> String {
-    const ECDSA_WITH_SHA384: [u8; 12] =
-        [0x30, 0x0a, 0x06, 0x08, 0x2a, 0x86, 0x48, 0xce, 0x3d, 0x04, 0x03, 0x03];
+    const ECDSA_WITH_SHA384: [u8; 12] = [
+        0x30, 0x0a, 0x06, 0x08, 0x2a, 0x86, 0x48, 0xce, 0x3d, 0x04, 0x03, 0x03,
+    ];
     let (_, pem) = parse_x509_pem(pem.as_bytes()).unwrap();
     let certificate = pem.parse_x509().unwrap();
-    let (mut signed, old) = (certificate.tbs_certificate.as_ref().to_vec(), certificate.public_key().raw);
-    let at = signed.windows(old.len()).position(|window| window == old).unwrap();
+    let (mut signed, old) = (
+        certificate.tbs_certificate.as_ref().to_vec(),
+        certificate.public_key().raw,
+    );
+    let at = signed
+        .windows(old.len())
+        .position(|window| window == old)
+        .unwrap();
     signed[at..at + old.len()].copy_from_slice(&key.subject_public_key_info());
     let signature = der(0x03, &[&[0], &*issuer.sign(&signed).unwrap()].concat());
-    let text = BASE64_STANDARD.encode(der(0x30, &[&*signed, &ECDSA_WITH_SHA384, &signature].concat()));
-    let lines: Vec<_> = text.as_bytes().chunks(64).map(|line| str::from_utf8(line).unwrap()).collect();
-    format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+    let text = BASE64_STANDARD.encode(der(
+        0x30,
+        &[&*signed, &ECDSA_WITH_SHA384, &signature].concat(),
+    ));
+    let lines: Vec<_> = text
+        .as_bytes()
+        .chunks(64)
+        .map(|line| str::from_utf8(line).unwrap())
+        .collect();
+    format!(
+        "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
+        lines.join("\n")
+    )
 }
 
 fn with_keys(mut secret: Value) -> Value {
-    let keys = HashMap::from(
-        ["ca", "next-ca", "previous-ca", "tls"]
-            .map(|name| (name, KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap())),
-    );
+    let keys = HashMap::from(["ca", "next-ca", "previous-ca", "tls"].map(|name| {
+        (
+            name,
+            KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384).unwrap(),
+        )
+    }));
     for (file, text) in secret["stringData"].as_object_mut().unwrap() {
         *text = match file.split_once('.') {
             Some((name, "key")) => keys[name].serialize_pem().into(),
@@ -56,11 +75,17 @@ fn with_keys(mut secret: Value) -> Value {
 /// Both, with the `caBundle` that was published for this Secret.
 fn webhook_configurations(secret: &Value) -> Vec<Value> {
     let files = ["ca.crt", "next-ca.crt", "previous-ca.crt"];
-    let bundle: String = files.iter().filter_map(|file| secret["stringData"][file].as_str()).collect();
+    let bundle: String = files
+        .iter()
+        .filter_map(|file| secret["stringData"][file].as_str())
+        .collect();
     let mut configurations = ["mutating", "validating"]
         .map(|kind| read(repository(&format!("deploy/manifests/{kind}-webhook.yaml"))))
         .concat();
-    for webhook in configurations.iter_mut().flat_map(|object| object["webhooks"].as_array_mut().unwrap()) {
+    for webhook in configurations
+        .iter_mut()
+        .flat_map(|object| object["webhooks"].as_array_mut().unwrap())
+    {
         webhook["clientConfig"]["caBundle"] = BASE64_STANDARD.encode(&bundle).into();
     }
     configurations
@@ -68,7 +93,9 @@ fn webhook_configurations(secret: &Value) -> Vec<Value> {
 
 #[test]
 fn the_secret_is_served_as_it_is() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[]) else { return };
+    let Some(plane) = ControlPlane::start(Release::Current, &[]) else {
+        return;
+    };
     plane.api.create_namespace("flink-operator", &json!({}));
     let kubeconfig = plane.kubeconfig(&plane.api);
     let mut contexts = read(&kubeconfig).remove(0);
@@ -80,7 +107,12 @@ fn the_secret_is_served_as_it_is() {
     for secret in secrets.into_iter().map(with_keys) {
         let objects = [vec![secret.clone()], webhook_configurations(&secret)].concat();
         plane.api.apply(&objects);
-        let stored = || objects.iter().map(|object| plane.api.get(&path_of(object)).ok()).collect::<Vec<_>>();
+        let stored = || {
+            objects
+                .iter()
+                .map(|object| plane.api.get(&path_of(object)).ok())
+                .collect::<Vec<_>>()
+        };
         let before = stored();
         let [port] = free_ports();
         let mut command = binary();
@@ -89,12 +121,17 @@ fn the_secret_is_served_as_it_is() {
             "--tls-secret=flink-admission",
             "--log-level=error",
         ]);
-        command.args([&format!("--listen=127.0.0.1:{port}"), "--health-listen=127.0.0.1:0"]);
+        command.args([
+            &format!("--listen=127.0.0.1:{port}"),
+            "--health-listen=127.0.0.1:0",
+        ]);
         let _server = Process(command.spawn().unwrap());
 
         let ca = secret["stringData"]["ca.crt"].as_str().unwrap();
-        let client =
-            harness::client(ca.as_bytes()).resolve(HOST, ([127, 0, 0, 1], port).into()).build().unwrap();
+        let client = harness::client(ca.as_bytes())
+            .resolve(HOST, ([127, 0, 0, 1], port).into())
+            .build()
+            .unwrap();
         eventually("a handshake under the stored CA", || {
             client.get(format!("https://{HOST}:{port}/")).send().ok()
         });

@@ -33,51 +33,87 @@ impl Server {
     /// A server whose cluster is the manifests in `state`.
     pub fn offline(config: &str, state: &str) -> Self {
         Self::start(config, |command, folder| {
-            command.arg("--cluster-state").arg(folder.write("state.yaml", state));
+            command
+                .arg("--cluster-state")
+                .arg(folder.write("state.yaml", state));
         })
     }
 
     pub fn live(config: &str, kubeconfig: &Path) -> Self {
-        Self::start(config, |command, _| _ = command.env("KUBECONFIG", kubeconfig))
+        Self::start(config, |command, _| {
+            _ = command.env("KUBECONFIG", kubeconfig)
+        })
     }
 
     /// Waits until the server is ready.
     pub fn start(config: &str, prepare: impl FnOnce(&mut Command, &Folder)) -> Self {
         let server = Self::spawn(config, prepare);
-        eventually("the server to be ready", || (server.probe("/readyz").0 == 200).then_some(()));
+        eventually("the server to be ready", || {
+            (server.probe("/readyz").0 == 200).then_some(())
+        });
         server
     }
 
     /// Waits only until the server listens.
     pub fn spawn(config: &str, prepare: impl FnOnce(&mut Command, &Folder)) -> Self {
-        let (folder, pair) =
-            (Folder::new(), rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
+        let (folder, pair) = (
+            Folder::new(),
+            rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap(),
+        );
         let (ca, log) = (pair.cert.pem(), folder.write("log", ""));
         let mut command = binary();
-        command.args(["serve", "--listen=127.0.0.1:0", "--health-listen=127.0.0.1:0"]);
-        command.arg("--config").arg(folder.write("config.yaml", config));
+        command.args([
+            "serve",
+            "--listen=127.0.0.1:0",
+            "--health-listen=127.0.0.1:0",
+        ]);
+        command
+            .arg("--config")
+            .arg(folder.write("config.yaml", config));
         command.arg("--tls-cert").arg(folder.write("tls.crt", &ca));
-        command.arg("--tls-key").arg(folder.write("tls.key", pair.signing_key.serialize_pem()));
+        command
+            .arg("--tls-key")
+            .arg(folder.write("tls.key", pair.signing_key.serialize_pem()));
         prepare(command.stderr(File::create(&log).unwrap()), &folder);
         let mut process = Process(command.spawn().unwrap());
         let listening = eventually("the server to listen", || {
-            assert!(process.0.try_wait().unwrap().is_none(), "{}", fs::read_to_string(&log).unwrap());
-            lines_of(&log).into_iter().find(|line| line["message"] == "listening")
+            assert!(
+                process.0.try_wait().unwrap().is_none(),
+                "{}",
+                fs::read_to_string(&log).unwrap()
+            );
+            lines_of(&log)
+                .into_iter()
+                .find(|line| line["message"] == "listening")
         });
-        let [https, health] = ["https", "health"].map(|port| listening[port].as_str().unwrap().to_owned());
-        Self { process, folder, client: harness::client(ca.as_bytes()).build().unwrap(), ca, https, health }
+        let [https, health] =
+            ["https", "health"].map(|port| listening[port].as_str().unwrap().to_owned());
+        Self {
+            process,
+            folder,
+            client: harness::client(ca.as_bytes()).build().unwrap(),
+            ca,
+            https,
+            health,
+        }
     }
 
     /// The status and body of a path on the health port.
     pub fn probe(&self, path: &str) -> (u16, String) {
-        let response = self.client.get(format!("http://{}{path}", self.health)).send().unwrap();
+        let response = self
+            .client
+            .get(format!("http://{}{path}", self.health))
+            .send()
+            .unwrap();
         (response.status().as_u16(), response.text().unwrap())
     }
 
     /// The value of a series, written as `/metrics` has it less the prefix. One that is absent counts as 0.
     pub fn metric(&self, series: &str) -> u64 {
         let (_, text) = self.probe("/metrics");
-        let value = text.lines().find_map(|line| line.strip_prefix(&format!("flink_admission_{series} ")));
+        let value = text
+            .lines()
+            .find_map(|line| line.strip_prefix(&format!("flink_admission_{series} ")));
         value.map_or(0, |value| value.parse().unwrap())
     }
 
@@ -87,7 +123,12 @@ impl Server {
 
     /// The status and body of a POST.
     pub fn post(&self, path: &str, body: impl Into<reqwest::blocking::Body>) -> (u16, String) {
-        let response = self.client.post(format!("https://{}{path}", self.https)).body(body).send().unwrap();
+        let response = self
+            .client
+            .post(format!("https://{}{path}", self.https))
+            .body(body)
+            .send()
+            .unwrap();
         (response.status().as_u16(), response.text().unwrap())
     }
 
@@ -104,7 +145,10 @@ impl Server {
     /// The review's object after `/mutate` has admitted it.
     #[track_caller]
     pub fn mutated(&self, review: &Value) -> Value {
-        let (answer, mut object) = (self.ask("/mutate", review), review["request"]["object"].clone());
+        let (answer, mut object) = (
+            self.ask("/mutate", review),
+            review["request"]["object"].clone(),
+        );
         assert_eq!(answer.denial(), None);
         json_patch::patch(&mut object, &answer.patch()).unwrap();
         object
@@ -128,7 +172,9 @@ impl Answer {
     }
 
     pub fn patch(&self) -> json_patch::Patch {
-        let Some(encoded) = self.0["patch"].as_str() else { return json_patch::Patch::default() };
+        let Some(encoded) = self.0["patch"].as_str() else {
+            return json_patch::Patch::default();
+        };
         assert_eq!(self.0["patchType"], "JSONPatch");
         serde_json::from_slice(&BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
     }

@@ -19,7 +19,9 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let Some(last) = &workload.change.last_reconciled else { return };
+    let Some(last) = &workload.change.last_reconciled else {
+        return;
+    };
     let spec = &workload.spec;
     if field::JOB.of(last).is_object() != spec.has_job() {
         report.at(
@@ -28,6 +30,9 @@ fn run(workload: &Workload, report: &mut Report) {
         );
     }
     if (field::MODE.of(last) != "standalone") != spec.is_native() {
-        report.at(spec.path(field::MODE), "The operator refuses a switch between native and standalone.");
+        report.at(
+            spec.path(field::MODE),
+            "The operator refuses a switch between native and standalone.",
+        );
     }
 }

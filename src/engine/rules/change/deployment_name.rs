@@ -22,7 +22,9 @@ fn run(workload: &Workload, report: &mut Report) {
         .change
         .last_reconciled
         .as_ref()
-        .is_some_and(|last| field::DEPLOYMENT_NAME.of(last) != workload.spec.get(field::DEPLOYMENT_NAME))
+        .is_some_and(|last| {
+            field::DEPLOYMENT_NAME.of(last) != workload.spec.get(field::DEPLOYMENT_NAME)
+        })
     {
         report.at(
             workload.spec.path(field::DEPLOYMENT_NAME),

@@ -19,11 +19,16 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let Some(last) = &workload.change.last_reconciled else { return };
+    let Some(last) = &workload.change.last_reconciled else {
+        return;
+    };
     let spec = &workload.spec;
     if field::STATE.of(last) == "suspended"
         && field::UPGRADE_MODE.of(last) == "last-state"
-        && matches!(spec.string(field::UPGRADE_MODE), Some("savepoint" | "last-state"))
+        && matches!(
+            spec.string(field::UPGRADE_MODE),
+            Some("savepoint" | "last-state")
+        )
         && field::FLINK_VERSION.of(last) != spec.get(field::FLINK_VERSION)
     {
         report.at(

@@ -18,15 +18,18 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let Some(last) = &workload.change.last_reconciled else { return };
+    let Some(last) = &workload.change.last_reconciled else {
+        return;
+    };
     let spec = &workload.spec;
     let nonce = spec.get(field::REDEPLOY_NONCE);
     if !nonce.is_null()
         && nonce != field::REDEPLOY_NONCE.of(last)
-        && spec.string(field::INITIAL_SAVEPOINT).is_none_or(|path| path.trim().is_empty())
+        && spec
+            .string(field::INITIAL_SAVEPOINT)
+            .is_none_or(|path| path.trim().is_empty())
     {
-        let message =
-            "The nonce is new, but there is no savepoint to redeploy from, so the operator would refuse it.";
+        let message = "The nonce is new, but there is no savepoint to redeploy from, so the operator would refuse it.";
         report.at(spec.path(field::REDEPLOY_NONCE), message);
     }
 }

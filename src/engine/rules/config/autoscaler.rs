@@ -27,8 +27,10 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 const PREFIXES: [&str; 2] = ["job.autoscaler.", "kubernetes.operator.job.autoscaler."];
 const TARGET: &[&str] = &["utilization.target", "target.utilization"];
 const DEFAULT_TARGET: f64 = 0.7;
-const RECONCILE_INTERVAL: Names =
-    &["kubernetes.operator.reconcile.interval", "kubernetes.operator.reconciler.reschedule.interval"];
+const RECONCILE_INTERVAL: Names = &[
+    "kubernetes.operator.reconcile.interval",
+    "kubernetes.operator.reconciler.reschedule.interval",
+];
 
 /// An option's names after the prefix, the values that it may have, and the releases that check that.
 type Range = (&'static [&'static str], RangeInclusive<f64>, Releases);
@@ -42,13 +44,16 @@ fn run(workload: &Workload, report: &mut Report) {
         let releases = checked_by(workload.spec.kind, releases);
         if workload.operator_may(releases) {
             let finding = report.at(workload.spec.option_path(key), message);
-            finding.doubt(workload.doubt_about_release(releases)).fix(fix.unwrap_or(CHECK.rule.fix));
+            finding
+                .doubt(workload.doubt_about_release(releases))
+                .fix(fix.unwrap_or(CHECK.rule.fix));
         }
     };
     for (names, range, releases) in ranges(workload, &options) {
         // Java finds NaN neither below nor above a bound.
-        let is_refused =
-            |text| value::double(text).is_none_or(|number| !number.is_nan() && !range.contains(&number));
+        let is_refused = |text| {
+            value::double(text).is_none_or(|number| !number.is_nan() && !range.contains(&number))
+        };
         if let Some((key, _)) = find(&options, names).filter(|(_, text)| is_refused(text)) {
             let (least, most) = range.into_inner();
             let range = if most.is_finite() {
@@ -69,32 +74,51 @@ fn run(workload: &Workload, report: &mut Report) {
     {
         let fix = "Write a range within one day, such as `09:30:00-10:30:00`, a Quartz cron expression, such as \
                    `* * 9-11 * * ?`, or one of each joined by `&&`. Separate periods with `;`.";
-        refuse(&key, release::CHECKS_EXCLUDED_PERIODS, format!("The operator refuses {problem}."), Some(fix));
+        refuse(
+            &key,
+            release::CHECKS_EXCLUDED_PERIODS,
+            format!("The operator refuses {problem}."),
+            Some(fix),
+        );
     }
     if let Some(key) = window_below_interval(workload, &options) {
-        let message = "The operator refuses a metrics window that is shorter than its reconcile interval.";
-        refuse(&key, release::CHECKS_AUTOSCALER_THRESHOLDS, message.into(), Some("Make the window longer."));
+        let message =
+            "The operator refuses a metrics window that is shorter than its reconcile interval.";
+        refuse(
+            &key,
+            release::CHECKS_AUTOSCALER_THRESHOLDS,
+            message.into(),
+            Some("Make the window longer."),
+        );
     }
 }
 
 /// The releases that make a check for this kind. Early ones do not look at a session job's options.
 pub fn checked_by(kind: Kind, releases: Releases) -> Releases {
-    if kind == Kind::SessionJob { releases.narrowed(release::CHECKS_SESSION_JOB_OPTIONS) } else { releases }
+    if kind == Kind::SessionJob {
+        releases.narrowed(release::CHECKS_SESSION_JOB_OPTIONS)
+    } else {
+        releases
+    }
 }
 
 /// The first of an option's names that is set, with its value.
 fn find<'a>(options: &'a Configuration, names: &[&str]) -> Option<(String, &'a str)> {
-    let mut keys = names.iter().flat_map(|name| PREFIXES.map(|prefix| [prefix, name].concat()));
+    let mut keys = names
+        .iter()
+        .flat_map(|name| PREFIXES.map(|prefix| [prefix, name].concat()));
     keys.find_map(|key| options.get(&key).map(|value| (key, value)))
 }
 
 /// Whether an option that is not set here has its default, rather than one from a file or a cluster that is unknown.
 fn knows_all_options(workload: &Workload) -> bool {
-    workload.spec.defaults.is_some() && (workload.spec.kind.has_pods() || workload.has_configured_job())
+    workload.spec.defaults.is_some()
+        && (workload.spec.kind.has_pods() || workload.has_configured_job())
 }
 
 fn ranges(workload: &Workload, options: &Configuration) -> Vec<Range> {
-    let is_on = |name| find(options, &[name]).is_some_and(|(_, text)| value::boolean(text) == Some(true));
+    let is_on =
+        |name| find(options, &[name]).is_some_and(|(_, text)| value::boolean(text) == Some(true));
     let target = match find(options, TARGET) {
         Some((_, text)) => value::double(text).filter(|target| !target.is_nan()),
         None => knows_all_options(workload).then_some(DEFAULT_TARGET),
@@ -106,15 +130,47 @@ fn ranges(workload: &Workload, options: &Configuration) -> Vec<Range> {
         release::ALWAYS_CHECKS_SCALABILITY
     };
     let mut ranges: Vec<Range> = vec![
-        (&["scale-down.max-factor"], positive.clone(), release::CHECKS_AUTOSCALER),
-        (&["scale-up.max-factor"], positive.clone(), release::CHECKS_AUTOSCALER),
-        (&["target.utilization.boundary"], positive.clone(), release::CHECKS_AUTOSCALER),
+        (
+            &["scale-down.max-factor"],
+            positive.clone(),
+            release::CHECKS_AUTOSCALER,
+        ),
+        (
+            &["scale-up.max-factor"],
+            positive.clone(),
+            release::CHECKS_AUTOSCALER,
+        ),
+        (
+            &["target.utilization.boundary"],
+            positive.clone(),
+            release::CHECKS_AUTOSCALER,
+        ),
         (TARGET, share.clone(), release::CHECKS_UTILIZATION_RANGE),
-        (&["utilization.max"], target.unwrap_or(0.0)..=1.0, release::CHECKS_UTILIZATION_RANGE),
-        (&["utilization.min"], 0.0..=target.unwrap_or(1.0), release::CHECKS_UTILIZATION_RANGE),
-        (&["observed-scalability.coefficient-min"], 0.01..=1.0, checks_scalability),
-        (&["memory.gc-pressure.threshold"], share.clone(), release::CHECKS_AUTOSCALER_THRESHOLDS),
-        (&["memory.heap-usage.threshold"], share.clone(), release::CHECKS_AUTOSCALER_THRESHOLDS),
+        (
+            &["utilization.max"],
+            target.unwrap_or(0.0)..=1.0,
+            release::CHECKS_UTILIZATION_RANGE,
+        ),
+        (
+            &["utilization.min"],
+            0.0..=target.unwrap_or(1.0),
+            release::CHECKS_UTILIZATION_RANGE,
+        ),
+        (
+            &["observed-scalability.coefficient-min"],
+            0.01..=1.0,
+            checks_scalability,
+        ),
+        (
+            &["memory.gc-pressure.threshold"],
+            share.clone(),
+            release::CHECKS_AUTOSCALER_THRESHOLDS,
+        ),
+        (
+            &["memory.heap-usage.threshold"],
+            share.clone(),
+            release::CHECKS_AUTOSCALER_THRESHOLDS,
+        ),
     ];
     if !workload.operator_may(release::CHECKS_UTILIZATION_RANGE) {
         ranges.push((&TARGET[1..], positive, release::CHECKS_AUTOSCALER));
@@ -127,7 +183,11 @@ fn ranges(workload: &Workload, options: &Configuration) -> Vec<Range> {
         ));
     }
     if is_on("memory.tuning.enabled") {
-        ranges.push((&["memory.tuning.overhead"], share, release::CHECKS_AUTOSCALER_THRESHOLDS));
+        ranges.push((
+            &["memory.tuning.overhead"],
+            share,
+            release::CHECKS_AUTOSCALER_THRESHOLDS,
+        ));
     }
     ranges
 }

@@ -45,8 +45,16 @@ fn choices(version: FlinkVersion) -> [Choice; 4] {
         Choice {
             key: "state.backend.type",
             what: "state backend",
-            names: if is_2 { &["hashmap", "rocksdb", "forst"] } else { &["hashmap", "rocksdb"] },
-            synonyms: if is_2 { &[] } else { &["jobmanager", "filesystem"] },
+            names: if is_2 {
+                &["hashmap", "rocksdb", "forst"]
+            } else {
+                &["hashmap", "rocksdb"]
+            },
+            synonyms: if is_2 {
+                &[]
+            } else {
+                &["jobmanager", "filesystem"]
+            },
             takes_class: true,
             is_for_jobs: true,
         },
@@ -70,7 +78,13 @@ fn choices(version: FlinkVersion) -> [Choice; 4] {
             key: "restart-strategy.type",
             what: "restart strategy",
             names: &["fixed-delay", "failure-rate", "exponential-delay", "none"],
-            synonyms: &["fixeddelay", "failurerate", "exponentialdelay", "off", "disable"],
+            synonyms: &[
+                "fixeddelay",
+                "failurerate",
+                "exponentialdelay",
+                "off",
+                "disable",
+            ],
             takes_class: false,
             is_for_jobs: true,
         },
@@ -79,41 +93,64 @@ fn choices(version: FlinkVersion) -> [Choice; 4] {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let (Some(version), Some(release)) = (spec.version, FLINK.release(spec.version, spec.releases)) else {
+    let (Some(version), Some(release)) = (spec.version, FLINK.release(spec.version, spec.releases))
+    else {
         return;
     };
-    let is_official =
-        workload.image(Role::JobManager).is_none_or(|image| Program::of_official(image).is_some());
+    let is_official = workload
+        .image(Role::JobManager)
+        .is_none_or(|image| Program::of_official(image).is_some());
     for choice in choices(version) {
-        let option = FLINK.replacement(choice.key, release).and_then(|key| FLINK.option(key, release));
-        let set = option.and_then(|option| option.names().find_map(|key| Some((key, spec.conf.get(key)?))));
+        let option = FLINK
+            .replacement(choice.key, release)
+            .and_then(|key| FLINK.option(key, release));
+        let set = option.and_then(|option| {
+            option
+                .names()
+                .find_map(|key| Some((key, spec.conf.get(key)?)))
+        });
         let Some((key, text)) = set else { continue };
-        let Some(name) = value::in_pods(text, version).map(str::trim) else { continue };
-        let is_known =
-            choice.names.iter().chain(choice.synonyms).any(|known| known.eq_ignore_ascii_case(name));
+        let Some(name) = value::in_pods(text, version).map(str::trim) else {
+            continue;
+        };
+        let is_known = choice
+            .names
+            .iter()
+            .chain(choice.synonyms)
+            .any(|known| known.eq_ignore_ascii_case(name));
         if is_known || choice.takes_class && name.contains('.') {
             continue;
         }
         let meant = nearest(name, choice.names.iter().copied());
-        let was_removed = choice.what == "state backend" && matches!(name, "jobmanager" | "filesystem");
+        let was_removed =
+            choice.what == "state backend" && matches!(name, "jobmanager" | "filesystem");
         let fix = match meant {
             Some(meant) => format!("Write `{meant}`."),
             None if was_removed => {
                 format!("Write `hashmap`, and set `execution.checkpointing.storage: {name}`.")
             }
-            None => format!("Write {}.", listed(choice.names.iter().map(|name| format!("`{name}`")), "or")),
+            None => format!(
+                "Write {}.",
+                listed(choice.names.iter().map(|name| format!("`{name}`")), "or")
+            ),
         };
         let lacks_job = choice.is_for_jobs && !reads::holds(spec, "job");
         let may_be_vendors = !is_official && meant.is_none() && !was_removed;
-        let message = format!("Flink {release} has no such {}, and would fail to load it.", choice.what);
+        let message = format!(
+            "Flink {release} has no such {}, and would fail to load it.",
+            choice.what
+        );
         report
             .at(spec.option_path(key), message)
             .fix(fix)
-            .doubt(lacks_job.then_some(Doubt::Particular("only a streaming job is certain to load it")))
+            .doubt(lacks_job.then_some(Doubt::Particular(
+                "only a streaming job is certain to load it",
+            )))
             .doubt(may_be_vendors.then_some(Doubt::ImageContent))
             .doubt(
-                (choice.is_for_jobs && version.0 < 2)
-                    .then_some(Doubt::Particular("a job on Flink 1 may choose its own in code")),
+                (choice.is_for_jobs && version.0 < 2).then_some(Doubt::Particular(
+                    "a job on Flink 1 may choose its own in code",
+                )),
             )
             .doubt(doubt_about_text(workload, key, name));
     }

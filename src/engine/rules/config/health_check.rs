@@ -21,8 +21,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 fn run(workload: &Workload, report: &mut Report) {
     let conf = &workload.spec.conf;
     if conf.is(HEALTH_CHECK, "true") && conf.is(RECOVERY, "false") {
-        let message =
-            "The health check is on and deployment recovery is off, so the operator would refuse it.";
+        let message = "The health check is on and deployment recovery is off, so the operator would refuse it.";
         report.at(workload.spec.option_path(HEALTH_CHECK[0]), message);
     }
 }

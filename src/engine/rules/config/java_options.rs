@@ -24,11 +24,16 @@ fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     // From 1.19 the list has an option of its own, `env.java.default-opts.all`.
     if spec.version == Some(FlinkVersion(1, 18))
-        && spec.conf.own.get(OPTIONS).is_some_and(|options| !options.contains("--add-opens"))
+        && spec
+            .conf
+            .own
+            .get(OPTIONS)
+            .is_some_and(|options| !options.contains("--add-opens"))
         && let Some(java @ 17..) = workload.image(Role::TaskManager).and_then(java_version)
     {
-        let message =
-            format!("This replaces the default `--add-opens` list, which Flink needs on Java {java}.");
+        let message = format!(
+            "This replaces the default `--add-opens` list, which Flink needs on Java {java}."
+        );
         report.at(spec.option_path(OPTIONS), message);
     }
 }

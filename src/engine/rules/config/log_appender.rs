@@ -24,25 +24,43 @@ const LOG4J: &str = "log4j-console.properties";
 const LOGBACK: &str = "logback-console.xml";
 
 fn run(workload: &Workload, report: &mut Report) {
-    let (files, path) =
-        (workload.spec.get(field::LOG_CONFIGURATION), || workload.spec.path(field::LOG_CONFIGURATION));
+    let (files, path) = (workload.spec.get(field::LOG_CONFIGURATION), || {
+        workload.spec.path(field::LOG_CONFIGURATION)
+    });
     let no_appender =
         "This file replaces the default one and defines no appender, so Flink's log would be lost.";
-    let is_appender = |line: &str| line.trim_start().trim_start_matches("log4j.").starts_with("appender.");
-    if files[LOG4J].as_str().is_some_and(|text| !text.lines().any(is_appender)) {
+    let is_appender = |line: &str| {
+        line.trim_start()
+            .trim_start_matches("log4j.")
+            .starts_with("appender.")
+    };
+    if files[LOG4J]
+        .as_str()
+        .is_some_and(|text| !text.lines().any(is_appender))
+    {
         report.at(path().key(LOG4J), no_appender);
     }
-    if files[LOGBACK].as_str().is_some_and(|text| !text.contains("<appender") && !text.contains("<include")) {
+    if files[LOGBACK]
+        .as_str()
+        .is_some_and(|text| !text.contains("<appender") && !text.contains("<include"))
+    {
         report
             .at(path().key(LOGBACK), no_appender)
             .fix(format!("Start from a copy of Flink's whole `{LOGBACK}`."));
     }
     let lacks_log4j = files.is_object() && files.entries().all(|(name, _)| name == LOGBACK);
-    if lacks_log4j && workload.image(Role::JobManager).and_then(OfficialTag::of).is_some() {
+    if lacks_log4j
+        && workload
+            .image(Role::JobManager)
+            .and_then(OfficialTag::of)
+            .is_some()
+    {
         let message = format!(
             "This replaces all the default files and has no `{LOG4J}`. The official image logs through Log4j, so \
              Flink's log would be lost."
         );
-        report.at(path(), message).fix(format!("Add a whole `{LOG4J}`, or remove `logConfiguration`."));
+        report.at(path(), message).fix(format!(
+            "Add a whole `{LOG4J}`, or remove `logConfiguration`."
+        ));
     }
 }

@@ -26,7 +26,10 @@ fn run(workload: &Workload, report: &mut Report) {
                 "{} is not one of the two console files, so the operator would refuse it.",
                 Quoted(file)
             );
-            report.at(workload.spec.path(field::LOG_CONFIGURATION).key(file), message);
+            report.at(
+                workload.spec.path(field::LOG_CONFIGURATION).key(file),
+                message,
+            );
         }
     }
 }

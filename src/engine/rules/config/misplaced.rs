@@ -37,12 +37,19 @@ fn run(workload: &Workload, report: &mut Report) {
     for (key, value) in workload.spec.get(field::FLINK_CONFIGURATION).entries() {
         // Options such as `job.autoscaler.enabled` may nest under `job` too.
         if FIELDS.contains(&key) || (key == "job" && value.get("jarURI").is_some()) {
-            let message = format!("`{key}` is a field of the spec, and has no effect as a Flink option.");
-            report.at(workload.spec.path(field::FLINK_CONFIGURATION).key(key), message);
+            let message =
+                format!("`{key}` is a field of the spec, and has no effect as a Flink option.");
+            report.at(
+                workload.spec.path(field::FLINK_CONFIGURATION).key(key),
+                message,
+            );
         } else if LOG_FILES.contains(&key) {
             let message = format!("`{key}` is a file, and has no effect as a Flink option.");
             report
-                .at(workload.spec.path(field::FLINK_CONFIGURATION).key(key), message)
+                .at(
+                    workload.spec.path(field::FLINK_CONFIGURATION).key(key),
+                    message,
+                )
                 .fix("Move it under `logConfiguration`.");
         }
     }

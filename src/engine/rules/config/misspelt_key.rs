@@ -22,16 +22,26 @@ fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     let usable = |name: &'static str| {
         let catalog = catalog::of(name)?;
-        let Some(release) = catalog.release(spec.version, spec.releases) else { return Some(name) };
+        let Some(release) = catalog.release(spec.version, spec.releases) else {
+            return Some(name);
+        };
         match catalog.option(name, release) {
             Some(entry) => (entry.kind != Type::Mentioned).then_some(name),
             None => catalog.replacement(name, release),
         }
     };
-    for key in spec.conf.own.keys().filter(|key| catalog::of(key).is_none()) {
+    for key in spec
+        .conf
+        .own
+        .keys()
+        .filter(|key| catalog::of(key).is_none())
+    {
         if let Some(meant) = catalog::meant(key).into_iter().find_map(usable) {
             report
-                .at(spec.option_path(key), "There is no such option, so this setting would be ignored.")
+                .at(
+                    spec.option_path(key),
+                    "There is no such option, so this setting would be ignored.",
+                )
                 .fix(format!("Write `{meant}`."));
         }
     }

@@ -22,11 +22,17 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let (spec, options) = (&workload.spec, workload.spec.validated_options());
-    let mut switches =
-        vec![(AUTOSCALER, super::autoscaler::checked_by(spec.kind, release::CHECKS_AUTOSCALER))];
+    let mut switches = vec![(
+        AUTOSCALER,
+        super::autoscaler::checked_by(spec.kind, release::CHECKS_AUTOSCALER),
+    )];
     if spec.kind.has_pods() {
         switches.extend([(ROLLBACK, release::ALL), (HEALTH_CHECK, release::ALL)]);
-        switches.extend(options.is(HEALTH_CHECK, "true").then_some((RECOVERY, release::ALL)));
+        switches.extend(
+            options
+                .is(HEALTH_CHECK, "true")
+                .then_some((RECOVERY, release::ALL)),
+        );
     }
     for (names, releases) in switches {
         if let Some((key, text)) = options.find(names)
@@ -34,7 +40,9 @@ fn run(workload: &Workload, report: &mut Report) {
             && workload.operator_may(releases)
         {
             let message = "This is neither true nor false, so the operator would refuse it.";
-            report.at(spec.option_path(key), message).doubt(workload.doubt_about_release(releases));
+            report
+                .at(spec.option_path(key), message)
+                .doubt(workload.doubt_about_release(releases));
         }
     }
 }

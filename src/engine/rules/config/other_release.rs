@@ -23,8 +23,12 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     for key in spec.conf.own.keys() {
-        let Some(catalog) = catalog::of(key) else { continue };
-        let Some(release) = catalog.release(spec.version, spec.releases) else { continue };
+        let Some(catalog) = catalog::of(key) else {
+            continue;
+        };
+        let Some(release) = catalog.release(spec.version, spec.releases) else {
+            continue;
+        };
         let replacement = || catalog.replacement(key, release);
         let message = match catalog.option(key, release) {
             Some(entry) if entry.key != key && is_left_over(catalog, key, release) => format!(
@@ -33,11 +37,18 @@ fn run(workload: &Workload, report: &mut Report) {
             ),
             Some(_) => continue,
             // Both names are set where one manifest serves several releases.
-            None if replacement().is_some_and(|other| spec.conf.own.contains_key(other)) => continue,
+            None if replacement().is_some_and(|other| spec.conf.own.contains_key(other)) => {
+                continue;
+            }
             None if is_read_by_operator(key) => continue,
             None => {
-                let Some(change) = change(catalog, key, release) else { continue };
-                format!("{} {release} would ignore this option, which {change}.", catalog.program)
+                let Some(change) = change(catalog, key, release) else {
+                    continue;
+                };
+                format!(
+                    "{} {release} would ignore this option, which {change}.",
+                    catalog.program
+                )
             }
         };
         let finding = report.at(spec.option_path(key), message);
@@ -61,9 +72,19 @@ fn is_read_by_operator(key: &str) -> bool {
 
 /// When an option went or comes. The operator's catalog has gaps, so for it only the nearest known release is named.
 fn change(catalog: &Catalog, key: &str, release: Release) -> Option<String> {
-    let declared = || catalog.history(key).filter(|entry| entry.kind != Type::Mentioned);
-    let last = declared().map(|entry| entry.last).filter(|last| *last < release).max();
-    let first = declared().map(|entry| entry.first).filter(|first| *first > release).min();
+    let declared = || {
+        catalog
+            .history(key)
+            .filter(|entry| entry.kind != Type::Mentioned)
+    };
+    let last = declared()
+        .map(|entry| entry.last)
+        .filter(|last| *last < release)
+        .max();
+    let first = declared()
+        .map(|entry| entry.first)
+        .filter(|first| *first > release)
+        .min();
     Some(match (last, first, catalog.is_flinks()) {
         (Some(last), _, true) => format!("was removed after {last}"),
         (None, Some(first), true) => format!("comes with {first}"),

@@ -29,16 +29,26 @@ fn run(workload: &Workload, report: &mut Report) {
     if let Some(text) = spec.conf.get(SLOTS)
         && let Some(slots @ ..=0) = value::integer(text.trim())
     {
-        let doubt = (slots == -1).then_some(Doubt::Particular("parts of Flink take -1 for one slot"));
+        let doubt =
+            (slots == -1).then_some(Doubt::Particular("parts of Flink take -1 for one slot"));
         report
-            .at(spec.option_path(SLOTS), "A TaskManager needs at least one slot, so no job could run.")
+            .at(
+                spec.option_path(SLOTS),
+                "A TaskManager needs at least one slot, so no job could run.",
+            )
             .doubt(doubt)
             .doubt(doubt_about_text(workload, SLOTS, text));
     }
     for role in Role::BOTH {
         let keys = role.choose(
-            ["kubernetes.jobmanager.cpu.limit-factor", "kubernetes.jobmanager.memory.limit-factor"],
-            ["kubernetes.taskmanager.cpu.limit-factor", "kubernetes.taskmanager.memory.limit-factor"],
+            [
+                "kubernetes.jobmanager.cpu.limit-factor",
+                "kubernetes.jobmanager.memory.limit-factor",
+            ],
+            [
+                "kubernetes.taskmanager.cpu.limit-factor",
+                "kubernetes.taskmanager.memory.limit-factor",
+            ],
         );
         for key in keys {
             if let Some(text) = spec.conf.get(key)
@@ -48,7 +58,9 @@ fn run(workload: &Workload, report: &mut Report) {
                     "A factor below 1 puts the limit under the request, so no {} pod would be created.",
                     role.name()
                 );
-                report.at(spec.option_path(key), message).doubt(doubt_about_text(workload, key, text));
+                report
+                    .at(spec.option_path(key), message)
+                    .doubt(doubt_about_text(workload, key, text));
             }
         }
     }

@@ -15,7 +15,11 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    for key in ["kubernetes.namespace", "kubernetes.cluster-id", "high-availability.cluster-id"] {
+    for key in [
+        "kubernetes.namespace",
+        "kubernetes.cluster-id",
+        "high-availability.cluster-id",
+    ] {
         if workload.spec.conf.get(key).is_some() {
             report.at(
                 workload.spec.option_path(key),

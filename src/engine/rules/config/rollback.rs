@@ -21,8 +21,9 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 fn run(workload: &Workload, report: &mut Report) {
     let conf = &workload.spec.conf;
     if conf.is(ROLLBACK, "true") && workload.lacks_high_availability() {
-        let message =
-            "The operator refuses rollback while high availability is off, and the spec does not turn it on.";
-        report.at(workload.spec.option_path(ROLLBACK[0]), message).doubt(workload.doubt_about_defaults());
+        let message = "The operator refuses rollback while high availability is off, and the spec does not turn it on.";
+        report
+            .at(workload.spec.option_path(ROLLBACK[0]), message)
+            .doubt(workload.doubt_about_defaults());
     }
 }

@@ -32,12 +32,12 @@ const ENDINGS: [&str; 10] = [
 fn run(workload: &Workload, report: &mut Report) {
     for (key, value) in &workload.spec.conf.own {
         let name = key.to_ascii_lowercase();
-        let is_secret =
-            ENDINGS.iter().any(|ending| name.ends_with(ending)) || name.starts_with("fs.azure.account.key.");
-        let is_placeholder = matches!(value.trim(), "" | "true" | "false") || value.starts_with('$');
+        let is_secret = ENDINGS.iter().any(|ending| name.ends_with(ending))
+            || name.starts_with("fs.azure.account.key.");
+        let is_placeholder =
+            matches!(value.trim(), "" | "true" | "false") || value.starts_with('$');
         if is_secret && !is_placeholder {
-            let message =
-                "A secret is written out here, for all who may read this resource or its ConfigMap.";
+            let message = "A secret is written out here, for all who may read this resource or its ConfigMap.";
             report.at(workload.spec.option_path(key), message);
         }
     }

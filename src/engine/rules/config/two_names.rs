@@ -20,18 +20,27 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     for (key, text) in &spec.conf.own {
-        let Some(catalog) = catalog::of(key) else { continue };
+        let Some(catalog) = catalog::of(key) else {
+            continue;
+        };
         let entry = match catalog.release(spec.version, spec.releases) {
             Some(release) => only(catalog.options(key, release)),
             None if catalog.is_flinks() => None,
-            None => catalog.releases.last().and_then(|newest| only(catalog.options(key, *newest))),
+            None => catalog
+                .releases
+                .last()
+                .and_then(|newest| only(catalog.options(key, *newest))),
         };
         let Some(entry) = entry else { continue };
         let mut stronger = entry.names().take_while(|name| name != key);
-        if let Some((winner, winning)) = stronger.find_map(|name| Some((name, spec.conf.get(name)?)))
+        if let Some((winner, winning)) =
+            stronger.find_map(|name| Some((name, spec.conf.get(name)?)))
             && !entry.kind.are_equal(text, winning)
         {
-            let place = match (spec.conf.own.contains_key(winner), spec.conf.cluster.contains_key(winner)) {
+            let place = match (
+                spec.conf.own.contains_key(winner),
+                spec.conf.cluster.contains_key(winner),
+            ) {
                 (true, _) => "",
                 (false, true) => " in the session cluster",
                 (false, false) => " in the operator's defaults",
@@ -39,7 +48,9 @@ fn run(workload: &Workload, report: &mut Report) {
             let message = format!(
                 "`{winner}` is the same option and has another value{place}, so this one would be ignored."
             );
-            report.at(spec.option_path(key), message).fix(format!("Set only `{}`.", entry.key));
+            report
+                .at(spec.option_path(key), message)
+                .fix(format!("Set only `{}`.", entry.key));
         }
     }
 }

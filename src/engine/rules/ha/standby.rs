@@ -20,8 +20,12 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    if spec.get(field::JOB_MANAGER_REPLICAS).as_i64() > Some(1) && workload.lacks_high_availability() {
+    if spec.get(field::JOB_MANAGER_REPLICAS).as_i64() > Some(1)
+        && workload.lacks_high_availability()
+    {
         let message = "The operator refuses standby JobManagers while high availability is off, and the spec does not turn it on.";
-        report.at(spec.path(field::JOB_MANAGER_REPLICAS), message).doubt(workload.doubt_about_defaults());
+        report
+            .at(spec.path(field::JOB_MANAGER_REPLICAS), message)
+            .doubt(workload.doubt_about_defaults());
     }
 }

@@ -26,13 +26,16 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let conf = &workload.spec.conf;
-    if matches!(conf.high_availability(), HighAvailability::Kubernetes | HighAvailability::ZooKeeper)
-        && conf.value(HA_STORAGE_DIR).is_none()
+    if matches!(
+        conf.high_availability(),
+        HighAvailability::Kubernetes | HighAvailability::ZooKeeper
+    ) && conf.value(HA_STORAGE_DIR).is_none()
         && workload.vendor() == Vendor::Apache
         && let Some((key, _)) = conf.find(HA_TYPE)
     {
-        let message =
-            "A JobManager exits if high availability has no storage directory, and the spec sets none.";
-        report.at(workload.spec.option_path(key), message).doubt(workload.doubt_about_defaults());
+        let message = "A JobManager exits if high availability has no storage directory, and the spec sets none.";
+        report
+            .at(workload.spec.option_path(key), message)
+            .doubt(workload.doubt_about_defaults());
     }
 }

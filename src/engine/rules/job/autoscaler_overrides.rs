@@ -19,12 +19,15 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     run,
 };
 
-const SCALING: &[&str] =
-    &["job.autoscaler.scaling.enabled", "kubernetes.operator.job.autoscaler.scaling.enabled"];
+const SCALING: &[&str] = &[
+    "job.autoscaler.scaling.enabled",
+    "kubernetes.operator.job.autoscaler.scaling.enabled",
+];
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let scales = spec.has_job() && spec.conf.is(AUTOSCALER, "true") && !spec.conf.is(SCALING, "false");
+    let scales =
+        spec.has_job() && spec.conf.is(AUTOSCALER, "true") && !spec.conf.is(SCALING, "false");
     if let Some((key, _)) = spec.conf.find(AUTOSCALER)
         && scales
         && spec.version.is_some_and(|version| version.0 >= 2)

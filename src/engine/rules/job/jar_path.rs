@@ -21,16 +21,30 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let Some(jar) = spec.string(field::JAR_URI).filter(|_| !job::is_python(spec)) else { return };
+    let Some(jar) = spec
+        .string(field::JAR_URI)
+        .filter(|_| !job::is_python(spec))
+    else {
+        return;
+    };
     let (scheme, rest) = jar.split_once(':').unwrap_or((jar, ""));
     let is_in_pod = matches!(scheme, "local" | "file");
-    let host = rest.strip_prefix("//").and_then(|rest| rest.split('/').next()).unwrap_or_default();
+    let host = rest
+        .strip_prefix("//")
+        .and_then(|rest| rest.split('/').next())
+        .unwrap_or_default();
     let problem = if is_in_pod && !matches!(host, "" | "localhost") {
-        format!("After two slashes, {} is a host's name and no part of the path", Quoted(host))
+        format!(
+            "After two slashes, {} is a host's name and no part of the path",
+            Quoted(host)
+        )
     } else if jar.is_empty() || (is_in_pod && !rest.starts_with('/')) {
         "This URI has no absolute path".into()
     } else {
         return;
     };
-    report.at(spec.path(field::JAR_URI), format!("{problem}, so the JobManager would not find the jar."));
+    report.at(
+        spec.path(field::JAR_URI),
+        format!("{problem}, so the JobManager would not find the jar."),
+    );
 }

@@ -21,7 +21,9 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let Some(jar) = spec.string(field::JAR_URI) else { return };
+    let Some(jar) = spec.string(field::JAR_URI) else {
+        return;
+    };
     let problem = if !uri::is_java_uri(jar) {
         "This is not a valid URI"
     } else if !spec.is_native() && uri::scheme(jar).is_none() {
@@ -29,5 +31,8 @@ fn run(workload: &Workload, report: &mut Report) {
     } else {
         return;
     };
-    report.at(spec.path(field::JAR_URI), format!("{problem}, so the operator would fail to deploy the job."));
+    report.at(
+        spec.path(field::JAR_URI),
+        format!("{problem}, so the operator would fail to deploy the job."),
+    );
 }

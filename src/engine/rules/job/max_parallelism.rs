@@ -25,11 +25,18 @@ fn run(workload: &Workload, report: &mut Report) {
     if !spec.has_job() || (job::is_reactive(spec) && spec.kind != Kind::SessionJob) {
         return;
     }
-    let maximum = spec.conf.value(&["pipeline.max-parallelism"]).and_then(|text| text.parse::<u64>().ok());
+    let maximum = spec
+        .conf
+        .value(&["pipeline.max-parallelism"])
+        .and_then(|text| text.parse::<u64>().ok());
     if let (Some((parallelism, field)), Some(maximum @ 1..)) = (job::parallelism(spec), maximum)
         && parallelism > maximum
     {
-        let source = if field == field::PARALLELISM { "" } else { ", replicas times slots," };
+        let source = if field == field::PARALLELISM {
+            ""
+        } else {
+            ", replicas times slots,"
+        };
         let message = format!(
             "The parallelism of {parallelism}{source} is above the `pipeline.max-parallelism` of {maximum}. Flink would \
              refuse the job, unless its code sets either itself."

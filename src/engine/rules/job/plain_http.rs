@@ -23,10 +23,16 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let is_plain = spec.string(field::JAR_URI).is_some_and(|jar| jar.starts_with("http:"));
-    let fetches = spec.is_native() && spec.version >= Some(FlinkVersion(1, 19)) && !job::is_python(spec);
+    let is_plain = spec
+        .string(field::JAR_URI)
+        .is_some_and(|jar| jar.starts_with("http:"));
+    let fetches =
+        spec.is_native() && spec.version >= Some(FlinkVersion(1, 19)) && !job::is_python(spec);
     if is_plain && fetches && !spec.conf.is(&["user.artifacts.raw-http-enabled"], "true") {
-        let is_official = workload.image(Role::JobManager).and_then(OfficialTag::of).is_some();
+        let is_official = workload
+            .image(Role::JobManager)
+            .and_then(OfficialTag::of)
+            .is_some();
         report
             .at(
                 spec.path(field::JAR_URI),

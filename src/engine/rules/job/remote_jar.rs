@@ -27,11 +27,19 @@ fn run(workload: &Workload, report: &mut Report) {
     if !spec.is_native() {
         return;
     }
-    let is_remote = spec.string(field::JAR_URI).and_then(uri::scheme).is_some_and(|scheme| scheme != "local");
-    let official = workload.image(Role::JobManager).and_then(OfficialTag::of).and_then(OfficialTag::version);
+    let is_remote = spec
+        .string(field::JAR_URI)
+        .and_then(uri::scheme)
+        .is_some_and(|scheme| scheme != "local");
+    let official = workload
+        .image(Role::JobManager)
+        .and_then(OfficialTag::of)
+        .and_then(OfficialTag::version);
     if is_remote
         && !job::is_python(spec)
-        && official.or(spec.version).is_some_and(|version| version < FlinkVersion(1, 19))
+        && official
+            .or(spec.version)
+            .is_some_and(|version| version < FlinkVersion(1, 19))
     {
         report
             .at(

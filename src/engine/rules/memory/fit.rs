@@ -28,18 +28,26 @@ const NETWORK_MAX: &str = "taskmanager.memory.network.max";
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     for role in Role::BOTH {
-        let Some(process) = Process::of(spec, role) else { continue };
+        let Some(process) = Process::of(spec, role) else {
+            continue;
+        };
         let get = |key: &str| process.get(key);
         match fault(role, process.version, &get) {
             None | Some(Fault::Unset) => {}
             Some(Fault::Unparsable { key }) => {
-                let message =
-                    format!("Flink cannot read this value, so the {} would not start.", role.name());
+                let message = format!(
+                    "Flink cannot read this value, so the {} would not start.",
+                    role.name()
+                );
                 report.at(spec.option_path(key), message).fix(
                     "Write a size as a whole number with a unit, such as `512m`, and a fraction as `0.4`.",
                 );
             }
-            Some(Fault::Misfit { key, explanation, minimum_process_size }) => {
+            Some(Fault::Misfit {
+                key,
+                explanation,
+                minimum_process_size,
+            }) => {
                 let path = key.map_or_else(|| process.path.clone(), |key| spec.option_path(key));
                 let settings = if spec.defaults.is_some() {
                     "With these settings"
@@ -48,10 +56,13 @@ fn run(workload: &Workload, report: &mut Report) {
                 };
                 let finding = report.at(
                     path,
-                    format!("{settings}, the memory of a {} does not add up: {explanation}.", role.name()),
+                    format!(
+                        "{settings}, the memory of a {} does not add up: {explanation}.",
+                        role.name()
+                    ),
                 );
-                let suggested =
-                    minimum_process_size.and_then(|_| memory::suggested_size(role, process.version.0, &get));
+                let suggested = minimum_process_size
+                    .and_then(|_| memory::suggested_size(role, process.version.0, &get));
                 finding.fix(match (suggested.map(|bytes| bytes / MIB), key) {
                     (Some(size), None) => format!("Write `{size}m`, which leaves room for a job."),
                     (Some(size), Some(_)) => {
@@ -69,5 +80,6 @@ fn run(workload: &Workload, report: &mut Report) {
 fn fault(role: Role, version: FlinkVersion, get: &dyn Fn(&str) -> Option<String>) -> Option<Fault> {
     let fault = memory::check(role, version.0, get).err()?;
     let capped = |key: &str| get(key).or_else(|| (key == NETWORK_MAX).then(|| "1g".into()));
-    (version >= FlinkVersion(1, 17) || memory::check(role, version.0, &capped).is_err()).then_some(fault)
+    (version >= FlinkVersion(1, 17) || memory::check(role, version.0, &capped).is_err())
+        .then_some(fault)
 }

@@ -17,12 +17,21 @@ pub struct Process<'a> {
 impl<'a> Process<'a> {
     /// None if the stated size cannot be read, which `memory/size` reports.
     pub fn of(spec: &'a EffectiveSpec<'a>, role: Role) -> Option<Self> {
-        let key = role.choose("jobmanager.memory.process.size", "taskmanager.memory.process.size");
+        let key = role.choose(
+            "jobmanager.memory.process.size",
+            "taskmanager.memory.process.size",
+        );
         let (stated, path) = match spec.memory(role) {
             Some((text, path)) => (Some(size::resource_memory(&text)?), path),
             None => (None, spec.option_path(key)),
         };
-        Some(Self { spec, key, stated, path, version: spec.version.unwrap_or(FlinkVersion(1, 20)) })
+        Some(Self {
+            spec,
+            key,
+            stated,
+            path,
+            version: spec.version.unwrap_or(FlinkVersion(1, 20)),
+        })
     }
 
     pub fn get(&self, key: &str) -> Option<String> {

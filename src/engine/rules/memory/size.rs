@@ -34,7 +34,10 @@ fn run(workload: &Workload, report: &mut Report) {
         {
             let finding = report.at(
                 path(),
-                format!("The operator cannot read {} as a size, and would refuse it.", Quoted(text)),
+                format!(
+                    "The operator cannot read {} as a size, and would refuse it.",
+                    Quoted(text)
+                ),
             );
             if let Some(bytes) = size::quantity(text).filter(|bytes| *bytes >= size::MIB) {
                 finding.fix(format!(
@@ -44,8 +47,10 @@ fn run(workload: &Workload, report: &mut Report) {
             }
         }
         let major = spec.version.map_or(1, |version| version.0);
-        let is_in_options =
-            || memory::check(role, major, &|key| spec.conf.get(key).map(Into::into)) != Err(Fault::Unset);
+        let is_in_options = || {
+            memory::check(role, major, &|key| spec.conf.get(key).map(Into::into))
+                != Err(Fault::Unset)
+        };
         if spec.memory(role).is_some() || is_in_options() {
             continue;
         }

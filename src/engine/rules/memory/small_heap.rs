@@ -24,10 +24,14 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     for role in Role::BOTH {
-        let Some(process) = Process::of(&workload.spec, role) else { continue };
+        let Some(process) = Process::of(&workload.spec, role) else {
+            continue;
+        };
         let (major, get) = (process.version.0, |key: &str| process.get(key));
         let (name, too_little) = role.choose(("heap", 64 * MIB), ("task heap", 16 * MIB));
-        let Some(heap) = memory::remaining_heap(role, major, &get).filter(|heap| *heap < too_little) else {
+        let Some(heap) =
+            memory::remaining_heap(role, major, &get).filter(|heap| *heap < too_little)
+        else {
             continue;
         };
         let message = format!(
@@ -35,9 +39,14 @@ fn run(workload: &Workload, report: &mut Report) {
             role.name(),
             Size(heap)
         );
-        let finding = report.at(process.path.clone(), message).doubt(workload.doubt_about_defaults());
+        let finding = report
+            .at(process.path.clone(), message)
+            .doubt(workload.doubt_about_defaults());
         if let Some(size) = memory::suggested_size(role, major, &get) {
-            finding.fix(format!("Write `{}m`, which leaves room for a job.", size / MIB));
+            finding.fix(format!(
+                "Write `{}m`, which leaves room for a job.",
+                size / MIB
+            ));
         }
     }
 }

@@ -24,7 +24,11 @@ fn run(workload: &Workload, report: &mut Report) {
     if !job::is_reactive(spec) || (spec.has_job() && !spec.is_native()) {
         return;
     }
-    let cluster = if spec.has_job() { "is in native mode" } else { "is a session cluster" };
+    let cluster = if spec.has_job() {
+        "is in native mode"
+    } else {
+        "is a session cluster"
+    };
     let message = format!(
         "Flink has reactive mode only for a standalone application. This {cluster}, so the JobManager would exit."
     );

@@ -36,7 +36,8 @@ fn run(workload: &Workload, report: &mut Report) {
             .at(spec.path(field::FLINK_VERSION), message)
             .doubt(workload.doubt_about_release(behaviour))
             .doubt(
-                (!spec.is_native()).then_some(Doubt::Particular("this has been seen only in native mode")),
+                (!spec.is_native())
+                    .then_some(Doubt::Particular("this has been seen only in native mode")),
             );
     }
 }

@@ -26,11 +26,12 @@ const DECORATOR: &str = "kubernetes.decorator.kerberos-mount.enabled";
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let (Some((key, keytab)), Some(pod)) = (spec.conf.find(KEYTAB), workload.pod(Role::JobManager)) else {
+    let (Some((key, keytab)), Some(pod)) = (spec.conf.find(KEYTAB), workload.pod(Role::JobManager))
+    else {
         return;
     };
-    let is_copied =
-        spec.conf.value(PRINCIPAL).is_some() && !(spec.is_native() && spec.conf.is(&[DECORATOR], "false"));
+    let is_copied = spec.conf.value(PRINCIPAL).is_some()
+        && !(spec.is_native() && spec.conf.is(&[DECORATOR], "false"));
     if !is_copied || !mount::is_mounted(pod, &spec.conf, keytab) {
         return;
     }

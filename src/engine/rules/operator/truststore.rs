@@ -27,12 +27,17 @@ const IN_THE_CHART: &str = "/opt/flink/tls-cert";
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let (Some((key, store)), Some(pod)) = (spec.conf.find(TRUSTSTORE), workload.pod(Role::JobManager)) else {
+    let (Some((key, store)), Some(pod)) =
+        (spec.conf.find(TRUSTSTORE), workload.pod(Role::JobManager))
+    else {
         return;
     };
-    let follows_the_chart =
-        mount::is_within(store, IN_THE_CHART) && workload.operator_may(release::HAS_ITS_OWN_TRUSTSTORE);
-    if spec.conf.is(ENABLED, "true") && !follows_the_chart && mount::is_mounted(pod, &spec.conf, store) {
+    let follows_the_chart = mount::is_within(store, IN_THE_CHART)
+        && workload.operator_may(release::HAS_ITS_OWN_TRUSTSTORE);
+    if spec.conf.is(ENABLED, "true")
+        && !follows_the_chart
+        && mount::is_mounted(pod, &spec.conf, store)
+    {
         let message = "The truststore is mounted in Flink's pods, but the operator's REST client opens it in the \
                        operator's pod. Unless that has a truststore too, the job would be neither observed nor upgraded.";
         report.at(spec.option_path(key), message);

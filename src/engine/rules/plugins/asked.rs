@@ -44,23 +44,51 @@ pub enum Source {
 pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
     let mut asked = Vec::new();
     let mut add = |item: &'a str, source, path| {
-        let file = item.split(['?', '#']).next().and_then(|url| url.rsplit('/').next());
+        let file = item
+            .split(['?', '#'])
+            .next()
+            .and_then(|url| url.rsplit('/').next());
         let (name, release) = plugin::split_jar_name(file.unwrap_or(item));
-        asked.push(Asked { item, name, release, source, path });
+        asked.push(Asked {
+            item,
+            name,
+            release,
+            source,
+            path,
+        });
     };
-    let annotation = carry::get(&pod.pod.object, keys::PLUGINS).filter(|_| pod.coverage != Coverage::LeftOut);
+    let annotation =
+        carry::get(&pod.pod.object, keys::PLUGINS).filter(|_| pod.coverage != Coverage::LeftOut);
     for item in keys::items(annotation.unwrap_or_default()).take(MAX_ITEMS) {
         let source = match Plugin::resolve(item, workload.injector.plugins) {
             Ok(Plugin::Bundled(_)) => Source::Bundled,
-            Ok(Plugin::Fetched { .. }) if item.contains('@') && !item.contains(':') => Source::Maven,
+            Ok(Plugin::Fetched { .. }) if item.contains('@') && !item.contains(':') => {
+                Source::Maven
+            }
             Ok(Plugin::Fetched { .. }) | Err(_) => Source::Elsewhere,
         };
-        add(item, source, workload.origin(pod, &annotation_path(keys::PLUGINS)));
+        add(
+            item,
+            source,
+            workload.origin(pod, &annotation_path(keys::PLUGINS)),
+        );
     }
     if let Some((list, path)) = variable(workload, pod) {
-        for item in list.split([';', ' ', '\t', '\n']).filter(|item| !item.is_empty()).take(MAX_ITEMS) {
+        for item in list
+            .split([';', ' ', '\t', '\n'])
+            .filter(|item| !item.is_empty())
+            .take(MAX_ITEMS)
+        {
             let is_literal = !item.contains(['$', '*', '/', '"', '\'']);
-            add(item, if is_literal { Source::Variable } else { Source::Elsewhere }, path.clone());
+            add(
+                item,
+                if is_literal {
+                    Source::Variable
+                } else {
+                    Source::Elsewhere
+                },
+                path.clone(),
+            );
         }
     }
     asked
@@ -68,25 +96,41 @@ pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
 
 /// The variable's value, and where it is set. Flink appends the one from the options, so that one wins.
 fn variable<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Option<(&'a str, FieldPath)> {
-    let option = format!("containerized.{}.env.{VARIABLE}", pod.pod.role.choose("master", "taskmanager"));
+    let option = format!(
+        "containerized.{}.env.{VARIABLE}",
+        pod.pod.role.choose("master", "taskmanager")
+    );
     if let Some(list) = workload.spec.conf.get(&option) {
         return Some((list, workload.spec.option_path(&option)));
     }
-    let (path, main) =
-        pod.pod.containers().filter(|(_, container)| container.name() == MAIN_CONTAINER).last()?;
-    let (index, entry) =
-        main["env"].items().iter().enumerate().rfind(|(_, entry)| entry.name() == VARIABLE)?;
-    Some((entry["value"].as_str()?, workload.origin(pod, &path.field("env").index(index).field("value"))))
+    let (path, main) = pod
+        .pod
+        .containers()
+        .filter(|(_, container)| container.name() == MAIN_CONTAINER)
+        .last()?;
+    let (index, entry) = main["env"]
+        .items()
+        .iter()
+        .enumerate()
+        .rfind(|(_, entry)| entry.name() == VARIABLE)?;
+    Some((
+        entry["value"].as_str()?,
+        workload.origin(pod, &path.field("env").index(index).field("value")),
+    ))
 }
 
 /// Why a plugin may exist although the Flink project publishes none by its name.
 pub fn doubt_about_image(workload: &Workload, pod: &InjectedPod, source: Source) -> Option<Doubt> {
     if source == Source::Maven {
-        return Some(Doubt::Particular("the Maven repository may have a jar of that name"));
+        return Some(Doubt::Particular(
+            "the Maven repository may have a jar of that name",
+        ));
     }
     let main = pod.pod.main_container();
-    let mounts_opt =
-        main["volumeMounts"].items().iter().any(|own| mount::is_within(mount::place(own), "/opt/flink/opt"));
+    let mounts_opt = main["volumeMounts"]
+        .items()
+        .iter()
+        .any(|own| mount::is_within(mount::place(own), "/opt/flink/opt"));
     let has_own_entry_point =
         source == Source::Variable && workload.spec.conf.get("kubernetes.entry.path").is_some();
     let is_official = pod.pod.image.as_deref().and_then(OfficialTag::of).is_some();

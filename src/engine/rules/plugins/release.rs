@@ -28,10 +28,13 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 fn run(workload: &Workload, report: &mut Report) {
     for pod in &workload.pods {
         let in_tag = pod.pod.image.as_deref().and_then(Release::of_image);
-        let Some(running) = in_tag.or(workload.spec.version.map(Release::from)) else { continue };
+        let Some(running) = in_tag.or(workload.spec.version.map(Release::from)) else {
+            continue;
+        };
         for asked in asked::by(workload, pod) {
-            let Some(release) =
-                asked.release.filter(|own| own.differs_from(running) && plugin::is_known(asked.name))
+            let Some(release) = asked
+                .release
+                .filter(|own| own.differs_from(running) && plugin::is_known(asked.name))
             else {
                 continue;
             };
@@ -50,7 +53,8 @@ fn run(workload: &Workload, report: &mut Report) {
                         .doubt(in_tag.is_none().then_some(Doubt::ImageContent));
                 }
                 Source::Maven | Source::Elsewhere if release.version != running.version => {
-                    let message = format!("{mismatch} A plugin of another release may fail to load.");
+                    let message =
+                        format!("{mismatch} A plugin of another release may fail to load.");
                     report.at(asked.path, message).certainty = Certainty::Tolerable;
                 }
                 Source::Maven | Source::Elsewhere => {}

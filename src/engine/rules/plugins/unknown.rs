@@ -26,18 +26,24 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 const OTHERS: [&str; 3] = ["cos-fs-hadoop", "obs-fs-hadoop", "bos-fs-hadoop"];
 
 fn run(workload: &Workload, report: &mut Report) {
-    let catalog = workload.injector.plugins.catalog.keys().map(PluginName::as_str);
+    let catalog = workload
+        .injector
+        .plugins
+        .catalog
+        .keys()
+        .map(PluginName::as_str);
     for pod in &workload.pods {
         for asked in asked::by(workload, pod) {
             let in_image = asked::doubt_about_image(workload, pod, asked.source);
             let (name, is_variable) = (Quoted(asked.name), asked.source == Source::Variable);
-            if is_variable && (asked.item.contains(',') || asked.item.strip_suffix(".jar").is_none()) {
+            if is_variable
+                && (asked.item.contains(',') || asked.item.strip_suffix(".jar").is_none())
+            {
                 let message = format!(
                     "{} is not the file name of a jar, so the image's entry point would exit.",
                     Quoted(asked.item)
                 );
-                let fix =
-                    "Write whole file names, such as `flink-s3-fs-presto-1.20.3.jar`, with `;` between them.";
+                let fix = "Write whole file names, such as `flink-s3-fs-presto-1.20.3.jar`, with `;` between them.";
                 report.at(asked.path, message).fix(fix).doubt(in_image);
                 continue;
             }
@@ -53,7 +59,10 @@ fn run(workload: &Workload, report: &mut Report) {
                 nearest(asked.name, candidates).filter(|meant| *meant != asked.name && !is_another)
             {
                 let message = format!("There is no plugin {name}, so the pods would not start.");
-                report.at(asked.path, message).fix(format!("Write `{meant}`.")).doubt(in_image);
+                report
+                    .at(asked.path, message)
+                    .fix(format!("Write `{meant}`."))
+                    .doubt(in_image);
             }
         }
     }

@@ -35,7 +35,12 @@ fn run(workload: &Workload, report: &mut Report) {
                 "container {} has no image, so the API server would refuse it",
                 Quoted(container.name())
             );
-            Fault { path, clause, fix: None, doubt: doubt.clone() }
+            Fault {
+                path,
+                clause,
+                fix: None,
+                doubt: doubt.clone(),
+            }
         };
         bare.map(fault).collect()
     });

@@ -37,17 +37,23 @@ fn run(workload: &Workload, report: &mut Report) {
 }
 
 fn compare(common: &Value, own: &Value, path: &FieldPath, by_name: bool, report: &mut Report) {
-    let nested =
-        own.entries().filter(|(key, own)| (own.is_object() || own.is_array()) && key.len() <= MAX_FIELD);
+    let nested = own
+        .entries()
+        .filter(|(key, own)| (own.is_object() || own.is_array()) && key.len() <= MAX_FIELD);
     for (key, own) in nested.filter(|(key, _)| common.get(key).is_some()) {
         compare(&common[key], own, &path.key(key), by_name, report);
     }
-    let (Value::Array(common), Value::Array(own)) = (common, own) else { return };
+    let (Value::Array(common), Value::Array(own)) = (common, own) else {
+        return;
+    };
     if by_name && all_named(common) && all_named(own) {
         return;
     }
-    for (index, (common, own)) in
-        common.iter().zip(own).enumerate().filter(|(_, (common, own))| common != own)
+    for (index, (common, own)) in common
+        .iter()
+        .zip(own)
+        .enumerate()
+        .filter(|(_, (common, own))| common != own)
     {
         let path = path.index(index);
         match (identity(common), identity(own)) {
@@ -57,9 +63,10 @@ fn compare(common: &Value, own: &Value, path: &FieldPath, by_name: bool, report:
             }
             _ if common.is_object() => compare(common, own, &path, by_name, report),
             _ => {
-                let message =
-                    "The common template has another item in this position, so this one is dropped.";
-                report.at(path, message).fix("Write this list in one template only.");
+                let message = "The common template has another item in this position, so this one is dropped.";
+                report
+                    .at(path, message)
+                    .fix("Write this list in one template only.");
             }
         }
     }

@@ -39,16 +39,32 @@ const ADDED: [&str; 6] = [
 
 fn run(workload: &Workload, report: &mut Report) {
     // `kubernetes.secrets: NAME:PATH,…` adds a volume `NAME-volume` for each.
-    let secrets = workload.spec.conf.get("kubernetes.secrets").unwrap_or_default();
-    let secrets: HashSet<_> =
-        secrets.split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '.')).collect();
+    let secrets = workload
+        .spec
+        .conf
+        .get("kubernetes.secrets")
+        .unwrap_or_default();
+    let secrets: HashSet<_> = secrets
+        .split(|c: char| !c.is_alphanumeric() && !matches!(c, '-' | '.'))
+        .collect();
     pods::report(workload, report, |pod| {
-        let volumes: HashSet<_> =
-            pod.pod.object.at("spec.volumes").items().iter().map(Lenient::name).collect();
+        let volumes: HashSet<_> = pod
+            .pod
+            .object
+            .at("spec.volumes")
+            .items()
+            .iter()
+            .map(Lenient::name)
+            .collect();
         let injected = pods::doubt_about_other_injectors(pod);
         let mut faults = Vec::new();
         for (path, container) in pod.own_containers() {
-            for (index, name) in container["volumeMounts"].items().iter().map(Lenient::name).enumerate() {
+            for (index, name) in container["volumeMounts"]
+                .items()
+                .iter()
+                .map(Lenient::name)
+                .enumerate()
+            {
                 let secret = name.strip_suffix("-volume");
                 if volumes.contains(name)
                     || ADDED.contains(&name)
@@ -65,7 +81,10 @@ fn run(workload: &Workload, report: &mut Report) {
                         Quoted(name)
                     ),
                     fix: None,
-                    doubt: injected.clone().or(ours).or(secret.and(workload.doubt_about_defaults())),
+                    doubt: injected
+                        .clone()
+                        .or(ours)
+                        .or(secret.and(workload.doubt_about_defaults())),
                 });
             }
         }

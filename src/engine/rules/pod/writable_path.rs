@@ -34,7 +34,13 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 /// What is a file in any image.
-const FILES: [&str; 5] = ["/etc/group", "/etc/hostname", "/etc/hosts", "/etc/passwd", "/etc/resolv.conf"];
+const FILES: [&str; 5] = [
+    "/etc/group",
+    "/etc/hostname",
+    "/etc/hosts",
+    "/etc/passwd",
+    "/etc/resolv.conf",
+];
 const EXTENSIONS: [&str; 16] = [
     "conf",
     "crt",
@@ -55,13 +61,17 @@ const EXTENSIONS: [&str; 16] = [
 ];
 
 fn run(workload: &Workload, report: &mut Report) {
-    for pod in workload.pods.iter().filter(|pod| pod.coverage != Coverage::LeftOut) {
+    for pod in workload
+        .pods
+        .iter()
+        .filter(|pod| pod.coverage != Coverage::LeftOut)
+    {
         let list = carry::get(&pod.pod.object, keys::WRITABLE_PATHS).unwrap_or_default();
         let place = || workload.origin(pod, &annotation_path(keys::WRITABLE_PATHS));
         for path in keys::items(list).take(MAX_ITEMS).filter_map(mountable) {
             let quoted = Quoted(&path);
-            let own =
-                mount::holding(pod.pod.main_container(), &path).filter(|own| !inject::is_ours(own.name()));
+            let own = mount::holding(pod.pod.main_container(), &path)
+                .filter(|own| !inject::is_ours(own.name()));
             if let Some(own) = own {
                 if let Some((what, fix)) = read_only(&pod.pod.object, own) {
                     let message = format!("{quoted} lies on {what}, so it would stay read-only.");
@@ -72,7 +82,10 @@ fn run(workload: &Workload, report: &mut Report) {
                     place(),
                     format!("{quoted} is a file, and a volume is a directory, so the pods would not start."),
                 );
-            } else if path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension)) {
+            } else if path
+                .rsplit_once('.')
+                .is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+            {
                 let message = format!(
                     "{quoted} looks like a file, and a volume is a directory. If the image has that file, the pods would \
                      not start, and otherwise it could not be written."
@@ -86,13 +99,20 @@ fn run(workload: &Workload, report: &mut Report) {
 /// What a mount is and what to do about it, if it cannot be written to.
 fn read_only(pod: &Value, mount: &Value) -> Option<(String, &'static str)> {
     if mount.name() == CONFIG_VOLUME {
-        let fix =
-            "Remove the item. Flink runs without writing there, and options belong in `flinkConfiguration`.";
-        return Some(("the ConfigMap that Flink mounts as its configuration directory".into(), fix));
+        let fix = "Remove the item. Flink runs without writing there, and options belong in `flinkConfiguration`.";
+        return Some((
+            "the ConfigMap that Flink mounts as its configuration directory".into(),
+            fix,
+        ));
     }
-    let volume = pod.at("spec.volumes").items().iter().find(|volume| volume.name() == mount.name())?;
-    let is_projection =
-        ["configMap", "secret", "projected", "downwardAPI"].iter().any(|source| volume[source].is_object());
+    let volume = pod
+        .at("spec.volumes")
+        .items()
+        .iter()
+        .find(|volume| volume.name() == mount.name())?;
+    let is_projection = ["configMap", "secret", "projected", "downwardAPI"]
+        .iter()
+        .any(|source| volume[source].is_object());
     let fix = "Remove the item, or mount a writable volume there.";
     (is_projection || mount["readOnly"] == true)
         .then(|| (format!("the read-only mount {}", Quoted(mount.name())), fix))

@@ -24,7 +24,9 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let Some(scheme) = workload.spec.string(field::JAR_URI).and_then(uri::scheme) else { return };
+    let Some(scheme) = workload.spec.string(field::JAR_URI).and_then(uri::scheme) else {
+        return;
+    };
     if let Some(plugin) = plugin::for_scheme(&scheme)
         && !super::jar_uri::is_listed(workload, &scheme)
     {

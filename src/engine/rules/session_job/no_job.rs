@@ -19,6 +19,9 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     if !workload.spec.has_job() {
-        report.at(workload.spec.path(field::JOB), "There is no job, so the operator would refuse it.");
+        report.at(
+            workload.spec.path(field::JOB),
+            "There is no job, so the operator would refuse it.",
+        );
     }
 }

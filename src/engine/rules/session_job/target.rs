@@ -26,12 +26,17 @@ fn run(workload: &Workload, report: &mut Report) {
     let path = || workload.spec.path(field::DEPLOYMENT_NAME);
     match &workload.context.target {
         Fact::Found(cluster) if field::JOB.of(cluster).is_object() => {
-            report
-                .at(path(), "That FlinkDeployment is an application, so the operator would refuse this job.");
+            report.at(
+                path(),
+                "That FlinkDeployment is an application, so the operator would refuse this job.",
+            );
         }
         Fact::Absent => {
             report
-                .at(path(), "That FlinkDeployment does not exist. The job waits until it does.")
+                .at(
+                    path(),
+                    "That FlinkDeployment does not exist. The job waits until it does.",
+                )
                 .certainty = Certainty::Tolerable;
         }
         Fact::Found(_) | Fact::Unknown(_) => {}

@@ -25,8 +25,11 @@ fn run(workload: &Workload, report: &mut Report) {
     if !workload.has_configured_job() || conf.find(SUBMIT).is_none() {
         return;
     }
-    let of_cluster =
-        Configuration { own: conf.cluster.clone(), cluster: <_>::default(), defaults: conf.defaults.clone() };
+    let of_cluster = Configuration {
+        own: conf.cluster.clone(),
+        cluster: <_>::default(),
+        defaults: conf.defaults.clone(),
+    };
     if of_cluster.is(SUBMIT, "false") {
         let message = "That cluster has `web.submit.enable` off. The operator submits a job by uploading its jar, so \
                        this one would never start.";

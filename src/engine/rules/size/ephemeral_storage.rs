@@ -25,7 +25,13 @@ fn run(workload: &Workload, report: &mut Report) {
             && size::quantity(&text).is_none()
         {
             let path = workload.spec.path(field::ephemeral_storage(role));
-            report.at(path, format!("{} is not a quantity, so the operator would refuse it.", Quoted(&text)));
+            report.at(
+                path,
+                format!(
+                    "{} is not a quantity, so the operator would refuse it.",
+                    Quoted(&text)
+                ),
+            );
         }
     }
 }

@@ -22,11 +22,17 @@ fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     for field in Role::BOTH.map(field::replicas) {
         if let Some(replicas @ ..1) = spec.get(field).as_i64() {
-            report.at(spec.path(field), format!("The operator refuses {replicas} replicas."));
+            report.at(
+                spec.path(field),
+                format!("The operator refuses {replicas} replicas."),
+            );
         }
     }
     let parallelism = spec.get(field::PARALLELISM);
-    let is_too_low = parallelism.is_null() || parallelism.as_i64().is_some_and(|parallelism| parallelism < 1);
+    let is_too_low = parallelism.is_null()
+        || parallelism
+            .as_i64()
+            .is_some_and(|parallelism| parallelism < 1);
     if is_too_low && workload.has_configured_job() && !spec.has(field::TASK_MANAGER_REPLICAS) {
         report.at(
             spec.path(field::PARALLELISM),

@@ -22,8 +22,16 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     for role in Role::BOTH {
-        let Some(resources) = workload.spec.resources(role) else { continue };
-        let path = |bound, name| workload.spec.path(field::resources(role)).field(bound).key(name);
+        let Some(resources) = workload.spec.resources(role) else {
+            continue;
+        };
+        let path = |bound, name| {
+            workload
+                .spec
+                .path(field::resources(role))
+                .field(bound)
+                .key(name)
+        };
         for bound in ["requests", "limits"] {
             for (name, value) in resources[bound].entries() {
                 let problem = match amount(name, value) {
@@ -31,13 +39,20 @@ fn run(workload: &Workload, report: &mut Report) {
                     Some(0) if matches!(name, "cpu" | "memory") => "zero CPU or memory",
                     Some(_) => continue,
                 };
-                report.at(path(bound, name), format!("The operator refuses {problem}."));
+                report.at(
+                    path(bound, name),
+                    format!("The operator refuses {problem}."),
+                );
             }
         }
         for name in ["cpu", "memory"] {
-            let [request, limit] = ["requests", "limits"].map(|bound| amount(name, &resources[bound][name]));
+            let [request, limit] =
+                ["requests", "limits"].map(|bound| amount(name, &resources[bound][name]));
             if limit.is_some() && request > limit {
-                report.at(path("requests", name), "The operator refuses a request that is above its limit.");
+                report.at(
+                    path("requests", name),
+                    "The operator refuses a request that is above its limit.",
+                );
             }
         }
     }

@@ -29,17 +29,30 @@ fn run(workload: &Workload, report: &mut Report) {
     let path = || spec.path(field::FLINK_VERSION);
     match (spec.version, spec.get(field::FLINK_VERSION).text()) {
         (None, None) if workload.vendor() == Vendor::Apache => {
-            report.at(path(), "`flinkVersion` is not set, so the operator would refuse it.");
+            report.at(
+                path(),
+                "`flinkVersion` is not set, so the operator would refuse it.",
+            );
         }
         (None, Some(text)) => {
-            let finding = report.at(path(), format!("{} is not a valid flinkVersion.", Quoted(&text)));
+            let finding = report.at(
+                path(),
+                format!("{} is not a valid flinkVersion.", Quoted(&text)),
+            );
             if let Some(meant) = FlinkVersion::guess(&text) {
                 finding.fix(format!("Write `{meant}`."));
             }
         }
-        (Some(version), _) if version < FlinkVersion(1, 15) && workload.operator_may(REFUSED_BY) => {
-            let message = format!("Operator {REFUSED_BY} refuse Flink {}.{}.", version.0, version.1);
-            report.at(path(), message).doubt(workload.doubt_about_release(REFUSED_BY));
+        (Some(version), _)
+            if version < FlinkVersion(1, 15) && workload.operator_may(REFUSED_BY) =>
+        {
+            let message = format!(
+                "Operator {REFUSED_BY} refuse Flink {}.{}.",
+                version.0, version.1
+            );
+            report
+                .at(path(), message)
+                .doubt(workload.doubt_about_release(REFUSED_BY));
         }
         _ => {}
     }

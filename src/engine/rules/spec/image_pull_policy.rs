@@ -19,9 +19,15 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let policy = workload.spec.string(field::IMAGE_PULL_POLICY).unwrap_or_default();
+    let policy = workload
+        .spec
+        .string(field::IMAGE_PULL_POLICY)
+        .unwrap_or_default();
     if !matches!(policy, "Always" | "IfNotPresent" | "Never") && !policy.trim().is_empty() {
-        let message = format!("{} is not a pull policy, so nothing would be deployed.", Quoted(policy));
+        let message = format!(
+            "{} is not a pull policy, so nothing would be deployed.",
+            Quoted(policy)
+        );
         report.at(workload.spec.path(field::IMAGE_PULL_POLICY), message);
     }
 }

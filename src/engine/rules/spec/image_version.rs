@@ -19,8 +19,10 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let in_image =
-        workload.image(Role::JobManager).and_then(Release::of_image).map(|release| release.version);
+    let in_image = workload
+        .image(Role::JobManager)
+        .and_then(Release::of_image)
+        .map(|release| release.version);
     if let (Some(stated), Some(actual)) = (workload.spec.version, in_image)
         && stated != actual
     {

@@ -26,22 +26,40 @@ const MAX_LENGTH: usize = 45;
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     let (path, name, limit) = match spec.kind {
-        Kind::SessionJob => {
-            ("spec.deploymentName", spec.string(field::DEPLOYMENT_NAME).unwrap_or_default(), MAX_LENGTH)
-        }
+        Kind::SessionJob => (
+            "spec.deploymentName",
+            spec.string(field::DEPLOYMENT_NAME).unwrap_or_default(),
+            MAX_LENGTH,
+        ),
         Kind::BlueGreen => ("metadata.name", spec.name, MAX_LENGTH - "-green".len()),
         _ => ("metadata.name", spec.name, MAX_LENGTH),
     };
     // A resource's own name ends in `-` only while it is a prefix for the API server to complete.
-    let stem = if spec.kind == Kind::SessionJob { name } else { name.trim_end_matches('-') };
+    let stem = if spec.kind == Kind::SessionJob {
+        name
+    } else {
+        name.trim_end_matches('-')
+    };
     let problem = if name.is_empty() {
         "No name is given".into()
     } else if name.len() > limit {
-        format!("The name has {} characters, and may have {limit}", name.len())
-    } else if Name::new(stem).is_none() || stem.contains('.') || !stem.starts_with(char::is_alphabetic) {
-        format!("{} is not a DNS label that starts with a letter", Quoted(name))
+        format!(
+            "The name has {} characters, and may have {limit}",
+            name.len()
+        )
+    } else if Name::new(stem).is_none()
+        || stem.contains('.')
+        || !stem.starts_with(char::is_alphabetic)
+    {
+        format!(
+            "{} is not a DNS label that starts with a letter",
+            Quoted(name)
+        )
     } else {
         return;
     };
-    report.at(FieldPath::of(path), format!("{problem}, so the operator would refuse it."));
+    report.at(
+        FieldPath::of(path),
+        format!("{problem}, so the operator would refuse it."),
+    );
 }

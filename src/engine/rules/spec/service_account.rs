@@ -30,7 +30,10 @@ fn run(workload: &Workload, report: &mut Report) {
             "No ServiceAccount is named, so the operator would refuse it.",
         );
     }
-    for (name, path) in Role::BOTH.into_iter().filter_map(|role| spec.service_account(role)) {
+    for (name, path) in Role::BOTH
+        .into_iter()
+        .filter_map(|role| spec.service_account(role))
+    {
         if Name::new(name).is_none() {
             report.at(
                 path,

@@ -22,14 +22,19 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let Some(version) = spec.version.filter(|_| !spec.is_native()) else { return };
+    let Some(version) = spec.version.filter(|_| !spec.is_native()) else {
+        return;
+    };
     // Flink 2 stops reading at the operator's `--host`, which comes first.
     let has_ha = spec.conf.high_availability() != HighAvailability::Off;
     if version.0 >= 2 && has_ha && workload.operator_may(release::PASSES_HOST_AS_AN_OPTION) {
         return;
     }
-    let arguments =
-        spec.get(field::ARGS).items().iter().map(|argument| argument.as_str().unwrap_or_default());
+    let arguments = spec
+        .get(field::ARGS)
+        .items()
+        .iter()
+        .map(|argument| argument.as_str().unwrap_or_default());
     if let Some(taken) = entrypoint::first_taken(&arguments.collect::<Vec<_>>(), version) {
         let message = format!(
             "In standalone mode Flink's entry point reads this argument as its own `--{}`, so the job would not get it.",

@@ -18,21 +18,33 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     run,
 };
 
-const OPTION: &[&str] = &["kubernetes.taskmanager.cpu.amount", "kubernetes.taskmanager.cpu"];
+const OPTION: &[&str] = &[
+    "kubernetes.taskmanager.cpu.amount",
+    "kubernetes.taskmanager.cpu",
+];
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     let (is_stated, path) = match spec.resources(Role::TaskManager) {
         Some(resources) => (
-            ["requests", "limits"].iter().any(|bound| !resources[bound]["cpu"].is_null()),
-            spec.path(field::TASK_MANAGER_RESOURCES).field("requests.cpu"),
+            ["requests", "limits"]
+                .iter()
+                .any(|bound| !resources[bound]["cpu"].is_null()),
+            spec.path(field::TASK_MANAGER_RESOURCES)
+                .field("requests.cpu"),
         ),
-        None => (spec.has(field::TASK_MANAGER_CPU), spec.path(field::TASK_MANAGER_CPU)),
+        None => (
+            spec.has(field::TASK_MANAGER_CPU),
+            spec.path(field::TASK_MANAGER_CPU),
+        ),
     };
     if spec.is_native() || is_stated || spec.conf.value(OPTION).is_some() {
         return;
     }
     let message = "In standalone mode a TaskManager's CPU has no default. The operator would ask for -1 CPUs, and \
                    nothing would be deployed.";
-    report.at(path, message).doubt(workload.doubt_about_defaults()).doubt(workload.doubt_about_vendor());
+    report
+        .at(path, message)
+        .doubt(workload.doubt_about_defaults())
+        .doubt(workload.doubt_about_vendor());
 }

@@ -46,6 +46,8 @@ fn run(workload: &Workload, report: &mut Report) {
     {
         let message = "With high availability, operator 1.4 puts `--host ADDRESS` after these arguments. The job would \
                        get it, and the JobManager would not learn its own address.";
-        report.at(spec.path(field::ARGS), message).fix("Use native mode, or operator 1.5 or later.");
+        report
+            .at(spec.path(field::ARGS), message)
+            .fix("Use native mode, or operator 1.5 or later.");
     }
 }

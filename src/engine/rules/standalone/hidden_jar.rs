@@ -29,18 +29,25 @@ const VOLUME: &str = "user-lib-dir";
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let Some(pod) = workload.pod(Role::JobManager) else { return };
-    let path =
-        spec.string(field::JAR_URI).and_then(|jar| jar.strip_prefix("local://").or(uri::local_path(jar)));
+    let Some(pod) = workload.pod(Role::JobManager) else {
+        return;
+    };
+    let path = spec
+        .string(field::JAR_URI)
+        .and_then(|jar| jar.strip_prefix("local://").or(uri::local_path(jar)));
     if spec.is_native()
         || spec.uses_template_file()
         || !path.is_some_and(|path| mount::is_within(path, USER_LIB))
     {
         return;
     }
-    let mut own_mounts =
-        pod.main_container()["volumeMounts"].items().iter().filter(|own| !inject::is_ours(own.name()));
-    let mut all_mounts = pod.containers().flat_map(|(_, container)| container["volumeMounts"].items());
+    let mut own_mounts = pod.main_container()["volumeMounts"]
+        .items()
+        .iter()
+        .filter(|own| !inject::is_ours(own.name()));
+    let mut all_mounts = pod
+        .containers()
+        .flat_map(|(_, container)| container["volumeMounts"].items());
     if own_mounts.any(|own| mount::place(own).starts_with(USER_LIB))
         || all_mounts.any(|any| any.name() == VOLUME)
     {

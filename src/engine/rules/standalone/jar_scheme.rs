@@ -28,15 +28,22 @@ const SCHEMES: [&str; 6] = ["local", "file", "http", "https", "ftp", "jar"];
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let Some(scheme) = spec.string(field::JAR_URI).and_then(uri::scheme) else { return };
+    let Some(scheme) = spec.string(field::JAR_URI).and_then(uri::scheme) else {
+        return;
+    };
     if spec.is_native() || SCHEMES.contains(&&*scheme) {
         return;
     }
-    let is_official = workload.image(Role::JobManager).and_then(OfficialTag::of).is_some();
+    let is_official = workload
+        .image(Role::JobManager)
+        .and_then(OfficialTag::of)
+        .is_some();
     let message = format!(
         "In standalone mode the jar goes on Java's class path, which does not take the scheme {}, so the JobManager \
          would exit.",
         Quoted(&scheme)
     );
-    report.at(spec.path(field::JAR_URI), message).doubt((!is_official).then_some(Doubt::ImageContent));
+    report
+        .at(spec.path(field::JAR_URI), message)
+        .doubt((!is_official).then_some(Doubt::ImageContent));
 }

@@ -23,7 +23,12 @@ fn run(workload: &Workload, report: &mut Report) {
     if spec.is_native() || !workload.operator_does(release::DROPS_STANDALONE_TASK_MANAGER_ENV) {
         return;
     }
-    for key in spec.conf.own.keys().filter(|key| key.starts_with("containerized.taskmanager.env.")) {
+    for key in spec
+        .conf
+        .own
+        .keys()
+        .filter(|key| key.starts_with("containerized.taskmanager.env."))
+    {
         report.at(spec.option_path(key), "In standalone mode operators up to 1.7 ignore this option, so the TaskManagers would not get the variable.");
     }
 }

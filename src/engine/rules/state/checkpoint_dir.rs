@@ -18,12 +18,17 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    let Some(mode @ ("savepoint" | "last-state")) = workload.spec.string(field::UPGRADE_MODE) else { return };
+    let Some(mode @ ("savepoint" | "last-state")) = workload.spec.string(field::UPGRADE_MODE)
+    else {
+        return;
+    };
     if workload.has_configured_job() && !workload.spec.validator_sees(CHECKPOINT_DIR) {
         let message = format!(
             "The operator refuses a `{mode}` upgrade without a checkpoint directory, and {}.",
             directories::why_unseen(&workload.spec, CHECKPOINT_DIR)
         );
-        report.at(workload.spec.path(field::UPGRADE_MODE), message).doubt(workload.doubt_about_defaults());
+        report
+            .at(workload.spec.path(field::UPGRADE_MODE), message)
+            .doubt(workload.doubt_about_defaults());
     }
 }

@@ -3,7 +3,10 @@
 use crate::{
     engine::{
         finding::{Certainty, Doubt},
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, config::value::doubt_about_text},
+        rules::{
+            Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
+            config::value::doubt_about_text,
+        },
     },
     flink::{
         catalog::{FLINK, reads},
@@ -27,14 +30,20 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let (Some(version), Some(release)) = (spec.version, FLINK.release(spec.version, spec.releases)) else {
+    let (Some(version), Some(release)) = (spec.version, FLINK.release(spec.version, spec.releases))
+    else {
         return;
     };
     for (key, text) in spec.conf.state_directories() {
-        let Some(directory) = value::in_pods(text, version).map(str::trim) else { continue };
+        let Some(directory) = value::in_pods(text, version).map(str::trim) else {
+            continue;
+        };
         let has_scheme = uri::scheme(directory).is_some();
         if HA_STORAGE_DIR.contains(&key) {
-            if !has_scheme && !directory.contains('$') && spec.conf.get("fs.default-scheme").is_none() {
+            if !has_scheme
+                && !directory.contains('$')
+                && spec.conf.get("fs.default-scheme").is_none()
+            {
                 let message = "With no scheme, this is a path in each pod's own file system, which a new \
                                JobManager can read only if it is on a shared volume.";
                 report.at(spec.option_path(key), message).certainty = Certainty::Tolerable;
@@ -57,17 +66,17 @@ fn run(workload: &Workload, report: &mut Report) {
                 .is_none_or(|storage| storage.eq_ignore_ascii_case("filesystem"));
         report
             .at(spec.option_path(key), message)
-            .doubt(
-                (!is_used).then_some(Doubt::Particular(
-                    "only a job that checkpoints to files is certain to use it",
-                )),
-            )
+            .doubt((!is_used).then_some(Doubt::Particular(
+                "only a job that checkpoints to files is certain to use it",
+            )))
             .doubt(doubt_about_text(workload, key, directory));
     }
 }
 
 fn is_root(uri: &str) -> bool {
     let rest = uri.split_once(':').map_or(uri, |(_, rest)| rest);
-    let path = rest.strip_prefix("//").map_or(rest, |rest| rest.trim_start_matches(|c| c != '/'));
+    let path = rest
+        .strip_prefix("//")
+        .map_or(rest, |rest| rest.trim_start_matches(|c| c != '/'));
     path.bytes().all(|byte| byte == b'/')
 }

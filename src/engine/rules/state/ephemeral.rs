@@ -27,9 +27,14 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
     for (key, uri) in spec.conf.state_directories() {
-        let Some(directory) = uri::local_path(uri).filter(|_| !spec.uses_template_file()) else { continue };
-        let losing =
-            workload.pods.iter().map(|injected| &injected.pod).filter(|pod| !persists(pod, directory));
+        let Some(directory) = uri::local_path(uri).filter(|_| !spec.uses_template_file()) else {
+            continue;
+        };
+        let losing = workload
+            .pods
+            .iter()
+            .map(|injected| &injected.pod)
+            .filter(|pod| !persists(pod, directory));
         let pods = listed(losing.map(|pod| pod.role.name()), "or");
         if !pods.is_empty() {
             let message = format!(
@@ -42,16 +47,23 @@ fn run(workload: &Workload, report: &mut Report) {
 
 fn persists(pod: &Pod, directory: &str) -> bool {
     let mounts = pod.main_container()["volumeMounts"].items();
-    let place = |mount: &Value| Path::new(mount["mountPath"].as_str().unwrap_or_default()).to_owned();
+    let place =
+        |mount: &Value| Path::new(mount["mountPath"].as_str().unwrap_or_default()).to_owned();
     let innermost = mounts
         .iter()
         .filter(|mount| Path::new(directory).starts_with(place(mount)))
         .max_by_key(|mount| place(mount));
     let volume = innermost.and_then(|mount| {
-        pod.object.at("spec.volumes").items().iter().find(|volume| volume.name() == mount.name())
+        pod.object
+            .at("spec.volumes")
+            .items()
+            .iter()
+            .find(|volume| volume.name() == mount.name())
     });
     // A volume with no source is an emptyDir.
     volume.is_some_and(|volume| {
-        volume.entries().any(|(field, _)| !matches!(field, "name" | "emptyDir" | "ephemeral"))
+        volume
+            .entries()
+            .any(|(field, _)| !matches!(field, "name" | "emptyDir" | "ephemeral"))
     })
 }

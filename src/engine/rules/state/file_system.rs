@@ -35,30 +35,48 @@ fn run(workload: &Workload, report: &mut Report) {
     }
     let mut suggested = Vec::new();
     for pod in &workload.pods {
-        let Some(served) = schemes_served(workload, pod) else { continue };
-        let is_official = pod.pod.image.as_deref().and_then(Program::of_official) == Some(Program::Flink);
-        let asks_in_vain = !served.is_empty() && used.iter().all(|(scheme, _)| !served.contains(&&**scheme));
+        let Some(served) = schemes_served(workload, pod) else {
+            continue;
+        };
+        let is_official =
+            pod.pod.image.as_deref().and_then(Program::of_official) == Some(Program::Flink);
+        let asks_in_vain =
+            !served.is_empty() && used.iter().all(|(scheme, _)| !served.contains(&&**scheme));
         if !is_official && !asks_in_vain {
             continue;
         }
-        for (scheme, path) in used.iter().filter(|(scheme, _)| !served.contains(&&**scheme)) {
-            let Some(plugin) = plugin::for_scheme(scheme).filter(|plugin| !suggested.contains(plugin)) else {
+        for (scheme, path) in used
+            .iter()
+            .filter(|(scheme, _)| !served.contains(&&**scheme))
+        {
+            let Some(plugin) =
+                plugin::for_scheme(scheme).filter(|plugin| !suggested.contains(plugin))
+            else {
                 continue;
             };
             suggested.push(plugin);
             let (cause, fix) = if served.is_empty() {
                 (
                     "The official image loads no plugin for",
-                    format!("Annotate the deployment with `{}: {plugin}`.", keys::PLUGINS),
+                    format!(
+                        "Annotate the deployment with `{}: {plugin}`.",
+                        keys::PLUGINS
+                    ),
                 )
             } else {
-                ("No plugin that is asked for serves", format!("Ask for `{plugin}`, in `{}`.", keys::PLUGINS))
+                (
+                    "No plugin that is asked for serves",
+                    format!("Ask for `{plugin}`, in `{}`.", keys::PLUGINS),
+                )
             };
             let message = format!(
                 "{cause} the scheme {}, so Flink could neither read nor write there.",
                 Quoted(scheme)
             );
-            report.at(path.clone(), message).fix(fix).doubt((!is_official).then_some(Doubt::ImageContent));
+            report
+                .at(path.clone(), message)
+                .fix(fix)
+                .doubt((!is_official).then_some(Doubt::ImageContent));
         }
     }
 }
@@ -66,10 +84,14 @@ fn run(workload: &Workload, report: &mut Report) {
 /// The schemes that need a plugin, each with the place that uses it.
 fn schemes_in_use(spec: &EffectiveSpec) -> Vec<(String, FieldPath)> {
     let scheme = |text| uri::scheme(text).filter(|scheme| plugin::for_scheme(scheme).is_some());
-    let directories =
-        spec.conf.state_directories().filter_map(|(key, text)| Some((scheme(text)?, spec.option_path(key))));
+    let directories = spec
+        .conf
+        .state_directories()
+        .filter_map(|(key, text)| Some((scheme(text)?, spec.option_path(key))));
     let fetches_jar = spec.is_native() && spec.version >= Some(FlinkVersion(1, 19));
-    let fields = [field::INITIAL_SAVEPOINT].into_iter().chain(fetches_jar.then_some(field::JAR_URI));
+    let fields = [field::INITIAL_SAVEPOINT]
+        .into_iter()
+        .chain(fetches_jar.then_some(field::JAR_URI));
     directories
         .chain(fields.filter_map(|field| Some((scheme(spec.string(field)?)?, spec.path(field)))))
         .collect()
@@ -80,7 +102,9 @@ fn schemes_served(workload: &Workload, pod: &InjectedPod) -> Option<Vec<&'static
     let (main, asked) = (pod.pod.main_container(), asked::by(workload, pod));
     let may_hold_jars = |own: &Value| {
         !inject::is_ours(own.name())
-            && ["/plugins", "/lib"].iter().any(|part| mount::place(own).contains(part))
+            && ["/plugins", "/lib"]
+                .iter()
+                .any(|part| mount::place(own).contains(part))
     };
     let is_opaque = |variable: &Value| {
         variable.name() == "FLINK_PLUGINS_DIR"
@@ -91,6 +115,9 @@ fn schemes_served(workload: &Workload, pod: &InjectedPod) -> Option<Vec<&'static
         || main["env"].items().iter().any(is_opaque)
         || !main["envFrom"].is_null()
         || main["volumeMounts"].items().iter().any(may_hold_jars);
-    let served = asked.iter().filter_map(|asked| plugin::schemes(asked.name)).flatten();
+    let served = asked
+        .iter()
+        .filter_map(|asked| plugin::schemes(asked.name))
+        .flatten();
     (!may_get_others).then(|| served.copied().collect())
 }

@@ -28,11 +28,17 @@ fn run(workload: &Workload, report: &mut Report) {
     let path = spec.path(field::UPGRADE_MODE);
     if spec.kind == Kind::SessionJob {
         report
-            .at(path, "This operator release refuses `last-state` for a session job.")
+            .at(
+                path,
+                "This operator release refuses `last-state` for a session job.",
+            )
             .fix("Use `upgradeMode: savepoint`, or upgrade the operator.");
     } else if workload.lacks_high_availability() {
         report
-            .at(path, "This operator release refuses `last-state` without high availability.")
+            .at(
+                path,
+                "This operator release refuses `last-state` without high availability.",
+            )
             .doubt(workload.doubt_about_defaults());
     }
 }

@@ -28,12 +28,22 @@ fn run(workload: &Workload, report: &mut Report) {
     }
     let options = spec.validated_options();
     let (path, what, doubt) = if spec.get(field::UPGRADE_MODE) == "savepoint" {
-        (spec.path(field::UPGRADE_MODE), "a `savepoint` upgrade", None)
+        (
+            spec.path(field::UPGRADE_MODE),
+            "a `savepoint` upgrade",
+            None,
+        )
     } else if spec.has(field::SAVEPOINT_NONCE) {
-        (spec.path(field::SAVEPOINT_NONCE), "a savepoint trigger", None)
+        (
+            spec.path(field::SAVEPOINT_NONCE),
+            "a savepoint trigger",
+            None,
+        )
     } else if options.get(PERIODIC).is_some() {
         (spec.option_path(PERIODIC), "periodic savepoints", None)
-    } else if options.get(MAX_AGE).is_some() && workload.operator_may(release::CHECKS_MAX_CHECKPOINT_AGE) {
+    } else if options.get(MAX_AGE).is_some()
+        && workload.operator_may(release::CHECKS_MAX_CHECKPOINT_AGE)
+    {
         let doubt = workload.doubt_about_release(release::CHECKS_MAX_CHECKPOINT_AGE);
         (spec.option_path(MAX_AGE), "a maximum checkpoint age", doubt)
     } else {
@@ -43,5 +53,8 @@ fn run(workload: &Workload, report: &mut Report) {
         "The operator refuses {what} without a savepoint directory, and {}.",
         directories::why_unseen(spec, SAVEPOINT_DIR)
     );
-    report.at(path, message).doubt(workload.doubt_about_defaults()).doubt(doubt);
+    report
+        .at(path, message)
+        .doubt(workload.doubt_about_defaults())
+        .doubt(doubt);
 }

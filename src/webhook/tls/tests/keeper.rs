@@ -37,14 +37,21 @@ impl Cluster {
     fn start(release: Release) -> Option<Self> {
         harness::tool(&["clients"])?;
         // 1.18 issues tokens only for audiences that it is told about.
-        let plane = ControlPlane::start(release, &["--api-audiences=https://kubernetes.default.svc"])?;
+        let plane =
+            ControlPlane::start(release, &["--api-audiences=https://kubernetes.default.svc"])?;
         helm(&plane, &["install", NAME, ".", "--create-namespace"]);
         let account = plane.api.as_account("flink-operator", NAME);
         eventually("the chart's rights", || {
             (account.get(SECRET).is_ok() && account.get(REGISTRATIONS[0]).is_ok()).then_some(())
         });
         let runtime = Runtime::new().unwrap();
-        let mut cluster = Self { replicas: Vec::new(), account, now: SystemTime::now(), runtime, plane };
+        let mut cluster = Self {
+            replicas: Vec::new(),
+            account,
+            now: SystemTime::now(),
+            runtime,
+            plane,
+        };
         cluster.replicas = (0..3).map(|_| cluster.replica()).collect();
         Some(cluster)
     }
@@ -53,25 +60,49 @@ impl Cluster {
         let file = Kubeconfig::read_from(self.plane.kubeconfig(&self.account)).unwrap();
         let client = self.runtime.block_on(async {
             let options = KubeConfigOptions::default();
-            let mut config = kube::Config::from_custom_kubeconfig(file, &options).await.unwrap();
+            let mut config = kube::Config::from_custom_kubeconfig(file, &options)
+                .await
+                .unwrap();
             config.default_namespace = "flink-operator".into();
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
-        let names = Names { secret: NAME.into(), service: NAME.into(), registration: NAME.into() };
+        let names = Names {
+            secret: NAME.into(),
+            service: NAME.into(),
+            registration: NAME.into(),
+        };
         let slot = Arc::new(Slot::default());
-        (Keeper::new(client, names, default_timing(), Arc::clone(&slot)), slot)
+        (
+            Keeper::new(client, names, default_timing(), Arc::clone(&slot)),
+            slot,
+        )
     }
 
     /// Lets all replicas race, a round at a time, until none has anything left to do.
     fn race(&mut self, mut after_each_round: impl FnMut(&Self)) {
         for _ in 0..10 {
-            let rounds = self.replicas.iter_mut().map(|(keeper, _)| keeper.round(self.now));
-            let wrote: Result<Vec<_>, _> = self.runtime.block_on(join_all(rounds)).into_iter().collect();
+            let rounds = self
+                .replicas
+                .iter_mut()
+                .map(|(keeper, _)| keeper.round(self.now));
+            let wrote: Result<Vec<_>, _> = self
+                .runtime
+                .block_on(join_all(rounds))
+                .into_iter()
+                .collect();
             after_each_round(self);
             if !wrote.unwrap().contains(&true) {
-                let served: Vec<_> = self.replicas.iter().map(|(_, slot)| slot.current()).collect();
-                assert!(served.iter().all(|pair| pair.is_some() && *pair == served[0]));
+                let served: Vec<_> = self
+                    .replicas
+                    .iter()
+                    .map(|(_, slot)| slot.current())
+                    .collect();
+                assert!(
+                    served
+                        .iter()
+                        .all(|pair| pair.is_some() && *pair == served[0])
+                );
                 return self.assert_trusted();
             }
         }
@@ -93,11 +124,26 @@ impl Cluster {
     }
 
     fn bundles(&self) -> Vec<Vec<u8>> {
-        let webhooks = |path| self.plane.api.get(path).ok()["webhooks"].as_array().unwrap().clone();
-        let bundle = |webhook: Value| {
-            BASE64_STANDARD.decode(webhook["clientConfig"]["caBundle"].as_str().unwrap_or_default()).unwrap()
+        let webhooks = |path| {
+            self.plane.api.get(path).ok()["webhooks"]
+                .as_array()
+                .unwrap()
+                .clone()
         };
-        REGISTRATIONS.into_iter().flat_map(webhooks).map(bundle).collect()
+        let bundle = |webhook: Value| {
+            BASE64_STANDARD
+                .decode(
+                    webhook["clientConfig"]["caBundle"]
+                        .as_str()
+                        .unwrap_or_default(),
+                )
+                .unwrap()
+        };
+        REGISTRATIONS
+            .into_iter()
+            .flat_map(webhooks)
+            .map(bundle)
+            .collect()
     }
 
     fn data(&self) -> Value {
@@ -110,20 +156,34 @@ impl Cluster {
     }
 
     fn failure(&mut self) -> String {
-        self.runtime.block_on(self.replicas[0].0.reconcile(self.now)).unwrap_err().to_string()
+        self.runtime
+            .block_on(self.replicas[0].0.reconcile(self.now))
+            .unwrap_err()
+            .to_string()
     }
 }
 
 fn helm(plane: &ControlPlane, args: &[&str]) {
     let mut helm = Command::new(harness::tool(&["clients"]).unwrap().join("bin/helm"));
-    helm.current_dir(repository("deploy/chart")).env("KUBECONFIG", plane.kubeconfig(&plane.api));
-    let output = helm.args(args).arg("--namespace=flink-operator").output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    helm.current_dir(repository("deploy/chart"))
+        .env("KUBECONFIG", plane.kubeconfig(&plane.api));
+    let output = helm
+        .args(args)
+        .arg("--namespace=flink-operator")
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 #[test]
 fn replicas_agree_and_stay_trusted_through_renewal_and_rotation() {
-    let Some(mut cluster) = Cluster::start(Release::Current) else { return };
+    let Some(mut cluster) = Cluster::start(Release::Current) else {
+        return;
+    };
     cluster.advance(Duration::ZERO);
     let first = cluster.data();
 
@@ -145,12 +205,16 @@ fn replicas_agree_and_stay_trusted_through_renewal_and_rotation() {
     assert_eq!(cluster.data()["previous-ca.crt"], first["ca.crt"]);
 
     cluster.advance(default_timing().ca_overlap);
-    let only_the_new_ca = BASE64_STANDARD.decode(announced["next-ca.crt"].as_str().unwrap()).unwrap();
+    let only_the_new_ca = BASE64_STANDARD
+        .decode(announced["next-ca.crt"].as_str().unwrap())
+        .unwrap();
     assert_eq!(cluster.bundles(), vec![only_the_new_ca; 5]);
 }
 
 fn damage_heals(release: Release) {
-    let Some(mut cluster) = Cluster::start(release) else { return };
+    let Some(mut cluster) = Cluster::start(release) else {
+        return;
+    };
     let api = cluster.plane.api.clone();
     cluster.advance(Duration::ZERO);
     let (data, bundles) = (cluster.data(), cluster.bundles());
@@ -160,7 +224,8 @@ fn damage_heals(release: Release) {
     cluster.advance(Duration::ZERO);
     assert_eq!(cluster.data(), data, "deleted, as a replica starts");
 
-    api.merge_patch(SECRET, &json!({"data": {"ca.key": "AAAA"}})).ok();
+    api.merge_patch(SECRET, &json!({"data": {"ca.key": "AAAA"}}))
+        .ok();
     cluster.advance(Duration::ZERO);
     assert_eq!(cluster.data(), data, "corrupt");
 
@@ -172,8 +237,15 @@ fn damage_heals(release: Release) {
     cluster.race(|_| ());
     assert_eq!(cluster.bundles(), bundles, "blanked");
 
-    helm(&cluster.plane, &["upgrade", NAME, ".", "--set=webhook.timeoutSeconds=7"]);
-    assert_eq!((cluster.data(), cluster.bundles()), (data, bundles), "upgraded");
+    helm(
+        &cluster.plane,
+        &["upgrade", NAME, ".", "--set=webhook.timeoutSeconds=7"],
+    );
+    assert_eq!(
+        (cluster.data(), cluster.bundles()),
+        (data, bundles),
+        "upgraded"
+    );
     helm(&cluster.plane, &["uninstall", NAME]);
     assert!(api.get(SECRET).refused(404).contains("not found"));
 }
@@ -191,7 +263,9 @@ fn damage_heals_on_an_old_server() {
 #[test]
 fn helm_can_switch_to_a_secret_of_the_users_and_back() {
     const OWN: &str = "-----BEGIN CERTIFICATE-----";
-    let Some(mut cluster) = Cluster::start(Release::Current) else { return };
+    let Some(mut cluster) = Cluster::start(Release::Current) else {
+        return;
+    };
     cluster.advance(Duration::ZERO);
 
     let values = format!("--set=tls.mode=secret,tls.secretName=own,tls.caBundle={OWN}");
@@ -200,7 +274,8 @@ fn helm_can_switch_to_a_secret_of_the_users_and_back() {
 
     helm(&cluster.plane, &["upgrade", NAME, ".", "--reset-values"]);
     eventually("the chart's rights", || {
-        (cluster.account.get(SECRET).is_ok() && cluster.account.get(REGISTRATIONS[0]).is_ok()).then_some(())
+        (cluster.account.get(SECRET).is_ok() && cluster.account.get(REGISTRATIONS[0]).is_ok())
+            .then_some(())
     });
     cluster.replicas = vec![cluster.replica()];
     cluster.race(|_| ());
@@ -208,18 +283,35 @@ fn helm_can_switch_to_a_secret_of_the_users_and_back() {
 
 #[test]
 fn what_is_not_ours_is_left_alone() {
-    let Some(mut cluster) = Cluster::start(Release::Current) else { return };
+    let Some(mut cluster) = Cluster::start(Release::Current) else {
+        return;
+    };
     let api = cluster.plane.api.clone();
     let other = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "other"}});
-    assert!(cluster.account.post(SECRETS, &other).refused(403).contains("cannot create"));
+    assert!(
+        cluster
+            .account
+            .post(SECRETS, &other)
+            .refused(403)
+            .contains("cannot create")
+    );
     let path = format!("{SECRETS}/other?fieldManager=test");
-    let applied = cluster.account.send(reqwest::Method::PATCH, &path, "application/apply-patch+yaml", &other);
+    let applied = cluster.account.send(
+        reqwest::Method::PATCH,
+        &path,
+        "application/apply-patch+yaml",
+        &other,
+    );
     assert!(applied.refused(403).contains("cannot patch"));
 
     for path in REGISTRATIONS {
         api.delete(path).ok();
     }
-    assert!(cluster.failure().contains("no webhook configuration is named flink-admission"));
+    assert!(
+        cluster
+            .failure()
+            .contains("no webhook configuration is named flink-admission")
+    );
     assert!(cluster.replicas[0].1.current().is_none());
 
     helm(&cluster.plane, &["upgrade", NAME, "."]);
@@ -227,12 +319,17 @@ fn what_is_not_ours_is_left_alone() {
     assert!(cluster.failure().contains("set it to certificate or ca"));
     assert!(cluster.replicas[0].1.current().is_some());
 
-    api.merge_patch(SECRET, &json!({"stringData": {"format": "2"}})).ok();
+    api.merge_patch(SECRET, &json!({"stringData": {"format": "2"}}))
+        .ok();
     assert!(cluster.failure().contains("in format 2"));
 
     api.delete(SECRET).ok();
     let data = json!({"tls.crt": "AAAA", "tls.key": "AAAA"});
-    api.post(SECRETS, &json!({"metadata": {"name": NAME}, "type": "kubernetes.io/tls", "data": data})).ok();
+    api.post(
+        SECRETS,
+        &json!({"metadata": {"name": NAME}, "type": "kubernetes.io/tls", "data": data}),
+    )
+    .ok();
     assert!(cluster.failure().contains("has type kubernetes.io/tls"));
     assert_eq!(cluster.data(), data);
 }

@@ -31,10 +31,16 @@ fn bad_flags_are_refused() {
     for (flags, reason) in [
         (&[][..], "--tls-cert"),
         (&["--tls-cert=a"], "--tls-key"),
-        (&["--tls-secret=a", "--tls-cert=a", "--tls-key=a"], "cannot be used with"),
+        (
+            &["--tls-secret=a", "--tls-cert=a", "--tls-key=a"],
+            "cannot be used with",
+        ),
         (&["--tls-secret=../a"], "not a Kubernetes name"),
         (&["--tls-secret=a", "--ca-settle=0s"], "from 10s to 100y"),
-        (&["--tls-secret=a", "--ca-lifetime=9000y"], "from 10s to 100y"),
+        (
+            &["--tls-secret=a", "--ca-lifetime=9000y"],
+            "from 10s to 100y",
+        ),
     ] {
         let error = parse(flags).unwrap_err().to_string();
         assert!(error.contains(reason), "{flags:?}: {error}");
@@ -44,5 +50,8 @@ fn bad_flags_are_refused() {
 #[tokio::test]
 async fn a_ca_must_outlive_its_rotation() {
     let args = parse(&["--tls-secret=a", "--ca-lifetime=2h"]).unwrap();
-    assert!(matches!(super::start(&args, || ()).await, Err(super::Error::CaLifetime)));
+    assert!(matches!(
+        super::start(&args, || ()).await,
+        Err(super::Error::CaLifetime)
+    ));
 }
