@@ -71,7 +71,8 @@ pub fn review(body: &[u8]) {
     }
 }
 
-/// A plugin's name is one plain folder name, and the init container reads the very download that was admitted.
+/// A plugin's name is one plain folder name, and the init container reads the very download that
+/// was admitted.
 pub fn plugins(annotation: &[u8]) {
     for text in keys::items(&String::from_utf8_lossy(annotation)) {
         item::redacted(text);

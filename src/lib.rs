@@ -1,6 +1,7 @@
 //! An admission webhook for the Apache Flink Kubernetes Operator's resources.
 //!
-//! The interface is the command line and the HTTP routes. `docs/architecture.md` is the map of the inside.
+//! The interface is the command line and the HTTP routes. `docs/architecture.md` is the map of the
+//! inside.
 
 mod check;
 mod cli;

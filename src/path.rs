@@ -4,7 +4,8 @@ use std::{borrow::Cow, fmt};
 
 use serde_json::Value;
 
-/// A path that prints as Kubernetes' own errors do: `spec.flinkConfiguration[state.backend]`, `args[1]`.
+/// A path that prints as Kubernetes' own errors do: `spec.flinkConfiguration[state.backend]`,
+/// `args[1]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldPath(Vec<Step>);
 

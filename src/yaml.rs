@@ -49,7 +49,8 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         .map_err(|e| Error::from(&e))
 }
 
-/// Parses one document in which a repeated key is an error. An error names the key that it is about.
+/// Parses one document in which a repeated key is an error. An error names the key that it is
+/// about.
 pub fn parse_strictly<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     let mut track = serde_path_to_error::Track::new();
     let parsed = serde_saphyr::with_deserializer_from_str_with_options(

@@ -1,4 +1,5 @@
-//! The least that any webhook has to do: the product's libraries with none of its work. `/allow` admits everything.
+//! The least that any webhook has to do: the product's libraries with none of its work. `/allow`
+//! admits everything.
 
 use std::{error::Error, net::SocketAddr, path::PathBuf, sync::Arc};
 

@@ -1,4 +1,5 @@
-//! Writes a development CA and a certificate for localhost into `certs/`, so that the demo needs no openssl.
+//! Writes a development CA and a certificate for localhost into `certs/`, so that the demo needs no
+//! openssl.
 
 use std::{error::Error, fs, io::Write, os::unix::fs::OpenOptionsExt};
 

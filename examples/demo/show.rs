@@ -1,4 +1,5 @@
-//! Prints the AdmissionReview on standard input readably, with its patch decoded, so that the demo needs no jq.
+//! Prints the AdmissionReview on standard input readably, with its patch decoded, so that the demo
+//! needs no jq.
 
 use std::{error::Error, io};
 

@@ -1,4 +1,5 @@
-//! Judges what a cluster already holds, as if each resource were created now, and each operator's own permissions.
+//! Judges what a cluster already holds, as if each resource were created now, and each operator's
+//! own permissions.
 
 use std::time::Duration;
 
@@ -82,7 +83,8 @@ async fn resource(
     let name = object.metadata.name.clone().unwrap_or_default();
     let place = format!("{} {namespace}/{name}", kind.name());
     let object = serde_json::to_value(object).map_err(|error| Problem::new(&place, error))?;
-    // What is stored has passed the CRDs that are installed, so only an upgrade can make it fail them.
+    // What is stored has passed the CRDs that are installed, so only an upgrade can make it fail
+    // them.
     let verdict = if upgrade.is_asked_for() {
         judge
             .manifest(kind, &namespace, object, upgrade.flink)

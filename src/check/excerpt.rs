@@ -1,4 +1,5 @@
-//! The source line of a finding. A report ends up in CI logs, so a value that may be a secret is left out of it.
+//! The source line of a finding. A report ends up in CI logs, so a value that may be a secret is
+//! left out of it.
 
 use crate::{
     manifest::{Document, lines::Place},

@@ -1,6 +1,7 @@
 //! Checks files, in three passes, so that their order does not matter and little stays in memory.
 //!
-//! 1. The cluster's state is collected, and the names of the resources that session jobs and snapshots refer to.
+//! 1. The cluster's state is collected, and the names of the resources that session jobs and
+//!    snapshots refer to.
 //! 2. All other resources are judged, and the specs of those that are referred to are kept.
 //! 3. The session jobs and snapshots are judged.
 

@@ -33,7 +33,8 @@ pub struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// Also compares the object with the CRDs, as an API server would. With `flink`, it is upgraded to that first.
+    /// Also compares the object with the CRDs, as an API server would. With `flink`, it is upgraded
+    /// to that first.
     pub async fn manifest(
         self,
         kind: Kind,
@@ -51,7 +52,8 @@ impl Judge<'_> {
         self.object(kind, namespace, object, against_crd).await
     }
 
-    /// `earlier` are findings that the caller made in the object. The error is never one that the server would deny for.
+    /// `earlier` are findings that the caller made in the object. The error is never one that the
+    /// server would deny for.
     pub async fn object(
         self,
         kind: Kind,

@@ -1,7 +1,8 @@
 //! `check`: the server's verdict on files, or on what a cluster already holds.
 //!
-//! [`files`] and [`audit`] find the resources, [`judge`] takes each through the engine as an API server would,
-//! and [`text`] and [`machine`] print the report. [`upgrade`] first rewrites them, if that is asked for.
+//! [`files`] and [`audit`] find the resources, [`judge`] takes each through the engine as an API
+//! server would, and [`text`] and [`machine`] print the report. [`upgrade`] first rewrites them, if
+//! that is asked for.
 
 pub mod audit;
 pub mod excerpt;

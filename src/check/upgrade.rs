@@ -19,8 +19,8 @@ impl Upgrade {
     }
 }
 
-/// Sets a cluster's `flinkVersion`, and the release in the tags of its Flink images. All else stays, since the point
-/// is to learn what else has to change.
+/// Sets a cluster's `flinkVersion`, and the release in the tags of its Flink images. All else
+/// stays, since the point is to learn what else has to change.
 pub fn cluster(kind: Kind, object: &mut Value, release: Release) {
     let root = if kind == Kind::BlueGreen {
         "/spec/template/spec"
@@ -65,8 +65,8 @@ pub fn cluster(kind: Kind, object: &mut Value, release: Release) {
     }
 }
 
-/// Gives a session job the release of its upgraded cluster, whether or not that cluster is known. Its CRD has no such
-/// field, but the engine reads one before the cluster's.
+/// Gives a session job the release of its upgraded cluster, whether or not that cluster is known.
+/// Its CRD has no such field, but the engine reads one before the cluster's.
 pub fn session_job(object: &mut Value, release: Release) {
     if let Some(spec) = object.get_mut("spec").filter(|spec| spec.is_object()) {
         *spec.make(field::FLINK_VERSION.as_str()) = release.version.to_string().into();

@@ -17,14 +17,16 @@ use crate::{
 
 /// Give the server's verdict on manifests, or on all that a cluster holds
 ///
-/// Exits with 0 if nothing is denied, with 1 if something is, and with 2 if not everything could be checked.
+/// Exits with 0 if nothing is denied, with 1 if something is, and with 2 if not everything could be
+/// checked.
 #[derive(clap::Args)]
 pub struct Args {
     /// Files, directories, or - for standard input
     #[arg(value_name = "PATH", required_unless_present = "live")]
     paths: Vec<PathBuf>,
 
-    /// Ask the current cluster. With no PATH, audit its Flink resources (in --namespace, if given) and operators
+    /// Ask the current cluster. With no PATH, audit its Flink resources (in --namespace, if given)
+    /// and operators
     #[arg(long)]
     live: bool,
 

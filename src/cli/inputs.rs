@@ -14,7 +14,8 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Inputs {
-    /// The server's configuration file. With no operator in it, the operator's defaults are the stock chart's
+    /// The server's configuration file. With no operator in it, the operator's defaults are the
+    /// stock chart's
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -47,7 +48,8 @@ impl Inputs {
         read_state(&self.cluster_state, self.namespace())
     }
 
-    /// The Flink resources at `path`, and the cluster's state with all that is at `path` laid over it.
+    /// The Flink resources at `path`, and the cluster's state with all that is at `path` laid over
+    /// it.
     pub fn resources(&self, path: PathBuf) -> Result<(Vec<Resource>, Manifests), Problem> {
         let (mut resources, mut state) = (Vec::new(), self.state()?);
         Files::new(&[path]).try_each(|manifest| -> Result<(), Unusable> {

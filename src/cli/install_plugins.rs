@@ -1,6 +1,7 @@
 //! `install-plugins`: what the injected init container runs.
 //!
-//! The end of stderr becomes the container's termination message, so failures are held back and printed last.
+//! The end of stderr becomes the container's termination message, so failures are held back and
+//! printed last.
 
 use std::{
     collections::BTreeSet,
@@ -20,13 +21,15 @@ use crate::installer::{
     log,
 };
 
-/// Enough to overlap slow servers, and few enough for a mirror that all of a job's pods ask at once.
+/// Enough to overlap slow servers, and few enough for a mirror that all of a job's pods ask at
+/// once.
 const PARALLEL_DOWNLOADS: usize = 4;
 
 /// Download plugins into Flink's plugin directory.
 ///
-/// Besides the public roots, it trusts the PEM text in `FLINK_ADMISSION_CA_BUNDLE` and the file that
-/// `SSL_CERT_FILE` names. It honours `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, in either case.
+/// Besides the public roots, it trusts the PEM text in `FLINK_ADMISSION_CA_BUNDLE` and the file
+/// that `SSL_CERT_FILE` names. It honours `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, in either
+/// case.
 #[derive(clap::Args)]
 pub struct Args {
     /// The plugin directory. Each download becomes DIR/NAME/NAME.jar, and replaces DIR/NAME.
@@ -117,7 +120,8 @@ async fn install_all(args: &Args) -> Vec<String> {
     errors.into_iter().map(|(_, line)| line).collect()
 }
 
-/// Waits for SIGTERM. Without a handler, a container's first process ignores it and delays the pod's deletion.
+/// Waits for SIGTERM. Without a handler, a container's first process ignores it and delays the
+/// pod's deletion.
 async fn terminated() {
     match signal(SignalKind::terminate()) {
         Ok(mut signal) => _ = signal.recv().await,

@@ -27,15 +27,18 @@ use crate::{
     text::Quoted,
 };
 
-/// Print the ServiceAccount, Roles and bindings that a manifest needs, or that serve every job of a namespace
+/// Print the ServiceAccount, Roles and bindings that a manifest needs, or that serve every job of a
+/// namespace
 ///
 /// They include `finalizers`, unless the configuration says `ownerReferenceEnforcement: false`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A file, a directory, or - for standard input. Without one, the Roles serve every job of --namespace
+    /// A file, a directory, or - for standard input. Without one, the Roles serve every job of
+    /// --namespace
     path: Option<PathBuf>,
 
-    /// Also print what the operator needs. With none configured, that is flink-operator/flink-operator
+    /// Also print what the operator needs. With none configured, that is
+    /// flink-operator/flink-operator
     #[arg(long)]
     operator: bool,
 

@@ -22,7 +22,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// Read Namespaces, ServiceAccounts, roles and bindings from this file or directory, instead of a cluster
+    /// Read Namespaces, ServiceAccounts, roles and bindings from this file or directory, instead of
+    /// a cluster
     #[arg(long, value_name = "PATH")]
     cluster_state: Vec<PathBuf>,
 

@@ -1,7 +1,8 @@
 //! Asks the API server about ServiceAccounts, with as few calls as will do.
 //!
-//! A yes to a wider question answers many narrow ones, so the widest is asked first, and grants are remembered
-//! briefly. A no counts only for the very question that was asked, and only from a call that began after it was asked.
+//! A yes to a wider question answers many narrow ones, so the widest is asked first, and grants are
+//! remembered briefly. A no counts only for the very question that was asked, and only from a call
+//! that began after it was asked.
 
 use std::{
     collections::HashMap,
@@ -42,9 +43,11 @@ pub struct Reviewer(Arc<State>);
 struct State {
     client: Client,
     grants: Cache<Question, ()>,
-    /// Wider questions that were refused lately. This saves asking them again, and never answers anything.
+    /// Wider questions that were refused lately. This saves asking them again, and never answers
+    /// anything.
     too_wide: Cache<Question, ()>,
-    /// The handles are weak, so a call ends, or leaves the queue, when the last request stops waiting for it.
+    /// The handles are weak, so a call ends, or leaves the queue, when the last request stops
+    /// waiting for it.
     in_flight: Mutex<HashMap<Question, WeakShared<Call>>>,
     counters: Counters,
 }
@@ -86,7 +89,8 @@ impl Reviewer {
         granted
     }
 
-    /// A refusal is no older than `since`, so that it never predates a binding that the caller has just made.
+    /// A refusal is no older than `since`, so that it never predates a binding that the caller has
+    /// just made.
     pub async fn ask(&self, question: &Question, since: Instant) -> Result<bool, Error> {
         for wider in wider(question) {
             if self.0.too_wide.contains_key(&wider) {
@@ -237,8 +241,9 @@ impl Drop for Tally<'_> {
 
 /// The questions whose yes implies this one's, the widest first.
 ///
-/// Most Roles name no object. And a ServiceAccount that works outside its own namespace is an operator's, which
-/// usually has a ClusterRole. No question has the verb `*`: the operator's chart lists its verbs, and would get a no.
+/// Most Roles name no object. And a ServiceAccount that works outside its own namespace is an
+/// operator's, which usually has a ClusterRole. No question has the verb `*`: the operator's chart
+/// lists its verbs, and would get a no.
 fn wider(question: &Question) -> impl Iterator<Item = Question> {
     let account = &question.service_account;
     question.access.iter().flat_map(move |access| {

@@ -1,4 +1,5 @@
-//! The clients of the API server. The certificate's keeper has its own, so that no burst can delay a renewal.
+//! The clients of the API server. The certificate's keeper has its own, so that no burst can delay
+//! a renewal.
 
 use std::sync::Arc;
 
@@ -18,7 +19,8 @@ const GENERAL_CONNECTIONS: usize = 6;
 pub struct Clients {
     /// For the questions about ServiceAccounts, which come by the thousand in a burst.
     pub(super) access: Client,
-    /// For all else, so that a pod whose namespace is not cached yet does not queue behind those questions.
+    /// For all else, so that a pod whose namespace is not cached yet does not queue behind those
+    /// questions.
     pub(super) general: Client,
 }
 
@@ -34,7 +36,8 @@ pub async fn connect() -> Result<Clients, Error> {
 }
 
 impl Clients {
-    /// They never retry: every caller has a deadline, and a reason is worth more than fifteen attempts.
+    /// They never retry: every caller has a deadline, and a reason is worth more than fifteen
+    /// attempts.
     fn new(config: &Config) -> Result<Self, Error> {
         if config.proxy_url.is_some() {
             return Err(Error::Proxy);

@@ -1,6 +1,8 @@
-//! Compares the answers from manifests with a real API server's, on seeded random roles, bindings and questions.
+//! Compares the answers from manifests with a real API server's, on seeded random roles, bindings
+//! and questions.
 //!
-//! Aggregation needs a controller, which the test's control plane lacks, so `tests/it/rbac` covers it.
+//! Aggregation needs a controller, which the test's control plane lacks, so `tests/it/rbac` covers
+//! it.
 
 use fastrand::Rng;
 use harness::{Api, ControlPlane, Release, eventually, path_of};
@@ -17,7 +19,8 @@ const QUESTIONS_PER_ROUND: usize = 80;
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 
-// Few of each, so that rules and questions meet often. Kubernetes' own roles grant none of this to any of them.
+// Few of each, so that rules and questions meet often. Kubernetes' own roles grant none of this to
+// any of them.
 const NAMESPACES: &[&str] = &["east", "west"];
 const ACCOUNTS: &[&str] = &["etl", "flink"];
 const ROLES: &[&str] = &["first", "second", "third"];
@@ -100,7 +103,8 @@ fn allows(api: &Api, account: &ServiceAccount, access: &Access) -> bool {
     api.create(&review).ok()["status"]["allowed"] == true
 }
 
-/// The authorizer watches each of the four kinds in order, so once it has seen a marker of each, it has seen all.
+/// The authorizer watches each of the four kinds in order, so once it has seen a marker of each, it
+/// has seen all.
 fn wait_for_the_authorizer(api: &Api, round: usize) {
     let name = format!("marker-{round}");
     let account = ServiceAccount {

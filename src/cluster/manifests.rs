@@ -22,7 +22,8 @@ pub struct Manifests {
     /// By user name.
     accounts: HashSet<String>,
     roles: Roles,
-    /// The specs of what session jobs and snapshots refer to. None if the manifests disagree, as overlays may.
+    /// The specs of what session jobs and snapshots refer to. None if the manifests disagree, as
+    /// overlays may.
     resources: HashMap<(Kind, String, String), Option<Value>>,
 }
 

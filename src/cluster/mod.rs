@@ -37,14 +37,16 @@ use crate::{
     },
 };
 
-/// Helm makes a binding just before the resource that needs it, and the authorizer's cache trails by a moment.
+/// Helm makes a binding just before the resource that needs it, and the authorizer's cache trails
+/// by a moment.
 const SECOND_CHANCE: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Cluster {
     pub manifests: Manifests,
     pub live: Option<Live>,
-    /// Whether the manifests are only some of the cluster's, so that a ServiceAccount that they lack may exist.
+    /// Whether the manifests are only some of the cluster's, so that a ServiceAccount that they
+    /// lack may exist.
     pub is_partial: bool,
     /// The first ServiceAccount that was not judged for that reason.
     pub skipped: OnceLock<ServiceAccount>,
@@ -226,7 +228,8 @@ impl Cluster {
         }
     }
 
-    /// Asks all questions together, and after a pause once more those whose refusal would be reported.
+    /// Asks all questions together, and after a pause once more those whose refusal would be
+    /// reported.
     pub async fn access(&self, needs: &[&Need], deadline: Instant) -> Facts {
         let mut facts = self.known_access(needs);
         let Some(live) = &self.live else { return facts };

@@ -75,7 +75,7 @@ impl Namespaces {
                 Ok(Event::InitDone) => *cache() = Some(mem::take(&mut listed)),
                 Ok(Event::Apply(object)) => cache().get_or_insert_default().extend([entry(object)]),
                 Ok(Event::Delete(object)) => {
-                    drop(cache().get_or_insert_default().remove(&entry(object).0))
+                    cache().get_or_insert_default().remove(&entry(object).0);
                 }
                 Err(error) => tracing::warn!(%error, "cannot watch namespaces; trying again"),
             }

@@ -1,7 +1,8 @@
 //! A bounded set of connections to the API server, which are reused.
 //!
-//! kube's own client opens a connection whenever none is idle, and its pool has no upper bound. Limiting the calls
-//! in flight does not give it one, since it also finishes the handshakes that it turns out not to need.
+//! kube's own client opens a connection whenever none is idle, and its pool has no upper bound.
+//! Limiting the calls in flight does not give it one, since it also finishes the handshakes that it
+//! turns out not to need.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -23,10 +24,11 @@ use tokio::{
 use tower::{BoxError, Service, ServiceExt};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The API server closes an idle connection after 90 seconds, and a load balancer may forget one without a word.
+/// The API server closes an idle connection after 90 seconds, and a load balancer may forget one
+/// without a word.
 const MAX_IDLE: Duration = Duration::from_mins(1);
-/// How long a call goes on without its caller. Ending it closes its connection, and an API server that is merely slow
-/// would then be given handshakes on top of its work.
+/// How long a call goes on without its caller. Ending it closes its connection, and an API server
+/// that is merely slow would then be given handshakes on top of its work.
 const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Pool<C> {

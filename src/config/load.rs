@@ -34,7 +34,8 @@ pub struct Loaded {
 /// The text of every file that was read, by which a change is noticed.
 pub type Texts = BTreeMap<PathBuf, String>;
 
-/// A file that is caught while it is rewritten, or that a template left empty, must not bring back the defaults.
+/// A file that is caught while it is rewritten, or that a template left empty, must not bring back
+/// the defaults.
 pub fn reload(file: &Path, last_good: &Texts) -> Result<Loaded, Error> {
     let loaded = load(Some(file))?;
     for (file, text) in &loaded.texts {
@@ -45,7 +46,8 @@ pub fn reload(file: &Path, last_good: &Texts) -> Result<Loaded, Error> {
     Ok(loaded)
 }
 
-/// Whether a text has nothing but comments, white space, and what YAML writes for an empty document.
+/// Whether a text has nothing but comments, white space, and what YAML writes for an empty
+/// document.
 fn is_blank(text: &str) -> bool {
     let uncommented = text
         .split(['\n', '\r'])
@@ -109,7 +111,8 @@ fn operator_files(
     let mut files = files_in(&base.join(first), operator.config_file, texts)?;
     for directory in overrides {
         let mut over = files_in(&base.join(directory), operator.config_file, texts)?;
-        // `configFile` chooses between two files, and an overriding directory may have only the other.
+        // `configFile` chooses between two files, and an overriding directory may have only the
+        // other.
         if over.is_empty() {
             over = files_in(&base.join(directory), None, texts)?;
         }
@@ -146,7 +149,8 @@ fn files_in(
     match read(ConfigFile::ConfigYaml, "config.yaml")?.map(|text| Defaults::from_config_yaml(&text))
     {
         Some(Ok(defaults)) if !files.contains(&defaults) => files.push(defaults),
-        // Beside another file, one that does not parse cannot be the one that a running operator reads.
+        // Beside another file, one that does not parse cannot be the one that a running operator
+        // reads.
         Some(Err(cause)) if files.is_empty() => {
             return Err(Error::Parse {
                 file: dir.join("config.yaml"),

@@ -1,4 +1,5 @@
-//! Reads the `--config` file and the operators' files, and picks up edits. `engine::config` has the keys.
+//! Reads the `--config` file and the operators' files, and picks up edits. `engine::config` has the
+//! keys.
 
 mod load;
 mod watch;

@@ -7,7 +7,8 @@ use arc_swap::ArcSwap;
 use super::load::{Loaded, reload};
 use crate::engine::Config;
 
-/// Keeps the returned configuration current. `on_poll` learns each time whether the file was usable.
+/// Keeps the returned configuration current. `on_poll` learns each time whether the file was
+/// usable.
 pub fn watch(
     file: Option<PathBuf>,
     first: Loaded,

@@ -178,7 +178,7 @@ fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
     if workload.spec.releases.are_newer_than_known() {
         for finding in findings
             .iter_mut()
-            .filter(|finding| finding.rule.basis == Basis::Operator)
+            .filter(|finding| finding.basis == Basis::Operator)
         {
             finding.doubt(Doubt::NewerRelease);
         }
@@ -188,7 +188,8 @@ fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
     findings
 }
 
-/// Joins the findings under several operators. A fault stays certain only if it is certain under each of them.
+/// Joins the findings under several operators. A fault stays certain only if it is certain under
+/// each of them.
 pub fn combine(by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
     let certain_places = |findings: &Vec<Finding>| -> HashSet<_> {
         let certain = findings.iter().filter(|finding| finding.is_certain());

@@ -1,7 +1,7 @@
 //! Carries a FlinkDeployment's annotations to its pods, as keys of `spec.podTemplate.metadata`.
 //!
-//! `flink-admission/carried` lists the keys that we put there. Only those are ever changed or taken off, and
-//! [`ownership`](super::ownership) tells when the user has made one of them their own.
+//! `flink-admission/carried` lists the keys that we put there. Only those are ever changed or taken
+//! off, and [`ownership`](super::ownership) tells when the user has made one of them their own.
 
 use std::{
     borrow::Cow,
@@ -78,7 +78,8 @@ pub fn requested(
     requested
 }
 
-/// What a value asks for. The order of a list's items and their separators mean nothing, and neither does a default.
+/// What a value asks for. The order of a list's items and their separators mean nothing, and
+/// neither does a default.
 pub fn meaning<'a>(key: &str, value: &'a str) -> BTreeSet<&'a str> {
     match (key, value) {
         (keys::HARDEN, "false") => BTreeSet::new(),
@@ -107,7 +108,8 @@ pub fn listed(template: &Value) -> Carried {
         .collect()
 }
 
-/// The format for a template that had `earlier` keys of ours. None is format 1, which a job keeps once it has it.
+/// The format for a template that had `earlier` keys of ours. None is format 1, which a job keeps
+/// once it has it.
 pub fn format_after(earlier: &Carried) -> Option<String> {
     if earlier.is_empty() {
         Some(FORMAT.into())
@@ -189,7 +191,8 @@ pub fn replace(spec: &mut Value, ours: &Carried, wanted: &Carried) {
     }
 }
 
-/// Someone who moves an annotation into the template sends no change to it there, since we had put it there already.
+/// Someone who moves an annotation into the template sends no change to it there, since we had put
+/// it there already.
 pub fn taken_off(before: &Carried, now: &Carried) -> Option<Finding> {
     let gone = COPIED
         .into_iter()

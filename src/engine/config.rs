@@ -58,7 +58,8 @@ impl Config {
         }
     }
 
-    /// What works, but should be known to whoever runs this. It is said once, when the file is loaded.
+    /// What works, but should be known to whoever runs this. It is said once, when the file is
+    /// loaded.
     pub fn warnings(&self) -> Vec<String> {
         let versions = self
             .operators

@@ -35,7 +35,8 @@ pub enum Basis {
     Operator,
     /// Its pods would fail. A suspended job has none.
     Pods,
-    /// Other objects are missing. A suspended job can wait for them, and a dry run's apply may bring them.
+    /// Other objects are missing. A suspended job can wait for them, and a dry run's apply may
+    /// bring them.
     Cluster,
 }
 
@@ -47,7 +48,10 @@ pub struct Finding {
     pub message: String,
     pub fix: Cow<'static, str>,
     pub certainty: Certainty,
-    /// Whether the job would start, and only later be unable to fail over, to be upgraded or to be deleted.
+    /// The rule's, unless the rule knows better for this finding.
+    pub basis: Basis,
+    /// Whether the job would start, and only later be unable to fail over, to be upgraded or to be
+    /// deleted.
     pub strikes_later: bool,
 }
 
@@ -86,6 +90,7 @@ impl Rule {
             message: message.into(),
             fix: self.fix.into(),
             certainty: Certainty::Certain,
+            basis: self.basis,
             strikes_later: false,
         }
     }

@@ -21,7 +21,8 @@ pub const CONFIGURED_PATHS: &str = "flink-admission/configured-paths";
 pub const CARRIED: &str = "flink-admission/carried";
 /// Written by us: how the keys of a pod template are to be read.
 pub const FORMAT: &str = "flink-admission/format";
-/// Written by us, on the resource itself: digests of the values that we have replaced in its pod template.
+/// Written by us, on the resource itself: digests of the values that we have replaced in its pod
+/// template.
 pub const REPLACED: &str = "flink-admission/replaced";
 pub const ANNOTATIONS: [&str; 6] = [
     PLUGINS,
@@ -52,7 +53,8 @@ const OTHERS: [&str; 7] = [
     SAFE_TO_EVICT,
 ];
 
-/// An object's labels or annotations. Those of no concern here, which can be large, are skipped unread.
+/// An object's labels or annotations. Those of no concern here, which can be large, are skipped
+/// unread.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Keys {
     entries: BTreeMap<String, String>,

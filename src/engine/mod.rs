@@ -1,10 +1,13 @@
-//! Every decision, as pure functions. The server and the commands gather the facts, and the engine does the rest.
+//! Every decision, as pure functions. The server and the commands gather the facts, and the engine
+//! does the rest.
 //!
 //! A create or an update of a Flink resource takes these steps:
 //!
-//! 1. [`Change::new`] compares the [`Resource`] with the stored one, and says what the job is about to go through.
+//! 1. [`Change::new`] compares the [`Resource`] with the stored one, and says what the job is about
+//!    to go through.
 //! 2. The caller fetches a [`Context`].
-//! 3. [`Admission::prepare`] builds one [`Workload`](workload::Workload) for each operator that may apply. `/mutate` stops here.
+//! 3. [`Admission::prepare`] builds one [`Workload`](workload::Workload) for each operator that may
+//!    apply. `/mutate` stops here.
 //! 4. The caller puts the workloads' questions to the cluster, and gets [`Facts`].
 //! 5. [`Admission::evaluate`] runs the rules, and [`policy`] gives each finding its severity.
 //!

@@ -38,10 +38,12 @@ const ROOM: usize = 170;
 /// Each finding copies its whole path, so their number is bounded.
 const MAX_NULL_ARGUMENTS: usize = 10;
 
-/// `value`, which is the field `root` of an object, without its nulls, and one finding that names them.
+/// `value`, which is the field `root` of an object, without its nulls, and one finding that names
+/// them.
 ///
 /// A null stays if it is an argument, or if `stored` has it too: to the operator a stored null is
-/// part of the running spec. It reads a null option as the text `null`, however either side spells it.
+/// part of the running spec. It reads a null option as the text `null`, however either side spells
+/// it.
 pub fn without_nulls<'a>(
     root: &'static str,
     value: &'a Value,

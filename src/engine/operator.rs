@@ -14,7 +14,8 @@ use crate::{
 #[serde(transparent)]
 pub struct Operators {
     pub list: Vec<Operator>,
-    /// With none configured, whether the operator's defaults are the stock chart's. No rule reads any of those.
+    /// With none configured, whether the operator's defaults are the stock chart's. No rule reads
+    /// any of those.
     #[serde(skip)]
     pub assumes_stock_chart: bool,
     /// The release that every operator is taken to be, whether or not it is configured.
@@ -60,7 +61,8 @@ impl Default for Operator {
     }
 }
 
-/// Who builds the operator. Amazon's and IBM's fill in `flinkVersion`, `serviceAccount` and HA themselves.
+/// Who builds the operator. Amazon's and IBM's fill in `flinkVersion`, `serviceAccount` and HA
+/// themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
@@ -71,7 +73,8 @@ pub enum Vendor {
 }
 
 impl Vendor {
-    /// The vendor that a spec was written for, by the fields and options that only its operator reads.
+    /// The vendor that a spec was written for, by the fields and options that only its operator
+    /// reads.
     pub fn of(spec: &EffectiveSpec) -> Self {
         if field::OF_AMAZON.into_iter().any(|field| spec.has(field)) {
             Self::Amazon
@@ -208,7 +211,8 @@ impl<'a> Candidate<'a> {
             .unwrap_or(release::UNKNOWN)
     }
 
-    /// The file whose syntax the operator uses, if that is known. An overriding directory may change it.
+    /// The file whose syntax the operator uses, if that is known. An overriding directory may
+    /// change it.
     pub fn file(self) -> Option<ConfigFile> {
         let operator = self.operator?;
         let is_overridden = operator

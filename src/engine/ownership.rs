@@ -1,9 +1,10 @@
 //! Which keys of a pod template are ours, when a create or an update sends it.
 //!
-//! The list in `flink-admission/carried` cannot settle that alone. A patch keeps the list while it gives a listed key
-//! the user's own value. A file from `kubectl get -o yaml` keeps sending a value that we have since replaced. And an
-//! empty `annotations:` in a manifest deletes the list, but not our label. The answer has to be the same when the
-//! same input is sent again, or each apply would restart the job.
+//! The list in `flink-admission/carried` cannot settle that alone. A patch keeps the list while it
+//! gives a listed key the user's own value. A file from `kubectl get -o yaml` keeps sending a value
+//! that we have since replaced. And an empty `annotations:` in a manifest deletes the list, but not
+//! our label. The answer has to be the same when the same input is sent again, or each apply would
+//! restart the job.
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
@@ -24,7 +25,8 @@ const MAX_REPLACED: usize = 8;
 
 /// The values that we have replaced in a resource's template, as digests, the newest first.
 ///
-/// They are kept in the resource's own annotation `flink-admission/replaced`, where a change restarts nothing.
+/// They are kept in the resource's own annotation `flink-admission/replaced`, where a change
+/// restarts nothing.
 #[derive(Debug, Default)]
 pub struct Replaced(Vec<String>);
 
@@ -38,7 +40,8 @@ impl Replaced {
         )
     }
 
-    /// The annotation once `ours` has given way to `wanted`. It notes the values that could later pass for the user's.
+    /// The annotation once `ours` has given way to `wanted`. It notes the values that could later
+    /// pass for the user's.
     pub fn after(&self, ours: &Carried, wanted: &Carried) -> Option<String> {
         let mut digests = self.0.clone();
         for key in carry::CARRIABLE
@@ -91,10 +94,11 @@ pub fn ours(sent: &Value, stored: &Value, requested: &Carried, replaced: &Replac
     ours
 }
 
-/// Takes out of `ours` the keys that the user's manifest has too, and would bring back if they were taken off.
+/// Takes out of `ours` the keys that the user's manifest has too, and would bring back if they were
+/// taken off.
 ///
-/// kubectl records that manifest in an annotation, or for a server-side apply in `managedFields`. An exported
-/// manifest has all of our keys, but says in its list that they are ours.
+/// kubectl records that manifest in an annotation, or for a server-side apply in `managedFields`.
+/// An exported manifest has all of our keys, but says in its list that they are ours.
 pub fn take_shared(ours: &mut Carried, sent: &Value, metadata: &Metadata) -> Carried {
     if ours.is_empty() {
         return Carried::new();

@@ -1,4 +1,5 @@
-//! From findings to a verdict. [`severity`] is the only place where a finding becomes a denial or a warning.
+//! From findings to a verdict. [`severity`] is the only place where a finding becomes a denial or a
+//! warning.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -167,7 +168,7 @@ impl Verdict {
 
     /// What the denials come to, as the end of a sentence that starts with the object.
     pub fn summary(&self) -> &'static str {
-        let harm = |finding: &Finding| match finding.rule.basis {
+        let harm = |finding: &Finding| match finding.basis {
             _ if finding.rule.id == UNAVAILABLE.id => (5, "could not be checked"),
             _ if finding.rule.severity == Severity::Warn => {
                 (4, "breaks a rule that this cluster enforces")
@@ -183,11 +184,11 @@ impl Verdict {
             .map_or("is admitted", |(_, words)| words)
     }
 
-    /// Whether a denial is for another object, which the same apply might have brought a moment later.
+    /// Whether a denial is for another object, which the same apply might have brought a moment
+    /// later.
     pub fn may_be_too_early(&self) -> bool {
-        self.of(Severity::Deny).any(|finding| {
-            finding.rule.basis == Basis::Cluster && finding.rule.id != UNAVAILABLE.id
-        })
+        self.of(Severity::Deny)
+            .any(|finding| finding.basis == Basis::Cluster && finding.rule.id != UNAVAILABLE.id)
     }
 
     /// The ids of the rules that found something of this severity, separated by commas.
@@ -204,7 +205,8 @@ struct Standing {
     is_known: bool,
 }
 
-/// A finding's severity, and why it is only a warning if that needs saying. None if its rule is off.
+/// A finding's severity, and why it is only a warning if that needs saying. None if its rule is
+/// off.
 fn severity(
     finding: &Finding,
     standing: Standing,
@@ -227,7 +229,7 @@ fn severity(
         Certainty::Certain if configured == Severity::Warn || is_allowed_outage || is_waived => {
             None
         }
-        Certainty::Certain => match excuse(rule, standing, occasion, policy) {
+        Certainty::Certain => match excuse(finding, standing, occasion, policy) {
             Some(excuse) => Some(excuse.into()),
             None => return Some((Severity::Deny, None)),
         },
@@ -237,7 +239,7 @@ fn severity(
 
 /// Why this request is not denied for a fault that is certain, as a clause.
 fn excuse(
-    rule: &'static Rule,
+    finding: &Finding,
     standing: Standing,
     occasion: Occasion,
     policy: Policy,
@@ -247,8 +249,9 @@ fn excuse(
         is_service_account,
         is_dry_run,
     } = occasion.caller;
-    let is_about_other_objects = rule.basis == Basis::Cluster;
-    // Flux dry-runs a whole Kustomization before it applies any of it, so a denial would block it for good.
+    let is_about_other_objects = finding.basis == Basis::Cluster;
+    // Flux dry-runs a whole Kustomization before it applies any of it, so a denial would block it
+    // for good.
     let softens_dry_run = is_dry_run && (policy.dry_run == Mode::Warn || is_service_account);
     if is_operator {
         Some("the operator's own requests are never denied")
@@ -256,11 +259,12 @@ fn excuse(
         Some("this request leaves the job as it is, or deletes it")
     } else if standing.is_known {
         Some("the job had this fault before, and this update does not redeploy it")
-    } else if occasion.is_suspended && (rule.basis == Basis::Pods || is_about_other_objects) {
+    } else if occasion.is_suspended && (finding.basis == Basis::Pods || is_about_other_objects) {
         Some("it matters only once the job is resumed")
     } else if is_about_other_objects && softens_dry_run {
         Some("this is a dry run, and the same apply may bring what is missing")
-    } else if is_about_other_objects && occasion.is_restore && !policy.is_unignorable(rule) {
+    } else if is_about_other_objects && occasion.is_restore && !policy.is_unignorable(finding.rule)
+    {
         // Anyone can write Velero's label, so it counts for no more than `flink-admission/ignore`.
         Some("Velero is restoring the resource, and may not yet have restored what is missing")
     } else {

@@ -144,7 +144,8 @@ impl Resource {
         }
     }
 
-    /// The operator deploys nothing for a canary. It only uses one to see that it reconciles at all.
+    /// The operator deploys nothing for a canary. It only uses one to see that it reconciles at
+    /// all.
     pub fn is_canary(&self) -> bool {
         self.metadata
             .labels

@@ -1,6 +1,8 @@
-//! The one model of what a resource would run: its effective spec and its pods, as one operator would make them.
+//! The one model of what a resource would run: its effective spec and its pods, as one operator
+//! would make them.
 //!
-//! The rules, `render` and `rbac` all read this, and nothing else builds or injects a resource's pods.
+//! The rules, `render` and `rbac` all read this, and nothing else builds or injects a resource's
+//! pods.
 
 use std::sync::OnceLock;
 
@@ -93,7 +95,8 @@ impl<'a> Workload<'a> {
         workload
     }
 
-    /// The keys that the template would get if the pods turned out to need them all, less the label that says so.
+    /// The keys that the template would get if the pods turned out to need them all, less the label
+    /// that says so.
     fn offered_keys(&self) -> Carried {
         match &self.change.carrying {
             Carrying::Unchanged(running) => running.clone(),
@@ -139,7 +142,8 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// Keeps those of the offered keys that the pods need, and adds the label if they cannot do without injection.
+    /// Keeps those of the offered keys that the pods need, and adds the label if they cannot do
+    /// without injection.
     fn settle_keys(&mut self, mut wanted: Carried) {
         let Carrying::Anew { format, shared, .. } = &self.change.carrying else {
             self.carried = wanted;
@@ -170,7 +174,8 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// The permissions that it needs under every release that its operator may be, and those worth a warning.
+    /// The permissions that it needs under every release that its operator may be, and those worth
+    /// a warning.
     pub fn needs(&self) -> &[Need] {
         self.needs.get_or_init(|| {
             permissions::needs(&self.spec, self.operator, self.context.owner_references)
@@ -199,7 +204,8 @@ impl<'a> Workload<'a> {
         self.pod(role)?.image.as_deref()
     }
 
-    /// Whether there is a job whose configuration is known. A session job's is not, without its cluster.
+    /// Whether there is a job whose configuration is known. A session job's is not, without its
+    /// cluster.
     pub fn has_configured_job(&self) -> bool {
         self.spec.has_job()
             && (self.spec.kind != Kind::SessionJob || self.context.target.is_found())

@@ -46,7 +46,8 @@ pub const RECOVERY: Names = &[
 const KUBERNETES_HA_FACTORY: &str =
     "org.apache.flink.kubernetes.highavailability.KubernetesHaServicesFactory";
 
-/// No option has a longer name. Without a bound, nesting would copy a long prefix for every key below it.
+/// No option has a longer name. Without a bound, nesting would copy a long prefix for every key
+/// below it.
 const MAX_KEY: usize = 200;
 
 /// One set of the operator's defaults.

@@ -1,8 +1,8 @@
 //! The schemas of the operator's CRDs, for each release.
 //!
-//! `crds.txt` has a line for each type: its name, then its fields. A field is a string unless `=TYPE` follows it. A
-//! type is a name, a scalar, `[ITEM]`, `{VALUE}`, or an enum's values between `|`. The line of a release has its kinds
-//! for fields, each with the type of its spec.
+//! `crds.txt` has a line for each type: its name, then its fields. A field is a string unless
+//! `=TYPE` follows it. A type is a name, a scalar, `[ITEM]`, `{VALUE}`, or an enum's values between
+//! `|`. The line of a release has its kinds for fields, each with the type of its spec.
 
 use std::{collections::HashMap, sync::LazyLock};
 

@@ -1,8 +1,9 @@
 //! Whether the operator is certain to redeploy a job for a change of its spec.
 //!
-//! The operator compares Java objects, so many changes of the JSON are none to it, and each release ignores other
-//! fields. This model errs one way only: a change that any release might ignore does not count. It is compared
-//! with the operator's own `ReflectiveDiffBuilder` in `tests/it/operator`.
+//! The operator compares Java objects, so many changes of the JSON are none to it, and each release
+//! ignores other fields. This model errs one way only: a change that any release might ignore does
+//! not count. It is compared with the operator's own `ReflectiveDiffBuilder` in
+//! `tests/it/operator`.
 
 use serde_json::Value;
 
@@ -39,7 +40,8 @@ const FIELDS: [Field; 12] = [
     field::SERVICE_ACCOUNT,
 ];
 
-/// Compares two specs of a FlinkDeployment or a FlinkSessionJob. Suspending a job does not redeploy it.
+/// Compares two specs of a FlinkDeployment or a FlinkSessionJob. Suspending a job does not redeploy
+/// it.
 pub fn redeploys(old: &Value, new: &Value, releases: Releases) -> bool {
     let changed = |field: Field| differ(field.of(old), field.of(new));
     let changed_from_default = |field: Field, default: Value| {
@@ -86,7 +88,8 @@ pub fn redeploys(old: &Value, new: &Value, releases: Releases) -> bool {
         )
 }
 
-/// Some releases read a null option as unset and others as the text `null`, so it has to differ for both.
+/// Some releases read a null option as unset and others as the text `null`, so it has to differ for
+/// both.
 fn options_differ(old: &Value, new: &Value) -> bool {
     [Nulls::Unset, Nulls::Text].into_iter().all(|nulls| {
         let (old, new) = (flatten_with(old, nulls), flatten_with(new, nulls));

@@ -1,7 +1,8 @@
 //! The command line of a standalone application, which Flink's entry point and the job share.
 //!
-//! The entry point reads options from the front, up to the first argument that is none of its own. It takes a long
-//! option by any prefix, with one dash or two, and a short one with its value attached.
+//! The entry point reads options from the front, up to the first argument that is none of its own.
+//! It takes a long option by any prefix, with one dash or two, and a short one with its value
+//! attached.
 
 use super::version::FlinkVersion;
 

@@ -1,4 +1,5 @@
-//! The fields of the operator's specs, by name, so that a misspelt one does not compile. A test finds each in the CRDs.
+//! The fields of the operator's specs, by name, so that a misspelt one does not compile. A test
+//! finds each in the CRDs.
 
 use serde_json::Value;
 

@@ -58,7 +58,8 @@ impl Release {
                 .is_some_and(|(own, other)| own != other)
     }
 
-    /// The name that `image` would have for this release. One that gives no release away stays as it is.
+    /// The name that `image` would have for this release. One that gives no release away stays as
+    /// it is.
     pub fn in_place_of_that_in(self, image: &str) -> String {
         let Some(position) = release_position(image) else {
             return image.into();
@@ -79,7 +80,8 @@ fn numbers_at_start(text: &str) -> &str {
         .trim_end_matches('.')
 }
 
-/// Where an image's name has Flink's release. The tag of `flink-orders:2.1.0` is more likely the job's own.
+/// Where an image's name has Flink's release. The tag of `flink-orders:2.1.0` is more likely the
+/// job's own.
 fn release_position(image: &str) -> Option<usize> {
     const NAMES: [&str; 4] = ["flink:", "cp-flink:", "flink-base:", "pyflink:"];
     let name = image.split('@').next()?;
@@ -139,7 +141,8 @@ pub enum Program {
 }
 
 impl Program {
-    /// The program of an official image, or of its copy in a mirror: upstream's name and form of tag, in any registry.
+    /// The program of an official image, or of its copy in a mirror: upstream's name and form of
+    /// tag, in any registry.
     pub fn of_official(image: &str) -> Option<Self> {
         let (name, has_digest) = image
             .split_once('@')

@@ -34,7 +34,8 @@ pub fn merge(base: &mut Value, over: &Value, by_name: bool) {
             *base = merged;
         }
         (Value::Array(base), Value::Array(over)) => {
-            // The operator only merges fields, so of two plain values in one position the base's stays.
+            // The operator only merges fields, so of two plain values in one position the base's
+            // stays.
             for (base, over) in base
                 .iter_mut()
                 .zip(over)

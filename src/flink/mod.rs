@@ -1,4 +1,5 @@
-//! Pure models of Flink and its operator: configuration, pods, memory, versions, and what makes a redeploy.
+//! Pure models of Flink and its operator: configuration, pods, memory, versions, and what makes a
+//! redeploy.
 
 pub mod catalog;
 pub mod configuration;

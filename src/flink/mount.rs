@@ -24,7 +24,8 @@ pub fn is_mounted(pod: &Pod, conf: &Configuration, path: &str) -> bool {
     holding(pod.main_container(), path).is_some() || is_on_configured_secret(conf, path)
 }
 
-/// Whether `path` lies on a Secret that Flink mounts for `kubernetes.secrets`, whose items are `NAME:DIRECTORY`.
+/// Whether `path` lies on a Secret that Flink mounts for `kubernetes.secrets`, whose items are
+/// `NAME:DIRECTORY`.
 fn is_on_configured_secret(conf: &Configuration, path: &str) -> bool {
     let items = conf
         .get("kubernetes.secrets")

@@ -1,4 +1,5 @@
-//! The autoscaler's excluded periods, which the operator gives to Quartz as daily ranges and cron expressions.
+//! The autoscaler's excluded periods, which the operator gives to Quartz as daily ranges and cron
+//! expressions.
 
 use std::ops::RangeInclusive;
 
@@ -108,7 +109,8 @@ impl Unit {
         }
     }
 
-    /// Whether Quartz reads one item of a field. It ignores much that follows a value, and so does this.
+    /// Whether Quartz reads one item of a field. It ignores much that follows a value, and so does
+    /// this.
     fn takes(self, item: &str) -> bool {
         let is_step = |text: &str| {
             text.parse()

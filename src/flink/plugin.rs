@@ -2,7 +2,8 @@
 
 use super::image::Release;
 
-/// The file systems, each with the schemes that it serves. For a scheme, the first is the one to suggest.
+/// The file systems, each with the schemes that it serves. For a scheme, the first is the one to
+/// suggest.
 const FILE_SYSTEMS: [(&str, &[&str]); 6] = [
     ("s3-fs-presto", &["s3", "s3p"]),
     ("s3-fs-hadoop", &["s3", "s3a"]),
@@ -50,7 +51,8 @@ pub fn for_scheme(scheme: &str) -> Option<&'static str> {
         .map(|(name, _)| name)
 }
 
-/// Splits `flink-s3-fs-presto-1.20.3.jar`, or any shorter way to write it, into the plugin's name and its release.
+/// Splits `flink-s3-fs-presto-1.20.3.jar`, or any shorter way to write it, into the plugin's name
+/// and its release.
 pub fn split_jar_name(jar: &str) -> (&str, Option<Release>) {
     let stem = jar.strip_prefix("flink-").unwrap_or(jar);
     let stem = stem.strip_suffix(".jar").unwrap_or(stem);

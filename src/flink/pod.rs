@@ -85,8 +85,8 @@ impl Pod {
 
     /// Where the user's manifest has a field of this pod.
     ///
-    /// A field that is missing from something that the user wrote is placed within that. For anything else that no
-    /// template has, the answer is the nearest field that one does have.
+    /// A field that is missing from something that the user wrote is placed within that. For
+    /// anything else that no template has, the answer is the nearest field that one does have.
     pub fn origin(&self, spec: &EffectiveSpec, path: &FieldPath) -> FieldPath {
         if *path == FieldPath::of("spec.hostNetwork")
             && !is_standalone_task_manager(spec, self.role)
@@ -145,13 +145,14 @@ struct Trail {
     steps: Vec<Step>,
 }
 
-/// Standalone TaskManagers are built by the operator's own code, which keeps the template's `hostNetwork`, and
-/// ignores the option for it and the template's image.
+/// Standalone TaskManagers are built by the operator's own code, which keeps the template's
+/// `hostNetwork`, and ignores the option for it and the template's image.
 fn is_standalone_task_manager(spec: &EffectiveSpec, role: Role) -> bool {
     !spec.is_native() && role == Role::TaskManager
 }
 
-/// Merging by position can give two main containers, and Flink keeps the last. Returns the positions of those kept.
+/// Merging by position can give two main containers, and Flink keeps the last. Returns the
+/// positions of those kept.
 fn keep_last_main_container(template: &mut Value) -> Vec<usize> {
     let Some(containers) = template
         .pointer_mut("/spec/containers")

@@ -123,7 +123,8 @@ impl Releases {
         self.first <= behaviour.last && behaviour.first <= self.last
     }
 
-    /// Those that also have a behaviour. If none has it, these stay as they are, since they were stated.
+    /// Those that also have a behaviour. If none has it, these stay as they are, since they were
+    /// stated.
     pub fn narrowed(self, behaviour: Self) -> Self {
         if !self.any(behaviour) {
             return self;

@@ -11,7 +11,8 @@ const GIB: u64 = 1 << 30;
 /// Flink counts bytes in a Java `long`.
 pub const MAX: u64 = i64::MAX.unsigned_abs();
 
-/// A size as Flink's `MemorySize` reads it: a whole number and a binary unit, such as `2048m` or `2 GB`.
+/// A size as Flink's `MemorySize` reads it: a whole number and a binary unit, such as `2048m` or
+/// `2 GB`.
 pub fn flink_size(text: &str) -> Option<u64> {
     let text = java_trim(text);
     let (number, unit) = text.split_at(
@@ -30,7 +31,8 @@ pub fn flink_size(text: &str) -> Option<u64> {
         .filter(|&bytes| bytes <= MAX)
 }
 
-/// A Kubernetes quantity as the fabric8 client reads it, rounded up to whole bytes and capped at `u64::MAX`.
+/// A Kubernetes quantity as the fabric8 client reads it, rounded up to whole bytes and capped at
+/// `u64::MAX`.
 ///
 /// A negative quantity gives `None`: the client reads it, but the API server refuses it in a pod.
 pub fn quantity(text: &str) -> Option<u64> {
@@ -53,9 +55,9 @@ pub fn are_equal_quantities(one: &str, other: &str) -> bool {
 
 /// The process size that the operator makes of `resource.memory`.
 ///
-/// It tries Flink's notation first, so `2G` is 2 GiB, and then a quantity in any letter case. It prints the
-/// quantity as a decimal for Flink to read, and Flink refuses a point in it. So `1.5Gi`, which prints as
-/// `1610612736.0`, is no size, and neither are `1.5g` and `2.0Gi`.
+/// It tries Flink's notation first, so `2G` is 2 GiB, and then a quantity in any letter case. It
+/// prints the quantity as a decimal for Flink to read, and Flink refuses a point in it. So `1.5Gi`,
+/// which prints as `1610612736.0`, is no size, and neither are `1.5g` and `2.0Gi`.
 pub fn resource_memory(text: &str) -> Option<u64> {
     flink_size(text).or_else(|| {
         let text = java_trim(text)
@@ -108,7 +110,8 @@ impl<'a> Quantity<'a> {
             "T" => (0, 12),
             "P" => (0, 15),
             "E" => (0, 18),
-            // The client takes a number after any unit's letter for an exponent, not only after `e`.
+            // The client takes a number after any unit's letter for an exponent, not only after
+            // `e`.
             _ => (0, unit.get(1..)?.parse().ok()?),
         };
         let digits = || whole.bytes().chain(decimals.bytes());

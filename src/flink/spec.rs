@@ -108,7 +108,8 @@ impl<'a> EffectiveSpec<'a> {
         self.root().field(field.as_str())
     }
 
-    /// Where the manifest sets an option. For one that comes from elsewhere, that is the spec as a whole.
+    /// Where the manifest sets an option. For one that comes from elsewhere, that is the spec as a
+    /// whole.
     pub fn option_path(&self, key: &str) -> FieldPath {
         if self.conf.own.contains_key(key) {
             self.path(field::FLINK_CONFIGURATION).key(key)
@@ -153,7 +154,8 @@ impl<'a> EffectiveSpec<'a> {
             .narrowed(by_fields)
     }
 
-    /// The options as the operator's validator sees them. Early releases leave out a session job's own.
+    /// The options as the operator's validator sees them. Early releases leave out a session job's
+    /// own.
     pub fn validated_options(&self) -> Cow<'_, Configuration<'a>> {
         if self.kind == Kind::SessionJob && self.releases.all(release::IGNORES_SESSION_JOB_OPTIONS)
         {
@@ -254,7 +256,8 @@ impl<'a> EffectiveSpec<'a> {
             && self.merged_template(role, true) != self.merged_template(role, false)
     }
 
-    /// Whether pods come from a template file in the operator's image, which `spec.podTemplate` would displace.
+    /// Whether pods come from a template file in the operator's image, which `spec.podTemplate`
+    /// would displace.
     pub fn uses_template_file(&self) -> bool {
         const FILES: &[&str] = &[
             "kubernetes.pod-template-file",

@@ -44,7 +44,8 @@ pub fn is_java_uri(text: &str) -> bool {
         && has_brackets_in_place
 }
 
-/// The host that `java.net.URI` finds. It finds none in what is no DNS name or address, such as one with `_`.
+/// The host that `java.net.URI` finds. It finds none in what is no DNS name or address, such as one
+/// with `_`.
 pub fn java_host(uri: &str) -> Option<&str> {
     let (authority, _) = authority_and_path(uri.split('#').next()?.split_once(':')?.1);
     let address = authority

@@ -68,12 +68,14 @@ fn hexadecimal(text: &str) -> Option<f64> {
     })
 }
 
-/// A whole number and a unit, such as `10 s` or `5min`, as Flink 1.20 reads it. With no unit it is milliseconds.
+/// A whole number and a unit, such as `10 s` or `5min`, as Flink 1.20 reads it. With no unit it is
+/// milliseconds.
 pub fn duration(text: &str) -> Option<Duration> {
     duration_in(text, FlinkVersion(1, 20))
 }
 
-/// From 2.0 the number may be larger than a `long`, and from 2.1 the text may be ISO 8601, such as `PT5M`.
+/// From 2.0 the number may be larger than a `long`, and from 2.1 the text may be ISO 8601, such as
+/// `PT5M`.
 pub fn duration_in(text: &str, version: FlinkVersion) -> Option<Duration> {
     let text = java_trim(text);
     let (number, unit) = text.split_at(
@@ -156,7 +158,8 @@ pub fn list(text: &str) -> Option<Vec<String>> {
     split(text, ';')
 }
 
-/// The entries of a map in `flink-conf.yaml`, written `a:1,b:2`, in the order of their keys. No key may repeat.
+/// The entries of a map in `flink-conf.yaml`, written `a:1,b:2`, in the order of their keys. No key
+/// may repeat.
 pub fn map(text: &str) -> Option<Vec<(String, String)>> {
     let mut map = BTreeMap::new();
     for entry in split(text, ',')? {

@@ -1,6 +1,8 @@
-//! `src/flink/crds.txt`: the fields and types of each release's CRDs, with each distinct type written once.
+//! `src/flink/crds.txt`: the fields and types of each release's CRDs, with each distinct type
+//! written once.
 //!
-//! A release that has a directory in `$UPSTREAM_DATA/crds` is read from there, and the others are kept as they are.
+//! A release that has a directory in `$UPSTREAM_DATA/crds` is read from there, and the others are
+//! kept as they are.
 
 use std::collections::BTreeMap;
 
@@ -58,7 +60,8 @@ fn the_crds_are_current() {
     super::keep_current("src/flink/crds.txt", |_| text.collect());
 }
 
-/// A type as a tree: the text of a scalar or an enum, `{"list": ITEM}`, `{"map": VALUE}` or `{"fields": {…}}`.
+/// A type as a tree: the text of a scalar or an enum, `{"list": ITEM}`, `{"map": VALUE}` or
+/// `{"fields": {…}}`.
 fn embedded(own: Type) -> Value {
     match own {
         Type::Any => json!("any"),

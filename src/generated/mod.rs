@@ -1,5 +1,5 @@
-//! Files that follow from the code or from upstream's CRDs. Each test fails when its file is stale, and with
-//! `UPDATE=1` rewrites it.
+//! Files that follow from the code or from upstream's CRDs. Each test fails when its file is stale,
+//! and with `UPDATE=1` rewrites it.
 
 mod crds;
 mod permissions;

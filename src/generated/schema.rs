@@ -1,4 +1,5 @@
-//! The part `config` of the chart's schema, so that Helm refuses a configuration that the server would.
+//! The part `config` of the chart's schema, so that Helm refuses a configuration that the server
+//! would.
 
 use std::borrow::Cow;
 
@@ -58,7 +59,8 @@ fn rule_ids() -> Vec<&'static str> {
     ids
 }
 
-/// The comments of the code are not written for Helm's users. A key with nothing below it is an empty map or list.
+/// The comments of the code are not written for Helm's users. A key with nothing below it is an
+/// empty map or list.
 fn simplify(schema: &mut Schema) {
     for key in ["description", "title", "default", "format"] {
         schema.remove(key);

@@ -7,7 +7,8 @@ use reqwest::header::HeaderValue;
 
 use super::Failure;
 
-/// Reads the key `token` for a bearer token, else `username` and `password` for basic authentication.
+/// Reads the key `token` for a bearer token, else `username` and `password` for basic
+/// authentication.
 pub fn read(dir: &Path) -> Result<HeaderValue, Failure> {
     header(dir).map_err(|problem| Failure::Secret {
         dir: dir.to_owned(),

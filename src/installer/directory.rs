@@ -1,8 +1,9 @@
 //! Puts a plugin into the plugin directory whole, or not at all.
 //!
-//! Flink loads every directory there as a plugin and fails on one with no jar, but ignores files. So a jar
-//! is staged as a file, and directories exist under staging names only for the few renames of a commit.
-//! Every staging name starts with [`STAGING`], which lets the next run clear whatever a kill leaves.
+//! Flink loads every directory there as a plugin and fails on one with no jar, but ignores files.
+//! So a jar is staged as a file, and directories exist under staging names only for the few renames
+//! of a commit. Every staging name starts with [`STAGING`], which lets the next run clear whatever
+//! a kill leaves.
 
 use std::{
     fs::{self, File, Permissions},
@@ -61,7 +62,8 @@ impl Slot {
         (is_jar && entries.next().is_none()).then(|| first.path())
     }
 
-    /// Opens a fresh staging file. A new inode keeps a write still in flight from an earlier try out of it.
+    /// Opens a fresh staging file. A new inode keeps a write still in flight from an earlier try
+    /// out of it.
     pub fn stage(&self) -> io::Result<File> {
         remove(&self.staged)?;
         File::create_new(&self.staged)
@@ -89,7 +91,8 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        // Anything is left only after a failure, and then the next run clears it or says why it cannot.
+        // Anything is left only after a failure, and then the next run clears it or says why it
+        // cannot.
         let _ = remove(&self.staged);
         let _ = remove(&self.incoming);
     }

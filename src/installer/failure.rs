@@ -1,7 +1,8 @@
 //! Why a plugin is not installed, and whether another try may help.
 //!
-//! `kubectl describe pod` shows only the last 2 KiB of the log, so each message is one short line: the cause,
-//! then what to do. A variant holds at most a URL's origin, since the rest may carry a token.
+//! `kubectl describe pod` shows only the last 2 KiB of the log, so each message is one short line:
+//! the cause, then what to do. A variant holds at most a URL's origin, since the rest may carry a
+//! token.
 
 use std::{io, path::PathBuf, time::Duration};
 

@@ -1,7 +1,8 @@
 //! Downloads plugins into Flink's plugin directory: the work of the injected init container.
 //!
-//! Each jar is streamed to a staging file ([`http`], [`retry`]), checked ([`zip`], [`digest`]) and only then
-//! moved into place ([`directory`]). The code assumes an empty image, any uid, and one writable directory.
+//! Each jar is streamed to a staging file ([`http`], [`retry`]), checked ([`zip`], [`digest`]) and
+//! only then moved into place ([`directory`]). The code assumes an empty image, any uid, and one
+//! writable directory.
 
 mod credentials;
 mod digest;
@@ -73,7 +74,8 @@ impl Installer {
         })
     }
 
-    /// Makes the jar the only file of its plugin's directory. `secret` is the mounted Secret to log in with.
+    /// Makes the jar the only file of its plugin's directory. `secret` is the mounted Secret to log
+    /// in with.
     ///
     /// A download that fails, or whose future is dropped, leaves the directory as it was.
     pub async fn install(&self, download: &Download, secret: Option<&Path>) -> Result<(), Failure> {
@@ -112,7 +114,8 @@ impl Installer {
             .run(name, || self.fetch_jar(&fetcher, &slot))
             .await?;
 
-        // The jar comes first so that a wrong version or wrong credentials are not reported as a missing checksum.
+        // The jar comes first so that a wrong version or wrong credentials are not reported as a
+        // missing checksum.
         let expected = match checksum {
             Checksum::Maven => Some(self.published_digest(&fetcher).await?),
             Checksum::None | Checksum::Sha256(_) => pin,

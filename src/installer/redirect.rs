@@ -12,7 +12,8 @@ pub fn is_redirect(status: StatusCode) -> bool {
 
 /// Where a redirect from `from` leads.
 ///
-/// Only a pin allows a step down to plain HTTP: a repository's checksum could be swapped along with the jar.
+/// Only a pin allows a step down to plain HTTP: a repository's checksum could be swapped along with
+/// the jar.
 pub fn follow(from: &Url, location: Option<&str>, checksum: &Checksum) -> Result<Url, Failure> {
     let refuse = |problem| Failure::Redirect {
         origin: origin(from),

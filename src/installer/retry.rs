@@ -9,7 +9,8 @@ use crate::installer::download::PluginName;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 
-/// Caps `Retry-After` too: beyond this, the kubelet's restart is the better retry, as it shows the cause.
+/// Caps `Retry-After` too: beyond this, the kubelet's restart is the better retry, as it shows the
+/// cause.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 pub struct Retry {
@@ -67,7 +68,8 @@ impl Retry {
 
 /// How long to wait before the next try, or None to give up.
 fn pause(planned: Duration, asked: Option<Duration>, remaining: Duration) -> Option<Duration> {
-    // The sum keeps the jitter, so that pods that were all told the same time do not return together.
+    // The sum keeps the jitter, so that pods that were all told the same time do not return
+    // together.
     let pause = planned + asked.unwrap_or_default().min(LONGEST_PAUSE);
     // Sleeping into the deadline would replace the real cause with a timeout.
     (pause < remaining).then_some(pause)

@@ -1,4 +1,5 @@
-//! Whose certificates are trusted: the public roots, compiled in since the image has none, and the user's own.
+//! Whose certificates are trusted: the public roots, compiled in since the image has none, and the
+//! user's own.
 
 use std::{env, fs, sync::Arc};
 
@@ -73,7 +74,8 @@ fn parse(variable: &str, pem: &[u8]) -> Vec<CertificateDer<'static>> {
 
 /// Accepts a chain to a trusted CA, or a server certificate that is itself one of the user's.
 ///
-/// `openssl req -x509` marks a self-signed certificate as a CA, and rustls alone never accepts a CA as a server.
+/// `openssl req -x509` marks a self-signed certificate as a CA, and rustls alone never accepts a CA
+/// as a server.
 #[derive(Debug)]
 struct Verifier {
     own: Vec<CertificateDer<'static>>,

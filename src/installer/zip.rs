@@ -46,7 +46,8 @@ pub fn inspect(file: &mut (impl Read + Seek)) -> io::Result<Shape> {
     })
 }
 
-/// Whether the bytes at offset `at` are the archive's own end record, rather than that of a jar within it.
+/// Whether the bytes at offset `at` are the archive's own end record, rather than that of a jar
+/// within it.
 fn ends_archive(record: &[u8; END_RECORD], at: u64, size: u64) -> bool {
     let [.., l0, l1, l2, l3, o0, o1, o2, o3, c0, c1] = *record;
     let directory_length = u64::from(u32::from_le_bytes([l0, l1, l2, l3]));

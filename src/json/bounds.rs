@@ -87,7 +87,8 @@ fn check_counts(maps: usize, values: usize) -> Result<(), Exceeded> {
     }
 }
 
-/// At most how many bytes a text's tree takes besides its strings. Brackets and commas in strings count too.
+/// At most how many bytes a text's tree takes besides its strings. Brackets and commas in strings
+/// count too.
 pub fn tree_size(json: &[u8]) -> usize {
     /// A map's first node has room for eleven entries, and a list's buffer for four items.
     const MAP: usize = 640;

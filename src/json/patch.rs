@@ -8,7 +8,8 @@ use json_patch::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-/// Each operation repeats its whole path, so a patch could be far larger than the object that it is for.
+/// Each operation repeats its whole path, so a patch could be far larger than the object that it is
+/// for.
 const MAX_DIFF: usize = 1 << 20;
 /// What an operation takes besides its path and its value.
 const OPERATION_SIZE: usize = 26;
@@ -18,7 +19,8 @@ pub trait Additions {
     /// Adds `value` as the field `key` of the map at `parent`.
     fn add(&mut self, parent: &Pointer, key: &str, value: impl Serialize);
 
-    /// Appends `items` to the list in the field `key` of the map at `parent`, which holds `present` items.
+    /// Appends `items` to the list in the field `key` of the map at `parent`, which holds `present`
+    /// items.
     fn append(&mut self, parent: &Pointer, key: &str, present: usize, items: &[impl Serialize]) {
         if present > 0 {
             let list = parent.with_trailing_token(key);
@@ -30,7 +32,8 @@ pub trait Additions {
         }
     }
 
-    /// Sets a label or an annotation. `map` is `labels` or `annotations`, which the object may not have yet.
+    /// Sets a label or an annotation. `map` is `labels` or `annotations`, which the object may not
+    /// have yet.
     fn set_key(&mut self, map: &str, exists: bool, key: &str, value: &str) {
         const METADATA: &Pointer = Pointer::from_static("/metadata");
         if exists {
@@ -52,10 +55,11 @@ impl Additions for Patch {
     }
 }
 
-/// The patch that turns the top-level `field` from `before` into `after`. One that would be too large replaces the
-/// field instead.
+/// The patch that turns the top-level `field` from `before` into `after`. One that would be too
+/// large replaces the field instead.
 ///
-/// `json_patch::diff` has no such bound, and would rewrite every item after a null that left a list.
+/// `json_patch::diff` has no such bound, and would rewrite every item after a null that left a
+/// list.
 pub fn between(field: &str, before: &Value, after: &Value) -> Patch {
     let mut diff = Diff {
         patch: Patch::default(),

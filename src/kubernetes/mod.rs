@@ -1,4 +1,5 @@
-//! Pure models of Kubernetes. Pod Security and the RBAC authorizer are each tested against a real API server.
+//! Pure models of Kubernetes. Pod Security and the RBAC authorizer are each tested against a real
+//! API server.
 
 mod name;
 mod namespace;

@@ -1,4 +1,5 @@
-//! The files behind the paths on a command line. They can be read more than once, and only pipes stay in memory.
+//! The files behind the paths on a command line. They can be read more than once, and only pipes
+//! stay in memory.
 
 use std::{
     borrow::Cow,
@@ -68,7 +69,8 @@ impl Files {
             })
     }
 
-    /// Gives every object to `take`, and stops at the first error, to which it adds the file and the line.
+    /// Gives every object to `take`, and stops at the first error, to which it adds the file and
+    /// the line.
     pub fn try_each<E: fmt::Display>(
         &self,
         mut take: impl FnMut(Manifest) -> Result<(), E>,
@@ -89,7 +91,8 @@ impl Files {
     }
 }
 
-/// A directory's manifests at any depth, in order. Hidden entries, such as `.git` and the kubelet's `..data`, are left out.
+/// A directory's manifests at any depth, in order. Hidden entries, such as `.git` and the kubelet's
+/// `..data`, are left out.
 fn walk<'a>(root: &Path) -> impl Iterator<Item = File<'a>> {
     let is_wanted = |entry: &DirEntry| {
         let extension = entry

@@ -1,4 +1,5 @@
-//! Finds a field in a document's text. That takes a second parse, so only a document with findings pays for it.
+//! Finds a field in a document's text. That takes a second parse, so only a document with findings
+//! pays for it.
 
 use std::{collections::HashMap, fmt};
 

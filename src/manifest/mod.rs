@@ -1,5 +1,5 @@
-//! Reads manifests as kubectl does: [`files`] finds them, this module cuts them into documents and objects, and
-//! [`lines`] finds a field's place in the text.
+//! Reads manifests as kubectl does: [`files`] finds them, this module cuts them into documents and
+//! objects, and [`lines`] finds a field's place in the text.
 
 pub mod files;
 pub mod lines;
@@ -64,7 +64,8 @@ pub struct Misspelt {
     meant: &'static str,
 }
 
-/// Cuts a file at its `---` lines, or between JSON values, so that a broken document spoils no other.
+/// Cuts a file at its `---` lines, or between JSON values, so that a broken document spoils no
+/// other.
 pub fn documents(text: &str) -> impl Iterator<Item = Document<'_>> {
     let (mut rest, mut line) = (text, 1);
     let mut is_json = text.trim_start().starts_with('{');
@@ -110,7 +111,8 @@ fn end_of_yaml(text: &str) -> usize {
 }
 
 impl Document<'_> {
-    /// Whether the document may hold an object of one of `kinds`, which saves parsing most that do not.
+    /// Whether the document may hold an object of one of `kinds`, which saves parsing most that do
+    /// not.
     ///
     /// It looks for the kind's name, or that of its list, as the value of a key `kind`.
     pub fn may_hold(self, kinds: &[&str]) -> bool {
@@ -160,7 +162,8 @@ fn unpack(path: FieldPath, mut object: Value, manifests: &mut Vec<Manifest>) {
     ) {
         (Some(kind), Some(items)) => {
             for (index, mut item) in items.into_iter().enumerate() {
-                // The items of a typed list, such as a RoleList, may leave out what it says for them.
+                // The items of a typed list, such as a RoleList, may leave out what it says for
+                // them.
                 if let Some(item) = item.as_object_mut().filter(|_| !kind.is_empty()) {
                     item.entry("kind").or_insert(kind.as_str().into());
                     item.entry("apiVersion")

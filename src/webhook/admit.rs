@@ -1,7 +1,8 @@
 //! Takes a review through the engine, and fetches the facts that the engine needs on the way.
 //!
-//! Judging never waits. When it needs something from the API server, it stops and names the [`Lookup`], and is begun
-//! again once that is made. So a request that waits holds no parsed spec, and no turn to be judged.
+//! Judging never waits. When it needs something from the API server, it stops and names the
+//! [`Lookup`], and is begun again once that is made. So a request that waits holds no parsed spec,
+//! and no turn to be judged.
 
 use serde_json::Value;
 use tokio::time::Instant;
@@ -50,7 +51,8 @@ pub enum Lookup {
     Access(Vec<Need>),
 }
 
-/// What has been looked up for one review. Each part is looked up once, so the third attempt is the last.
+/// What has been looked up for one review. Each part is looked up once, so the third attempt is the
+/// last.
 #[derive(Default)]
 pub struct Known {
     context: Option<Context>,
@@ -198,7 +200,8 @@ impl Webhook<'_> {
         let admission = Admission::prepare(change, context, self.config);
         let findings = admission.patch_findings();
         let mut verdict = admission.verdict(&findings, caller);
-        // A denial here ends the request, so it holds all else that can be found without an access review.
+        // A denial here ends the request, so it holds all else that can be found without an access
+        // review.
         if verdict.denies() {
             verdict = admission.evaluate(
                 &self.cluster.known_access(&admission.needs()),

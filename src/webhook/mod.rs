@@ -1,5 +1,5 @@
-//! The admission webhook: [`review`] and [`response`] are the wire types, [`admit`] takes a review through the
-//! engine, [`server`] serves it, and [`tls`] keeps its certificate current.
+//! The admission webhook: [`review`] and [`response`] are the wire types, [`admit`] takes a review
+//! through the engine, [`server`] serves it, and [`tls`] keeps its certificate current.
 
 pub mod admit;
 pub mod response;

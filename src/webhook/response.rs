@@ -121,7 +121,8 @@ pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
     })
 }
 
-/// Only a map whose keys are not strings fails to serialize, and neither an answer nor a patch has one.
+/// Only a map whose keys are not strings fails to serialize, and neither an answer nor a patch has
+/// one.
 fn json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).unwrap_or_default()
 }

@@ -180,7 +180,8 @@ impl<'a> Review<'a> {
         self.request.old_object.as_ref()
     }
 
-    /// Whether this is a deletion or an update with the very same spec, which shows even if the spec cannot be read.
+    /// Whether this is a deletion or an update with the very same spec, which shows even if the
+    /// spec cannot be read.
     pub fn leaves_the_spec_alone(&self) -> bool {
         let (Some(object), Some(stored)) = (&self.request.object, self.stored()) else {
             return false;

@@ -1,4 +1,5 @@
-//! The shape that `docs/architecture.md` describes: no cycle among the modules, and no I/O in the engine.
+//! The shape that `docs/architecture.md` describes: no cycle among the modules, and no I/O in the
+//! engine.
 
 use std::{collections::BTreeSet, fs, path::Path};
 
@@ -59,7 +60,8 @@ const IMPURE: [&str; 9] = [
     "std::process",
 ];
 
-/// A source file's module path, and every path that its code names, with `crate` and `super` resolved.
+/// A source file's module path, and every path that its code names, with `crate` and `super`
+/// resolved.
 struct Module {
     path: Vec<String>,
     uses: BTreeSet<Vec<String>>,
@@ -87,7 +89,8 @@ fn modules(directory: &Path, parent: &[String]) -> Vec<Module> {
     found
 }
 
-/// The paths in a file, less its comments and its inline tests. `a::{b, c::d}` gives `a::b` and `a::c::d`.
+/// The paths in a file, less its comments and its inline tests. `a::{b, c::d}` gives `a::b` and
+/// `a::c::d`.
 fn paths_in(source: &str) -> Vec<Vec<String>> {
     let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
     let mut code = code
@@ -156,7 +159,8 @@ fn upward_uses(parent: &[&str], order: &[&str]) -> Vec<String> {
         };
         let own_rank = rank(&own).unwrap_or_else(|| panic!("`{own}` has no place in the order"));
         for used in module.uses.iter().filter(|used| used[0] == "crate") {
-            // A name that is no module is an export of the parent, through which anything could be reached.
+            // A name that is no module is an export of the parent, through which anything could be
+            // reached.
             let is_upward =
                 |other: String| rank(&other).map_or(own != "tests", |other| other > own_rank);
             if child_of(&used[1..]).is_some_and(is_upward) {

@@ -310,7 +310,8 @@ fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
     assert_eq!(rule["metadata"]["labels"]["release"], "main");
 }
 
-/// A control plane with the operator's namespace, which warns of anything short of the restricted profile.
+/// A control plane with the operator's namespace, which warns of anything short of the restricted
+/// profile.
 fn cluster(release: Release) -> Option<ControlPlane> {
     tool(&["clients"])?;
     let plane = ControlPlane::start(release, &["--disable-admission-plugins=ServiceAccount"])?;
@@ -409,7 +410,8 @@ fn the_manifests_apply_twice_with_no_warning() {
     assert_certificates_survive(&plane.api, apply);
 }
 
-/// Registers the webhooks with no Service behind them, so that a call fails before it connects to anything.
+/// Registers the webhooks with no Service behind them, so that a call fails before it connects to
+/// anything.
 fn register(api: &Api, edit: impl Fn(&mut Value)) {
     let mut registration = manifest("mutating-webhook");
     registration["webhooks"]

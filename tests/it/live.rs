@@ -1,4 +1,5 @@
-//! The server and `check --live` on real API servers, registered as `deploy/` says and with the rights that it gives.
+//! The server and `check --live` on real API servers, registered as `deploy/` says and with the
+//! rights that it gives.
 //!
 //! A control plane is costly to start, so each test takes one through several checks in turn.
 

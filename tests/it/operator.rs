@@ -1,7 +1,8 @@
 //! Our answers beside those of the operator's own classes.
 //!
-//! Each comparison runs twice: on thousands of random inputs in a JVM, and with no JVM on the answers that are
-//! recorded in `tests/fixtures/operator`. With `UPDATE=1`, the first records those of its release anew.
+//! Each comparison runs twice: on thousands of random inputs in a JVM, and with no JVM on the
+//! answers that are recorded in `tests/fixtures/operator`. With `UPDATE=1`, the first records those
+//! of its release anew.
 
 mod restarts;
 pub mod specs;

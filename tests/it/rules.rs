@@ -1,4 +1,5 @@
-//! The rules, through `check`. Each case is a change to one valid resource, with every finding that it must give.
+//! The rules, through `check`. Each case is a change to one valid resource, with every finding that
+//! it must give.
 
 mod combinations;
 mod configuration;

@@ -1,4 +1,5 @@
-//! What the first release stored opens whole, and restarts nothing. `tests/fixtures/format-1` has it.
+//! What the first release stored opens whole, and restarts nothing. `tests/fixtures/format-1` has
+//! it.
 
 mod certificate;
 
@@ -10,7 +11,8 @@ use crate::{
     support::{changed, review},
 };
 
-/// Each has a user's `manifest`, the object that was `stored` for it, and its `pod` with the `user` that it was given.
+/// Each has a user's `manifest`, the object that was `stored` for it, and its `pod` with the `user`
+/// that it was given.
 fn jobs() -> Vec<Value> {
     let jobs = read(repository("tests/fixtures/format-1/jobs.yaml"));
     assert!(jobs.len() >= 5);

@@ -1,4 +1,5 @@
-//! Whether two specs say the same. Unlike `flink::diff`, this must never take a real change for none.
+//! Whether two specs say the same. Unlike `flink::diff`, this must never take a real change for
+//! none.
 
 use serde_json::Value;
 
@@ -7,7 +8,8 @@ use crate::{
     json::Lenient,
 };
 
-/// Equality, aside from nulls and from the common template's empty maps, which may be ours or the user's.
+/// Equality, aside from nulls and from the common template's empty maps, which may be ours or the
+/// user's.
 pub fn is_same(old: &Value, new: &Value) -> bool {
     let template = field::POD_TEMPLATE.as_str();
     let [old_template, new_template] = [old, new].map(|spec| without_empty_maps(&spec[template]));

@@ -1,7 +1,8 @@
-//! What a create or an update is about to do to a job, which decides what may be patched and what may be denied.
+//! What a create or an update is about to do to a job, which decides what may be patched and what
+//! may be denied.
 //!
-//! Any change to a pod template restarts the job. So our keys in it are worked out anew only when the job is certain
-//! to be redeployed anyway, and otherwise stay as the running job has them.
+//! Any change to a pod template restarts the job. So our keys in it are worked out anew only when
+//! the job is certain to be redeployed anyway, and otherwise stay as the running job has them.
 
 mod compare;
 
@@ -55,7 +56,8 @@ pub enum Carrying {
         requested: Carried,
         /// None for format 1.
         format: Option<String>,
-        /// Keys that the user's manifest has too. They are listed as ours only while we want the same value.
+        /// Keys that the user's manifest has too. They are listed as ours only while we want the
+        /// same value.
         shared: Carried,
     },
 }
@@ -71,7 +73,8 @@ pub struct Change<'a> {
     pub last_reconciled: Option<Value>,
     /// Names the nulls that are removed.
     pub removed_nulls: Option<Finding>,
-    /// For an update that does not redeploy and is judged, the stored resource, whose faults it does not answer for.
+    /// For an update that does not redeploy and is judged, the stored resource, whose faults it
+    /// does not answer for.
     pub before: Option<Box<Change<'a>>>,
     /// The spec without its nulls.
     clean: Cow<'a, Value>,
@@ -171,7 +174,8 @@ impl<'a> Change<'a> {
         self.users_part.as_ref().unwrap_or(&self.clean)
     }
 
-    /// Whether the rules apply. A job must stay free to be suspended, saved and deleted, whatever is wrong with it.
+    /// Whether the rules apply. A job must stay free to be suspended, saved and deleted, whatever
+    /// is wrong with it.
     pub fn is_judged(&self) -> bool {
         match self.intent {
             _ if self.resource.is_canary() => false,
@@ -236,7 +240,8 @@ impl<'a> Change<'a> {
         patch
     }
 
-    /// Upstream's webhook labels a session job with its cluster, and users select a cluster's jobs by that.
+    /// Upstream's webhook labels a session job with its cluster, and users select a cluster's jobs
+    /// by that.
     fn new_session_label(&self) -> Option<&str> {
         let Resource {
             kind,
@@ -317,7 +322,8 @@ impl Update<'_> {
         }
     }
 
-    /// Whether our annotations now ask for something that they did not, and that the running pods do not have.
+    /// Whether our annotations now ask for something that they did not, and that the running pods
+    /// do not have.
     fn asks_for_something_else(&self, running: &Carried, users_spec: &Value) -> bool {
         let (before, now) = (requested_by(self.stored), requested_by(self.resource));
         let common = field::POD_TEMPLATE.of(users_spec);
@@ -341,7 +347,8 @@ impl Update<'_> {
         })
     }
 
-    /// The operator compares a new spec with the one that it last acted on, and an update may go back to that one.
+    /// The operator compares a new spec with the one that it last acted on, and an update may go
+    /// back to that one.
     fn keys_if_back_to_last_reconciled(
         &self,
         stored_keys: &Carried,

@@ -1,4 +1,5 @@
-//! Our two init containers. One fills the volumes from the pod's own image; the other downloads plugins.
+//! Our two init containers. One fills the volumes from the pod's own image; the other downloads
+//! plugins.
 //!
 //! Users' text reaches them only as arguments. Work that one of ours in the pod already does is not
 //! added again, so a second pass adds only what another webhook has made necessary since.
@@ -47,7 +48,8 @@ struct InitContainer<'a> {
     command: &'a [&'a str],
     #[serde(flatten)]
     work: Work<'a>,
-    /// An init container that asks for no more than Flink's leaves the pod's QoS class and quota as they are.
+    /// An init container that asks for no more than Flink's leaves the pod's QoS class and quota as
+    /// they are.
     resources: &'a Resources,
     #[serde(skip_serializing_if = "Value::is_null")]
     security_context: &'a Value,
@@ -272,7 +274,8 @@ fn install<'a>(
         .splice(..0, flags.iter().flatten().map(|flag| literal(flag)));
     work.env = download_environment(target, settings);
     if settings.proxy.is_none() {
-        // The server may not read ConfigMaps or Secrets, so it cannot tell which of them holds a proxy setting.
+        // The server may not read ConfigMaps or Secrets, so it cannot tell which of them holds a
+        // proxy setting.
         work.env_from.clone_from(&target.container.env_from);
     }
     Some(work)
@@ -307,7 +310,8 @@ fn download_environment<'a>(
     env
 }
 
-/// A container's proxy variables, and those that they refer to. A reference reaches only earlier variables.
+/// A container's proxy variables, and those that they refer to. A reference reaches only earlier
+/// variables.
 fn proxy_variables<'a>(container: &Container<'a>) -> Vec<Variable<'a>> {
     let (mut kept, mut referenced) = (Vec::new(), HashSet::new());
     for variable in container.env.iter().rev() {

@@ -1,7 +1,8 @@
 //! Keeps the download ahead of a service mesh's init container.
 //!
-//! That container redirects the pod's traffic to a proxy which starts only after the last init container, so nothing
-//! in between has a network. Webhooks are called in the order of their configurations' names, so either may come first.
+//! That container redirects the pod's traffic to a proxy which starts only after the last init
+//! container, so nothing in between has a network. Webhooks are called in the order of their
+//! configurations' names, so either may come first.
 
 use json_patch::{MoveOperation, PatchOperation, jsonptr::Pointer};
 use serde::Serialize;
@@ -19,7 +20,8 @@ const MESHES: [(&str, &str); 2] = [
 
 /// The position of the init container after which the later ones have no network.
 ///
-/// There is none if the proxy is a native sidecar. It then runs before our containers, which are meant to use the mesh.
+/// There is none if the proxy is a native sidecar. It then runs before our containers, which are
+/// meant to use the mesh.
 pub fn redirection(spec: &PodSpec) -> Option<usize> {
     let is_native = |proxy: &str| {
         let mut containers = spec.init_containers.iter();
@@ -36,7 +38,8 @@ pub fn redirection(spec: &PodSpec) -> Option<usize> {
         })
 }
 
-/// Moves our init containers from behind `position` to just before it, and inserts the `added` ones after them.
+/// Moves our init containers from behind `position` to just before it, and inserts the `added` ones
+/// after them.
 pub fn put_before(
     mut position: usize,
     spec: &PodSpec,

@@ -1,8 +1,9 @@
 //! What is added to a JobManager, TaskManager or operator pod, so that it starts.
 //!
-//! [`request`] reads the annotations, [`target`] finds Flink's containers and what they write, [`security`] fills
-//! in the restricted profile, [`volumes`] makes paths writable, and [`containers`] writes the two init containers
-//! that fill those volumes. [`mesh`] keeps the download ahead of a service mesh.
+//! [`request`] reads the annotations, [`target`] finds Flink's containers and what they write,
+//! [`security`] fills in the restricted profile, [`volumes`] makes paths writable, and
+//! [`containers`] writes the two init containers that fill those volumes. [`mesh`] keeps the
+//! download ahead of a service mesh.
 
 mod containers;
 mod mesh;
@@ -108,7 +109,8 @@ impl Injector<'_> {
         (patch, injection)
     }
 
-    /// Injects a pod that was made from templates. None if it has a shape that no API server would store.
+    /// Injects a pod that was made from templates. None if it has a shape that no API server would
+    /// store.
     pub fn inject_into(self, pod: &mut Value, namespace: Namespace) -> Option<Injection> {
         let labels = Keys::deserialize(pod.at("metadata.labels")).ok()?;
         let annotations = Keys::deserialize(pod.at("metadata.annotations")).ok()?;

@@ -1,4 +1,5 @@
-//! The fields of a pod that injection reads. All others are skipped unbuilt, and no patch touches them.
+//! The fields of a pod that injection reads. All others are skipped unbuilt, and no patch touches
+//! them.
 
 use json_patch::jsonptr::Pointer;
 use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
@@ -99,7 +100,8 @@ pub struct Resources {
     requests: Option<Amounts>,
 }
 
-/// What a QoS class, a LimitRange's defaults and a quota rest on. A GPU, say, is not for an init container.
+/// What a QoS class, a LimitRange's defaults and a quota rest on. A GPU, say, is not for an init
+/// container.
 #[derive(Deserialize, Serialize)]
 struct Amounts {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -175,7 +177,8 @@ impl Volume<'_> {
     }
 }
 
-/// A pod's or a container's security context. It is kept whole, since our containers may have to mirror it.
+/// A pod's or a container's security context. It is kept whole, since our containers may have to
+/// mirror it.
 #[derive(Default, Deserialize)]
 pub struct SecurityContext(pub Value);
 

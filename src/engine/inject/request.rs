@@ -67,7 +67,8 @@ pub struct Request<'a> {
     pub writable_paths: Vec<String>,
     /// Made writable if the container cannot write to its image.
     pub configured_paths: Vec<String>,
-    /// Whether the pod's template got its keys in format 1, under which more containers were given a user.
+    /// Whether the pod's template got its keys in format 1, under which more containers were given
+    /// a user.
     pub is_format_1: bool,
 }
 

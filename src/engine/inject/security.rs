@@ -1,7 +1,8 @@
 //! Fills in what the restricted profile needs and a container leaves unset.
 //!
-//! Changing a container's user can lock it out of its own files, so it gets one in two cases only: we add
-//! `runAsNonRoot` ourselves, or it has that already and runs an official image, with which it could not start.
+//! Changing a container's user can lock it out of its own files, so it gets one in two cases only:
+//! we add `runAsNonRoot` ourselves, or it has that already and runs an official image, with which
+//! it could not start.
 
 use json_patch::jsonptr::Pointer;
 use serde_json::{Map, Value, json};
@@ -116,9 +117,11 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// The whole security context of our init containers, which write files for `main`. Null stands for none.
+    /// The whole security context of our init containers, which write files for `main`. Null stands
+    /// for none.
     pub fn for_init_containers(&self, main: &Container) -> Value {
-        // OpenShift chooses an SCC again after a webhook, and only the main container's fields are sure to pass it.
+        // OpenShift chooses an SCC again after a webhook, and only the main container's fields are
+        // sure to pass it.
         if self.namespace.openshift {
             let mut mirror = main.security_context.0.clone();
             for (name, value) in self.missing(main, true) {
@@ -153,7 +156,8 @@ impl<'a> Profile<'a> {
         context
     }
 
-    /// Most of OpenShift's SCCs refuse any seccomp profile, so there one is added only if Pod Security demands it.
+    /// Most of OpenShift's SCCs refuse any seccomp profile, so there one is added only if Pod
+    /// Security demands it.
     fn adds_seccomp(&self) -> bool {
         self.namespace.policy.level == Level::Restricted || !self.namespace.openshift
     }
@@ -190,12 +194,14 @@ impl<'a> Profile<'a> {
         fields
     }
 
-    /// The kubelet enforces `runAsNonRoot` only with a numeric user, which the official images lack.
+    /// The kubelet enforces `runAsNonRoot` only with a numeric user, which the official images
+    /// lack.
     fn gets_user(&self, container: &Container, is_flink: bool) -> bool {
         if self.namespace.openshift || self.user_of(container).is_some() {
             return false;
         }
-        // Format 1 gave Flink's container a user on any image, and the job's files now belong to that user.
+        // Format 1 gave Flink's container a user on any image, and the job's files now belong to
+        // that user.
         let had_one = self.is_format_1 && is_flink && (self.restricted || self.confines(container));
         match self.non_root(container) {
             None => self.restricted,

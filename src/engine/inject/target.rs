@@ -102,7 +102,8 @@ impl<'a> Target<'a> {
     }
 }
 
-/// The directory that a variable names. Of the kubelet's `$(NAME)` references only the home is followed.
+/// The directory that a variable names. Of the kubelet's `$(NAME)` references only the home is
+/// followed.
 fn directory_in(container: &Container, variable: &str, home: &str) -> Option<String> {
     let value = container
         .variable(variable)?

@@ -134,7 +134,8 @@ impl<'a> Volumes<'a> {
 
     /// An empty mount where the ServiceAccount's token would be, for containers that need none.
     ///
-    /// The API server gives the token to each container that has nothing at that path, and then calls the webhooks again.
+    /// The API server gives the token to each container that has nothing at that path, and then
+    /// calls the webhooks again.
     pub fn no_token(&mut self) -> Mount<'a> {
         let size_limit = self
             .settings
@@ -206,7 +207,8 @@ impl<'a> Volumes<'a> {
     }
 
     pub fn add(self, annotations: &Keys, patch: &mut Patch) {
-        // The cluster autoscaler never evicts a pod with an emptyDir, unless that is listed as safe to lose.
+        // The cluster autoscaler never evicts a pod with an emptyDir, unless that is listed as safe
+        // to lose.
         let empty_dirs = self
             .added
             .iter()

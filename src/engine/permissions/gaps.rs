@@ -1,4 +1,5 @@
-//! Turns refused needs into findings: one for each account, rule and severity, with the commands that mend it.
+//! Turns refused needs into findings: one for each account, rule and severity, with the commands
+//! that mend it.
 
 use std::{collections::HashSet, fmt::Write};
 
@@ -74,11 +75,13 @@ fn drop_those_that_do_not_apply(gaps: &mut Vec<Gap>, needs: &[Need], facts: &Fac
             .filter(|need| is_one(need))
             .all(|need| need.answer(facts).is_found())
     };
-    // If the operator's ServiceAccount is not there, the fault is in our own configuration, and its rights say nothing.
+    // If the operator's ServiceAccount is not there, the fault is in our own configuration, and its
+    // rights say nothing.
     if !are_met(&|need| need.row.rule.id == OPERATOR_ACCOUNT.id) {
         gaps.retain(|gap| gap.need.row.who != Who::Operator || gap.need.question.access.is_none());
     }
-    // An operator that may not list snapshots in its own namespace takes their CRD for missing, and does without them.
+    // An operator that may not list snapshots in its own namespace takes their CRD for missing, and
+    // does without them.
     if !are_met(&|need| {
         need.row.resource == "flinkstatesnapshots" && need.row.scope == Scope::Operator
     }) {

@@ -1,6 +1,7 @@
 //! Grants permissions: as commands to paste, and as manifests to keep.
 //!
-//! Every word comes from the table or is a checked [`Name`], so none needs quoting or can pass for a flag.
+//! Every word comes from the table or is a checked [`Name`], so none needs quoting or can pass for
+//! a flag.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,8 +33,9 @@ pub fn verbs(accesses: &[&Access]) -> BTreeSet<&'static str> {
     accesses.iter().map(|access| access.verb).collect()
 }
 
-/// Commands that grant `accesses`, which share `row`'s resource and one namespace. They name no object,
-/// so that the next deployment works too. The role is named for what it holds, so it clashes with no other.
+/// Commands that grant `accesses`, which share `row`'s resource and one namespace. They name no
+/// object, so that the next deployment works too. The role is named for what it holds, so it
+/// clashes with no other.
 pub fn commands(account: &ServiceAccount, row: &Row, accesses: &[&Access]) -> String {
     let mut verbs = verbs(accesses);
     if row.rule.id == LEASES.id {
@@ -97,7 +99,8 @@ pub fn manifests(needs: &[Need], owner: Owner) -> Vec<Value> {
             let objects = permissions
                 .entry((access.group, access.resource))
                 .or_default();
-            // The operator reviews its own rules, and stops unless a single one has all its verbs on Leases.
+            // The operator reviews its own rules, and stops unless a single one has all its verbs
+            // on Leases.
             let name = access
                 .name
                 .as_ref()

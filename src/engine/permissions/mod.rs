@@ -1,7 +1,8 @@
 //! Which permissions a resource needs, and what to say and do about those that are missing.
 //!
-//! [`table`] lists them, in the form that [`row`] defines. [`needs`] picks the rows that apply and makes them
-//! questions, the cluster answers, [`gaps`] turns the answers into findings, and [`grant`] writes the remedy.
+//! [`table`] lists them, in the form that [`row`] defines. [`needs`] picks the rows that apply and
+//! makes them questions, the cluster answers, [`gaps`] turns the answers into findings, and
+//! [`grant`] writes the remedy.
 
 mod gaps;
 pub mod grant;

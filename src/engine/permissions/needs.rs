@@ -74,7 +74,8 @@ pub fn possible_needs(
         .collect()
 }
 
-/// What an operator needs to start, and to run a plain FlinkDeployment, in one namespace or with none in all.
+/// What an operator needs to start, and to run a plain FlinkDeployment, in one namespace or with
+/// none in all.
 pub fn operator_needs(
     candidate: Candidate,
     namespace: Option<Name>,
@@ -93,7 +94,8 @@ pub fn operator_needs(
     situation.needs(&|row| row.warn_if_unsure || candidate.releases().all(row.releases))
 }
 
-/// What `account` and the operator need for any resource of a namespace, whatever its name and its spec.
+/// What `account` and the operator need for any resource of a namespace, whatever its name and its
+/// spec.
 pub fn namespace_needs(
     account: &ServiceAccount,
     candidate: Candidate,
@@ -135,7 +137,8 @@ pub fn namespace_needs(
     .needs(&|_| true)
 }
 
-/// What an operator that is known to watch every namespace needs across the cluster, in order to start.
+/// What an operator that is known to watch every namespace needs across the cluster, in order to
+/// start.
 pub fn cluster_needs(candidate: Candidate) -> Vec<Need> {
     if !candidate.knows_watched() || candidate.watched().is_some() {
         return Vec::new();
@@ -167,7 +170,8 @@ struct Party {
     doubt: Option<Doubt>,
 }
 
-/// One for the resource, and for a blue-green deployment one more for each deployment that it makes.
+/// One for the resource, and for a blue-green deployment one more for each deployment that it
+/// makes.
 fn situations<'a>(
     spec: &EffectiveSpec,
     candidate: Candidate<'a>,

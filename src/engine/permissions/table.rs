@@ -1,4 +1,5 @@
-//! Every permission that a resource can need. The table in `docs/permissions.md` is generated from this one.
+//! Every permission that a resource can need. The table in `docs/permissions.md` is generated from
+//! this one.
 
 use super::{
     row::{
@@ -64,7 +65,8 @@ pub static TABLE: &[Row] = &[
     JobManager.may(&["create"], CONFIG_MAPS).when(&[KubernetesHa]).fatal(NO_LEADER),
     JobManager.may(&["get", "list", "update", "watch"], CONFIG_MAPS).named(HA_CONFIG_MAP).when(&[KubernetesHa])
         .fatal(NO_LEADER),
-    // Each job has a ConfigMap of its own, named after its id, which the operator draws unless it is set.
+    // Each job has a ConfigMap of its own, named after its id, which the operator draws unless it
+    // is set.
     JobManager.may(&["get", "update"], CONFIG_MAPS).when(&[KubernetesHa, RandomJobId]).fatal("the job would not start"),
     JobManager.may(&["get", "update"], CONFIG_MAPS).when(&[KubernetesHa])
         .degraded("a job would start only if a Role names its ConfigMap"),

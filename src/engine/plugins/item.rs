@@ -113,7 +113,8 @@ impl<'a> Plugin<'a> {
         })
     }
 
-    /// What is at stake if it is downloaded over plain HTTP with no SHA-256 to check it by, as a clause.
+    /// What is at stake if it is downloaded over plain HTTP with no SHA-256 to check it by, as a
+    /// clause.
     pub fn risk(&self) -> Option<&'static str> {
         match self {
             Self::Fetched {

@@ -28,7 +28,8 @@ pub fn check(workload: &Workload) -> Vec<Finding> {
             .and_then(|value| obstacle(workload, key, value));
         findings.extend(obstacle.map(|why| IDLE_ANNOTATION.at(annotation_path(key), why)));
     }
-    // What is found in a copy of the resource's own annotation is traced back to it, and so is reported once.
+    // What is found in a copy of the resource's own annotation is traced back to it, and so is
+    // reported once.
     for pod in &workload.pods {
         let in_pod = unknown_rules(
             carry::get(&pod.pod.object, keys::IGNORE),
@@ -90,7 +91,8 @@ fn obstacle(workload: &Workload, key: &str, value: &str) -> Option<&'static str>
     }
 }
 
-/// Whether the annotation changed without our seeing it, as it does while the webhook is not installed.
+/// Whether the annotation changed without our seeing it, as it does while the webhook is not
+/// installed.
 fn waits_for_a_redeploy(workload: &Workload, key: &str, value: &str) -> bool {
     let Carrying::Unchanged(running) = &workload.change.carrying else {
         return false;

@@ -1,7 +1,7 @@
 //! The rules on a resource's spec and pods: one file each, at the path of its id.
 //!
-//! A rule denies only what is known to fail. Where it rests on something unknown, such as the operator's release
-//! or its defaults, its finding carries a doubt and becomes a warning.
+//! A rule denies only what is known to fail. Where it rests on something unknown, such as the
+//! operator's release or its defaults, its finding carries a doubt and becomes a warning.
 
 mod annotations;
 mod directories;

@@ -90,7 +90,8 @@ fn traced(
     faults
 }
 
-/// The doubt about something that a pod lacks, if it calls on another injector, such as Vault's or Istio's.
+/// The doubt about something that a pod lacks, if it calls on another injector, such as Vault's or
+/// Istio's.
 pub fn doubt_about_other_injectors(pod: &InjectedPod) -> Option<Doubt> {
     let metadata = &pod.pod.object["metadata"];
     let mut keys = metadata["annotations"]

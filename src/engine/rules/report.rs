@@ -1,5 +1,5 @@
-//! Where a check puts its findings. A spec can repeat one fault a hundred thousand times, so past a bound they
-//! are only counted.
+//! Where a check puts its findings. A spec can repeat one fault a hundred thousand times, so past a
+//! bound they are only counted.
 
 use crate::{
     engine::finding::{Certainty, Finding, Rule},

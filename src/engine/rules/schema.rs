@@ -1,5 +1,5 @@
-//! Compares a manifest with the CRDs of its operator's release. Only `check` does: an API server drops unknown keys
-//! before any webhook, and refuses wrong types and kinds itself.
+//! Compares a manifest with the CRDs of its operator's release. Only `check` does: an API server
+//! drops unknown keys before any webhook, and refuses wrong types and kinds itself.
 
 use serde_json::Value;
 
@@ -54,8 +54,8 @@ const ROOT: &Fields = &[
     ("status", "any"),
 ];
 
-/// Judges by the newest release that the operator may be, which allows the most. A vendor's CRDs have more fields, so
-/// there only a slip for one of upstream's is reported.
+/// Judges by the newest release that the operator may be, which allows the most. A vendor's CRDs
+/// have more fields, so there only a slip for one of upstream's is reported.
 pub fn check(kind: Kind, object: &Value, operators: &Operators, namespace: &str) -> Vec<Finding> {
     let releases = operators.releases(namespace);
     let mut vendors = operators
@@ -189,7 +189,8 @@ impl<'a> Walk<'a> {
 
     fn unknown_value(&mut self, text: &str, allowed: &'static str) {
         let is_version = matches!(self.here.last(), Some(Place::Key(key)) if *key == field::FLINK_VERSION.as_str());
-        // `spec/flink-version` reports a malformed one, and an operator that is newer than these CRDs knows more.
+        // `spec/flink-version` reports a malformed one, and an operator that is newer than these
+        // CRDs knows more.
         let may_be_newer = self.releases.newest() > self.crds.minor
             && FlinkVersion::parse(text) > allowed.split('|').filter_map(FlinkVersion::parse).max();
         if is_version && (FlinkVersion::parse(text).is_none() || may_be_newer) {

@@ -1,4 +1,5 @@
-//! The engine, in process. [`rules`] has a case for each rule, and [`policy`] one for each reason to only warn.
+//! The engine, in process. [`rules`] has a case for each rule, and [`policy`] one for each reason
+//! to only warn.
 
 mod options;
 mod policy;
@@ -35,7 +36,8 @@ spec:
 
 const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 
-/// Judges a valid FlinkDeployment that a case has changed. A case is a YAML map, and every key is optional:
+/// Judges a valid FlinkDeployment that a case has changed. A case is a YAML map, and every key is
+/// optional:
 ///
 /// | Key | Meaning |
 /// |---|---|
@@ -99,7 +101,8 @@ fn judge(case: &str) -> Verdict {
     )
 }
 
-/// Asserts that a case has just one finding of a rule, as `SEVERITY RULE PATH`, with parts of its words after ` | `.
+/// Asserts that a case has just one finding of a rule, as `SEVERITY RULE PATH`, with parts of its
+/// words after ` | `.
 #[track_caller]
 fn assert_finds(case: &str, expected: &str) {
     let mut parts = expected.split(" | ");

@@ -35,7 +35,8 @@ pub struct Entry {
     pub first: Release,
     pub last: Release,
     pub kind: Type,
-    /// The keys that are tried in turn when `key` is not set: older names, or a more general option.
+    /// The keys that are tried in turn when `key` is not set: older names, or a more general
+    /// option.
     pub other_names: Vec<&'static str>,
 }
 
@@ -117,7 +118,8 @@ impl Catalog {
 
     /// What a release calls the option that other releases know by this name.
     pub fn replacement(&self, name: &str, release: Release) -> Option<&'static str> {
-        // Where a specific option falls back to a general one, the general one is no replacement for it.
+        // Where a specific option falls back to a general one, the general one is no replacement
+        // for it.
         let is_general = |other: &str, entry: &Entry| {
             other != entry.key
                 && self

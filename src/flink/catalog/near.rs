@@ -1,5 +1,5 @@
-//! Finds the option that an unknown key is a slip for. Jobs keep their own keys among Flink's, so only a very near
-//! one counts.
+//! Finds the option that an unknown key is a slip for. Jobs keep their own keys among Flink's, so
+//! only a very near one counts.
 
 use std::{collections::HashSet, sync::LazyLock};
 

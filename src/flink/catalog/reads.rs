@@ -1,5 +1,5 @@
-//! Which options are certain to be read at start-up. `tests/e2e/test_option_reads.py` measures that on the real
-//! operator and real Flink, and writes `reads.txt`.
+//! Which options are certain to be read at start-up. `tests/e2e/test_option_reads.py` measures that
+//! on the real operator and real Flink, and writes `reads.txt`.
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -68,8 +68,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 
 /// The reads of a name, as far as they are known for a release.
 ///
-/// Between two measured releases, a read counts if both had it. Outside them, only the operator's own count,
-/// since it deploys every release with the same code.
+/// Between two measured releases, a read counts if both had it. Outside them, only the operator's
+/// own count, since it deploys every release with the same code.
 pub fn of(name: &str, release: Release) -> Vec<&'static Read> {
     let before = TABLE
         .measured
@@ -142,7 +142,8 @@ pub const MEASURED_OPERATOR: Release = Release(1, 15);
 /// The release of Flink that it is built with.
 pub const BUNDLED: Release = Release(1, 20);
 
-/// The measurements leave each feature at its default. One that is turned off may not read its options.
+/// The measurements leave each feature at its default. One that is turned off may not read its
+/// options.
 fn is_switched_off(spec: &EffectiveSpec, name: &str) -> bool {
     let prefixes = name.match_indices('.').map(|(end, _)| &name[..end]);
     let mut switches =

@@ -127,7 +127,8 @@ fn is_full_map(node: &Value) -> bool {
         .is_some_and(|map| !map.values().any(Value::is_null))
 }
 
-/// YAML parsers differ on what is malformed, and on tags, anchors and directives. Only a plain text is judged.
+/// YAML parsers differ on what is malformed, and on tags, anchors and directives. Only a plain text
+/// is judged.
 fn may_be_yaml(text: &str, has_shape: impl Fn(&Value) -> bool) -> bool {
     if text.len() > MAX_YAML || text.contains(['!', '&', '?', '%', '\t']) {
         return true;

@@ -1,4 +1,5 @@
-//! An amount of memory, the parts that it must hold, and the words for a sum that does not come out.
+//! An amount of memory, the parts that it must hold, and the words for a sum that does not come
+//! out.
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
-//! Compares verdicts with real Flink's, on seeded random configurations and at the byte where each one turns.
+//! Compares verdicts with real Flink's, on seeded random configurations and at the byte where each
+//! one turns.
 
 use std::collections::BTreeMap;
 
@@ -140,7 +141,8 @@ impl Case {
         check(self.role, self.major, &|key| self.values.get(key).cloned())
     }
 
-    /// The two process sizes, a byte apart, at which our verdict turns between a size that fits and one that does not.
+    /// The two process sizes, a byte apart, at which our verdict turns between a size that fits and
+    /// one that does not.
     fn edge(&self, mut fits: u64, mut fails: u64) -> [Self; 2] {
         let settings = Settings::read(self.role, self.major, &|key| self.values.get(key).cloned())
             .ok()

@@ -1,5 +1,5 @@
-//! Flink's arithmetic. It works from the innermost size that is set: the parts, else Flink's total, else the
-//! process size. An outer size that is set as well must agree.
+//! Flink's arithmetic. It works from the innermost size that is set: the parts, else Flink's total,
+//! else the process size. An outer size that is set as well must agree.
 
 use super::{
     Stop,

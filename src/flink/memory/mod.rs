@@ -1,7 +1,9 @@
-//! Whether Flink can divide a process's memory among its parts. When it cannot, the process never starts.
+//! Whether Flink can divide a process's memory among its parts. When it cannot, the process never
+//! starts.
 //!
-//! [`settings`] reads the configuration, [`layout`] does Flink's arithmetic to the byte, and [`budget`] puts a
-//! sum that fails into words. This module finds the key to blame, and [`heap`] a size to suggest.
+//! [`settings`] reads the configuration, [`layout`] does Flink's arithmetic to the byte, and
+//! [`budget`] puts a sum that fails into words. This module finds the key to blame, and [`heap`] a
+//! size to suggest.
 
 mod budget;
 mod heap;
@@ -18,7 +20,8 @@ pub use self::heap::{remaining_heap, suggested_size};
 use self::{budget::Misfit, settings::Settings};
 use super::{role::Role, size::MIB};
 
-/// The largest size worth suggesting. Fractions that add up to 1 fit in petabytes, but only by a rounding error.
+/// The largest size worth suggesting. Fractions that add up to 1 fit in petabytes, but only by a
+/// rounding error.
 const LARGEST_SUGGESTION_MIB: u64 = 4 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,8 +35,9 @@ pub enum Fault {
         key: Option<&'static str>,
         /// A lower-case clause that shows the sum.
         explanation: String,
-        /// In bytes, the least whole MiB of process size that works with the other settings unchanged.
-        /// Flink also refuses memory that no part may take, so this can be less than the present size.
+        /// In bytes, the least whole MiB of process size that works with the other settings
+        /// unchanged. Flink also refuses memory that no part may take, so this can be less than the
+        /// present size.
         minimum_process_size: Option<u64>,
     },
 }
@@ -110,7 +114,8 @@ fn culprit(
     })
 }
 
-/// Sizes are first too small, then fit, then are too large, so bisection finds the first that is not too small.
+/// Sizes are first too small, then fit, then are too large, so bisection finds the first that is
+/// not too small.
 fn minimum_process_size(settings: Settings) -> Option<u64> {
     let fit = |mib| {
         layout::fit(&Settings {

@@ -1,5 +1,5 @@
-//! Reads the memory keys, with Flink's defaults and deprecated spellings. A key that Flink would not read is
-//! not parsed, so a bad value in it is no fault.
+//! Reads the memory keys, with Flink's defaults and deprecated spellings. A key that Flink would
+//! not read is not parsed, so a bad value in it is no fault.
 
 use super::{Stop, share::Share};
 use crate::flink::{

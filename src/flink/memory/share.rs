@@ -32,8 +32,8 @@ impl Share {
     }
 }
 
-/// Flink multiplies by the factor as Java prints it, in decimal, and rounds down. A binary product can differ
-/// by a byte, which decides whether a part with equal bounds fits.
+/// Flink multiplies by the factor as Java prints it, in decimal, and rounds down. A binary product
+/// can differ by a byte, which decides whether a part with equal bounds fits.
 fn multiply(bytes: u64, factor: f64) -> u64 {
     let (digits, exponent) = shortest_decimal(factor).unwrap_or_default();
     let product = u128::from(bytes) * u128::from(digits);

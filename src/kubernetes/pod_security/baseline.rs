@@ -1,4 +1,5 @@
-//! The `baseline` level, which forbids known ways out of a container. A pod that sets nothing passes.
+//! The `baseline` level, which forbids known ways out of a container. A pod that sets nothing
+//! passes.
 
 use super::{
     Check, Version, Violation,
@@ -36,7 +37,8 @@ fn host_namespaces(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
     }
 }
 
-/// A container's `ports[].hostPort`: unset or 0. Under `hostNetwork` it defaults to `containerPort`.
+/// A container's `ports[].hostPort`: unset or 0. Under `hostNetwork` it defaults to
+/// `containerPort`.
 fn host_ports(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
     let on_host_network = pod.spec.get("hostNetwork") == true;
     for container in &pod.containers {
@@ -145,7 +147,8 @@ fn app_armor(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     }
 }
 
-/// The pod's and each container's `seLinuxOptions`: no `user` or `role`, and no `type` but a container's.
+/// The pod's and each container's `seLinuxOptions`: no `user` or `role`, and no `type` but a
+/// container's.
 fn se_linux(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     const TYPE: &str = "securityContext.seLinuxOptions.type";
     const USER: &str = "securityContext.seLinuxOptions.user";
@@ -293,7 +296,8 @@ pub fn masked_proc(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) 
 }
 
 /// The pod's and each container's `seccompProfile.type`: unset, `RuntimeDefault` or `Localhost`.
-/// Before v1.19, their annotations instead: unset, `runtime/default`, `docker/default` or `localhost/*`.
+/// Before v1.19, their annotations instead: unset, `runtime/default`, `docker/default` or
+/// `localhost/*`.
 pub fn seccomp(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     if version.requires(19) {
         return profile_types(pod, SECCOMP_TYPE, "seccomp", found);

@@ -1,4 +1,5 @@
-//! Compares verdicts and reasons with upstream's test pods, and with a real API server on seeded random pods.
+//! Compares verdicts and reasons with upstream's test pods, and with a real API server on seeded
+//! random pods.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,8 @@ use super::*;
 
 const PODS: usize = 2400;
 
-/// Each version at which a rule changes, the one before it, and two that the server takes for its own.
+/// Each version at which a rule changes, the one before it, and two that the server takes for its
+/// own.
 const VERSIONS: &str = "v1.0 v1.7 v1.8 v1.18 v1.19 v1.21 v1.22 v1.23 v1.24 v1.25 v1.26 v1.27 v1.28 v1.29 v1.30 \
                         v1.31 v1.32 v1.33 v1.34 v1.99 latest";
 
@@ -128,7 +130,8 @@ fn random_pods_are_refused_for_the_same_reasons_as_by_the_api_server() {
     println!("{admitted} of {PODS} admitted");
 }
 
-/// Makes pods that pass the server's validation, each a few random steps from one that passes `restricted`.
+/// Makes pods that pass the server's validation, each a few random steps from one that passes
+/// `restricted`.
 struct Dice(Rng);
 
 impl Dice {

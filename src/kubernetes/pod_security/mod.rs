@@ -1,8 +1,8 @@
 //! The Pod Security Standards, judged as the API server judges them when a pod is created.
 //!
-//! The API server sees only the pods that Flink creates, long after it admitted their FlinkDeployment, so the
-//! checks are repeated here on the raw JSON of a template. A value of the wrong type is no violation: it is not
-//! known what it would become.
+//! The API server sees only the pods that Flink creates, long after it admitted their
+//! FlinkDeployment, so the checks are repeated here on the raw JSON of a template. A value of the
+//! wrong type is no violation: it is not known what it would become.
 
 mod baseline;
 mod pod;
@@ -32,7 +32,8 @@ pub struct Violation {
 
 type Check = fn(&Pod<'_>, Version, &mut Vec<Violation>);
 
-/// Everything for which `policy` refuses a pod, given as `metadata` and `spec` before any defaulting.
+/// Everything for which `policy` refuses a pod, given as `metadata` and `spec` before any
+/// defaulting.
 pub fn violations(policy: Policy, pod: &Value) -> Vec<Violation> {
     let own = match policy.level {
         Level::Privileged => return Vec::new(),

@@ -1,4 +1,5 @@
-//! A pod's raw JSON as the checks read it. Whatever is missing, or under a value of the wrong shape, reads as null.
+//! A pod's raw JSON as the checks read it. Whatever is missing, or under a value of the wrong
+//! shape, reads as null.
 
 use std::{fmt, iter};
 
@@ -133,7 +134,8 @@ impl fmt::Display for Subject<'_> {
     }
 }
 
-/// A user's text in a message, on one line. It is cut at the longest valid name, since many messages can repeat it.
+/// A user's text in a message, on one line. It is cut at the longest valid name, since many
+/// messages can repeat it.
 pub struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// The release in which Pod Security admission became stable, and the oldest that an unknown server is taken for.
+/// The release in which Pod Security admission became stable, and the oldest that an unknown server
+/// is taken for.
 const OLDEST_SERVER: u32 = 25;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +20,8 @@ pub enum Level {
     Restricted,
 }
 
-/// A policy's version, `latest` by default. Where it stands for several, a pod gets the benefit of each.
+/// A policy's version, `latest` by default. Where it stands for several, a pod gets the benefit of
+/// each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Version {
     /// The minor version that the label names.
@@ -29,8 +31,8 @@ pub struct Version {
 }
 
 impl Policy {
-    /// Reads the values of `pod-security.kubernetes.io/enforce` and `enforce-version`. As in the API server, a
-    /// bad level means `restricted` and a bad version means `latest`.
+    /// Reads the values of `pod-security.kubernetes.io/enforce` and `enforce-version`. As in the
+    /// API server, a bad level means `restricted` and a bad version means `latest`.
     pub fn from_labels(level: Option<&str>, version: Option<&str>) -> Self {
         let level = match level {
             None | Some("privileged") => Level::Privileged,
@@ -46,8 +48,8 @@ impl Policy {
         }
     }
 
-    /// The policy on a server of this minor version, which evaluates `latest` or a later version as its own.
-    /// It still prints as the labels have it, as it does in the server's own messages.
+    /// The policy on a server of this minor version, which evaluates `latest` or a later version as
+    /// its own. It still prints as the labels have it, as it does in the server's own messages.
     pub fn capped(self, server_minor: u32) -> Self {
         Self {
             version: Version {
@@ -79,7 +81,8 @@ impl Version {
         self.evaluated().is_none_or(|evaluated| evaluated >= minor)
     }
 
-    /// Whether the server is at least 1.`minor`. An unknown one is taken to be as new as the version it is asked for.
+    /// Whether the server is at least 1.`minor`. An unknown one is taken to be as new as the
+    /// version it is asked for.
     pub(super) fn server_is_at_least(self, minor: u32) -> bool {
         self.server.or(self.pinned).unwrap_or(OLDEST_SERVER) >= minor
     }

@@ -18,8 +18,8 @@ pub const CHECKS: &[Check] = &[
 
 /// A volume's source: none that reaches the node, or storage that no claim stands for.
 ///
-/// The standard lists the allowed sources. These are the others, because the server drops a source that it does not
-/// know and makes an emptyDir of a volume that has none.
+/// The standard lists the allowed sources. These are the others, because the server drops a source
+/// that it does not know and makes an emptyDir of a volume that has none.
 fn volume_types(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
     const FORBIDDEN: &[&str] = &[
         "awsElasticBlockStore",
@@ -64,7 +64,8 @@ fn privilege_escalation(pod: &Pod<'_>, version: Version, found: &mut Vec<Violati
     }
 }
 
-/// From v1.22, a container's `capabilities`: `drop` holds `ALL`, and `add` nothing but `NET_BIND_SERVICE`.
+/// From v1.22, a container's `capabilities`: `drop` holds `ALL`, and `add` nothing but
+/// `NET_BIND_SERVICE`.
 fn capabilities(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     const DROP: &str = "securityContext.capabilities.drop";
     if !version.requires(22) {
@@ -82,7 +83,8 @@ fn capabilities(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     }
 }
 
-/// `runAsNonRoot`: true on the pod or on every container, and false nowhere. From v1.35, anything in a user namespace.
+/// `runAsNonRoot`: true on the pod or on every container, and false nowhere. From v1.35, anything
+/// in a user namespace.
 fn non_root(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     const FIELD: &str = "securityContext.runAsNonRoot";
     if pod.has_user_namespace() && version.exempts(35) {
@@ -101,7 +103,8 @@ fn non_root(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     }
 }
 
-/// From v1.23, the pod's and each container's `runAsUser`: not 0. From v1.35, anything in a user namespace.
+/// From v1.23, the pod's and each container's `runAsUser`: not 0. From v1.35, anything in a user
+/// namespace.
 fn root_user(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     const FIELD: &str = "securityContext.runAsUser";
     if !version.requires(23) || pod.has_user_namespace() && version.exempts(35) {

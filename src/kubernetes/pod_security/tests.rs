@@ -1,4 +1,5 @@
-//! Messages, labels, odd input, and the versions that the server in `conformance` does not stand for.
+//! Messages, labels, odd input, and the versions that the server in `conformance` does not stand
+//! for.
 
 use serde_json::json;
 

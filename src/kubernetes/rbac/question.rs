@@ -36,7 +36,8 @@ impl fmt::Display for ServiceAccount {
     }
 }
 
-/// One request to the API. Its verb and resource are static, so users' text cannot pick the question.
+/// One request to the API. Its verb and resource are static, so users' text cannot pick the
+/// question.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub verb: &'static str,

@@ -51,7 +51,8 @@ impl Held {
         self.bytes.len() <= MAX_SMALL_BODY
     }
 
-    /// The answer keeps the body's share until it is sent, so that answers that nobody reads cannot pile up.
+    /// The answer keeps the body's share until it is sent, so that answers that nobody reads cannot
+    /// pile up.
     pub fn answered(body: Arc<Self>, answer: Vec<u8>) -> Bytes {
         match Arc::into_inner(body) {
             Some(body) => Bytes::from_owner(Self {
@@ -85,8 +86,8 @@ impl Budget {
             .unwrap_or(Err(Rejection::Timeout))
     }
 
-    /// A small body pays as it arrives, so a stalled caller holds little. A large one pays in advance, so that
-    /// one that has started can finish.
+    /// A small body pays as it arrives, so a stalled caller holds little. A large one pays in
+    /// advance, so that one that has started can finish.
     async fn read_all(&self, mut body: Body) -> Result<Held, Rejection> {
         let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
         let mut held = match declared {

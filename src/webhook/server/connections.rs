@@ -29,7 +29,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{Args, listen::listen};
 
-/// What one connection may buffer before a request has been given room in the budget. It bounds headers too.
+/// What one connection may buffer before a request has been given room in the budget. It bounds
+/// headers too.
 const BUFFER: u32 = 16 * 1024;
 /// An HTTP/2 stream's data is read as it arrives, so its window can be larger.
 const WINDOW: u32 = 64 * 1024;
@@ -122,7 +123,8 @@ impl Shared {
         };
         match stream {
             Ok(stream) => Box::pin(self.serve(stream)).await,
-            // A caller that distrusts the certificate says so in an alert. A port scan only hangs up.
+            // A caller that distrusts the certificate says so in an alert. A port scan only hangs
+            // up.
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                 tracing::warn!(%error, "TLS handshake failed");
             }

@@ -20,7 +20,8 @@ pub fn router(app: Arc<App>) -> Router {
         .with_state(app)
 }
 
-/// Once loaded, nothing is unloaded: in an API outage, an unready replica would only add a second outage.
+/// Once loaded, nothing is unloaded: in an API outage, an unready replica would only add a second
+/// outage.
 async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
     let obstacle = if app.draining.is_cancelled() {
         "draining\n"

@@ -1,7 +1,9 @@
-//! Decides where a request is judged. Its tree can be ninety times the size of its body, and costs time to match.
+//! Decides where a request is judged. Its tree can be ninety times the size of its body, and costs
+//! time to match.
 //!
-//! A small request is judged at once, on the thread that read it. Large ones take turns in a lane, off those
-//! threads. Pods have a lane of their own, since a job that is failing over waits for them.
+//! A small request is judged at once, on the thread that read it. Large ones take turns in a lane,
+//! off those threads. Pods have a lane of their own, since a job that is failing over waits for
+//! them.
 
 use std::sync::Arc;
 
@@ -17,7 +19,8 @@ use crate::json::{Text, bounds::tree_size};
 
 /// A rule may copy a tree several times, and each thread may be judging one.
 const MAX_SMALL_TREE: usize = 1 << 20;
-/// A pod is never copied, and most of it is skipped. This holds any small body that is made of `env` entries.
+/// A pod is never copied, and most of it is skipped. This holds any small body that is made of
+/// `env` entries.
 const MAX_SMALL_POD_TREE: usize = 8 << 20;
 
 pub struct Lanes {
@@ -105,7 +108,8 @@ mod tests {
     use super::*;
     use crate::webhook::server::body::Budget;
 
-    /// A review with this many `env` entries, and the `managedFields` that the API server adds for them.
+    /// A review with this many `env` entries, and the `managedFields` that the API server adds for
+    /// them.
     async fn body(kind: &str, variables: usize) -> Arc<Held> {
         let names = || (0..variables).map(|number| format!("V{number}"));
         let env: Value = names()

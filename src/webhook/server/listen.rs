@@ -52,7 +52,8 @@ fn bind(socket: TcpSocket, address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// Some container runtimes set a soft limit of 1,024 descriptors, which is fewer than the connections we accept.
+/// Some container runtimes set a soft limit of 1,024 descriptors, which is fewer than the
+/// connections we accept.
 pub fn raise_descriptor_limit() {
     let limit = getrlimit(Resource::Nofile);
     if let Err(error) = setrlimit(
@@ -74,7 +75,8 @@ mod tests {
     use super::*;
     use crate::webhook::server::Args;
 
-    /// The address that is opened on a simulated host, which answers every use of IPv6 with `error`.
+    /// The address that is opened on a simulated host, which answers every use of IPv6 with
+    /// `error`.
     fn opened(address: &str, error: Errno) -> Option<String> {
         let open = |address: SocketAddr| {
             if address.is_ipv4() {

@@ -1,4 +1,5 @@
-//! Writes log lines from a thread of their own, so that a pipe that nobody reads cannot stop the server.
+//! Writes log lines from a thread of their own, so that a pipe that nobody reads cannot stop the
+//! server.
 
 use std::{
     io::{self, Write},

@@ -1,8 +1,9 @@
 //! The HTTPS server and its health port.
 //!
-//! [`listen`] opens the ports, [`connections`] accepts callers, [`body`] reads their requests within a memory budget,
-//! [`lanes`] keeps large ones out of the way, and [`routes`] answers them. [`health`] serves the probes and
-//! [`metrics`], and [`log`] writes the log without ever holding up a request.
+//! [`listen`] opens the ports, [`connections`] accepts callers, [`body`] reads their requests
+//! within a memory budget, [`lanes`] keeps large ones out of the way, and [`routes`] answers them.
+//! [`health`] serves the probes and [`metrics`], and [`log`] writes the log without ever holding up
+//! a request.
 
 mod body;
 mod connections;
@@ -33,7 +34,8 @@ const MAX_HEALTH_CONNECTIONS: usize = 64;
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The HTTPS address, for /mutate and /validate. The default takes IPv4 and IPv6, or IPv4 alone on a host without IPv6
+    /// The HTTPS address, for /mutate and /validate. The default takes IPv4 and IPv6, or IPv4 alone
+    /// on a host without IPv6
     #[arg(long, value_name = "ADDR", default_value = "[::]:8443")]
     listen: SocketAddr,
 

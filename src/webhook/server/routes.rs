@@ -106,9 +106,11 @@ async fn answer(
                     cluster: &app.cluster,
                     deadline,
                 };
-                // This future is large, and every request would carry it even when nothing is asked.
+                // This future is large, and every request would carry it even when nothing is
+                // asked.
                 Box::pin(webhook.look_up(lookup, &mut case.known)).await;
-                // The lookup may have lasted until the deadline, and the request still needs another turn.
+                // The lookup may have lasted until the deadline, and the request still needs
+                // another turn.
                 start_by = deadline + longest_wait;
             }
         }

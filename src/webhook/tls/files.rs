@@ -1,7 +1,7 @@
 //! The certificate, key and client CA that come from files.
 //!
-//! They are read again and compared by content, because the kubelet updates a volume by swapping a symbolic
-//! link, which neither a watch on the file nor its modification time shows reliably.
+//! They are read again and compared by content, because the kubelet updates a volume by swapping a
+//! symbolic link, which neither a watch on the file nor its modification time shows reliably.
 
 use std::{
     path::{Path, PathBuf},

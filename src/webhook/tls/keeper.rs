@@ -1,8 +1,8 @@
 //! Carries out the [plan](super::plan) against the API server.
 //!
-//! There is no leader. Every replica reads the registrations and the Secret, and each write names the
-//! `resourceVersion` that it was planned from. Of replicas that act together one wins, and the rest
-//! read again.
+//! There is no leader. Every replica reads the registrations and the Secret, and each write names
+//! the `resourceVersion` that it was planned from. Of replicas that act together one wins, and the
+//! rest read again.
 
 use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
 
@@ -118,9 +118,11 @@ impl Keeper {
         Ok(())
     }
 
-    /// Reads, plans and acts once. Says whether it tried a write, after which there may be more to do.
+    /// Reads, plans and acts once. Says whether it tried a write, after which there may be more to
+    /// do.
     pub(super) async fn round(&mut self, now: SystemTime) -> Result<bool, Error> {
-        // The registrations are read first. A bundle is then never older than the one that it replaces.
+        // The registrations are read first. A bundle is then never older than the one that it
+        // replaces.
         let registrations = self.registrations().await?;
         let secret = self
             .secrets
@@ -164,7 +166,8 @@ impl Keeper {
                 outcome = outcome.and(registration.publish(bundle).await);
             }
         }
-        // After a bundle is published, this waits for the next round, which has the new `resourceVersion`.
+        // After a bundle is published, this waits for the next round, which has the new
+        // `resourceVersion`.
         let owned: Vec<_> = registrations
             .iter()
             .filter(|one| plan.publish.is_none() && one.is_owned())
@@ -208,7 +211,8 @@ impl Keeper {
         Ok(found)
     }
 
-    /// Creates it empty, by server-side apply: RBAC can limit that to one name, and a POST it cannot.
+    /// Creates it empty, by server-side apply: RBAC can limit that to one name, and a POST it
+    /// cannot.
     async fn create_secret(&self, sibling: Option<&Registration>) -> Result<(), Error> {
         // With Helm's marks it is still part of the release, to upgrade and to uninstall.
         let marks =
@@ -318,8 +322,9 @@ impl Registration {
 
     /// Gives up the ownership of `caBundle` that publishing it brings, and leaves its value.
     ///
-    /// A server-side apply cannot change a field that another manager owns. Helm 4 would otherwise fail halfway through
-    /// a switch to `tls.mode=secret`, with the new certificate served and not trusted.
+    /// A server-side apply cannot change a field that another manager owns. Helm 4 would otherwise
+    /// fail halfway through a switch to `tls.mode=secret`, with the new certificate served and not
+    /// trusted.
     async fn disown(&self) -> Result<(), Error> {
         let mut others: Vec<_> = self
             .object

@@ -1,8 +1,8 @@
 //! The server's TLS configuration, which stays current without a restart.
 //!
-//! The certificate comes from files that someone else renews ([`files`]), or from a Secret that the replicas
-//! keep themselves ([`keeper`]). Either source puts it in a slot ([`live`]) that each handshake reads.
-//! A source that fails leaves the slot as it was.
+//! The certificate comes from files that someone else renews ([`files`]), or from a Secret that the
+//! replicas keep themselves ([`keeper`]). Either source puts it in a slot ([`live`]) that each
+//! handshake reads. A source that fails leaves the slot as it was.
 
 mod files;
 mod keeper;
@@ -51,7 +51,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["tls_cert", "tls_key"])]
     tls_secret: Option<Name>,
 
-    /// Accept only callers with a certificate from a CA in this PEM file. It is reloaded when it changes
+    /// Accept only callers with a certificate from a CA in this PEM file. It is reloaded when it
+    /// changes
     #[arg(long, value_name = "FILE")]
     client_ca: Option<PathBuf>,
 
@@ -59,7 +60,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", default_value = "flink-admission")]
     service_name: Name,
 
-    /// With --tls-secret: the name of the two webhook configurations that must trust the certificate
+    /// With --tls-secret: the name of the two webhook configurations that must trust the
+    /// certificate
     #[arg(long, value_name = "NAME", default_value = "flink-admission")]
     registration: Name,
 

@@ -19,7 +19,8 @@ use rustls::{
 };
 use time::OffsetDateTime;
 
-/// How far `notBefore` lies in the past, so that an API server with a slow clock accepts a new certificate.
+/// How far `notBefore` lies in the past, so that an API server with a slow clock accepts a new
+/// certificate.
 const BACKDATE: Duration = Duration::from_hours(1);
 
 /// Why PEM text cannot be used. No message quotes the text, which may be a key.

@@ -8,7 +8,8 @@
 //! | Switch | old, new | new | once every webhook has trusted both for `--ca-settle` |
 //! | Retire | new | new | `--ca-overlap` later, when every replica has long had the new certificate |
 //!
-//! Each replica times these waits itself, so clocks need not agree, and a restart only makes a wait longer.
+//! Each replica times these waits itself, so clocks need not agree, and a restart only makes a wait
+//! longer.
 
 use std::time::{Duration, SystemTime};
 
@@ -89,7 +90,8 @@ pub struct Plan<'a> {
 /// A change to the Secret.
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
-    /// Starts afresh. Whoever serves under the bundle that is `in_force` stays trusted for the overlap.
+    /// Starts afresh. Whoever serves under the bundle that is `in_force` stays trusted for the
+    /// overlap.
     Generate {
         in_force: Option<&'a [u8]>,
     },

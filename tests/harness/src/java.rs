@@ -10,7 +10,8 @@ use std::{
 
 use crate::{files_in, repository, skip, tool};
 
-/// Runs `program` on the jars of a Flink release. It reads a question a line, and prints an answer a line.
+/// Runs `program` on the jars of a Flink release. It reads a question a line, and prints an answer
+/// a line.
 pub fn ask_flink(release: &str, program: &str, questions: &[String]) -> Option<Vec<String>> {
     has_java()?;
     Some(ask(
@@ -80,7 +81,8 @@ fn ask(class_path: &OsStr, program: &str, questions: &[String]) -> Vec<String> {
     writeln!(input, "{}", questions.join("\n")).unwrap();
     input.rewind().unwrap();
     let output = Command::new("java")
-        // Log4j would write between the answers, and the operator's validator would ask the real DNS.
+        // Log4j would write between the answers, and the operator's validator would ask the real
+        // DNS.
         .args(["-XX:TieredStopAtLevel=1", "-Dlog4j2.level=OFF"])
         .arg(format!(
             "-Djdk.net.hosts.file={}",

@@ -121,7 +121,8 @@ fn helm_upgrades_on_aks() {
     run(&plane, "helm", &UPGRADE);
 }
 
-/// Stands in for the toolchain, on a machine that is neither architecture. Its binary says how it was built.
+/// Stands in for the toolchain, on a machine that is neither architecture. Its binary says how it
+/// was built.
 const TOOLCHAIN: &str = r#"#!/bin/sh
 case "${0##*/} $*" in
   'rustc --print host-tuple') echo riscv64gc-unknown-linux-gnu ;;

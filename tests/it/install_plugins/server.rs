@@ -113,7 +113,8 @@ impl Server {
         Self::with_certificate(&leaf, &key, ca.pem(), script)
     }
 
-    /// A server with a self-signed certificate that is marked as a CA, as `openssl req -x509` makes it.
+    /// A server with a self-signed certificate that is marked as a CA, as `openssl req -x509` makes
+    /// it.
     pub fn self_signed(host: &str, edit: impl FnOnce(&mut CertificateParams)) -> Self {
         let mut params = CertificateParams::new([host.to_owned()]).unwrap();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);

@@ -1,4 +1,5 @@
-//! What the server makes of its host: the limit on open files, the address families, and a log that nobody reads.
+//! What the server makes of its host: the limit on open files, the address families, and a log that
+//! nobody reads.
 
 use std::{
     fs,

@@ -1,4 +1,5 @@
-//! `check --live`, on a cluster with the operator's 1.5.0 chart, two of the four CRDs and no webhook.
+//! `check --live`, on a cluster with the operator's 1.5.0 chart, two of the four CRDs and no
+//! webhook.
 
 use serde_json::{Value, json};
 
@@ -42,7 +43,8 @@ pub fn an_operator_is_judged_with_no_deployment(stage: &Stage) {
     audit("operators: [{serviceAccount: typo}]", 0)
         .are(&[("warn operator/no-account", "flink-operator/typo")]);
 
-    // The chart grants nothing across the cluster, which is a fault only if the operator watches all of it.
+    // The chart grants nothing across the cluster, which is a fault only if the operator watches
+    // all of it.
     let degraded = ("warn rbac/operator", "across the cluster");
     audit("operators: [{defaults: none}]", 1)
         .are(&[("deny rbac/operator", "across the cluster"), degraded]);

@@ -46,7 +46,8 @@ pub fn the_1_5_chart_is_denied_and_the_1_6_chart_admitted(stage: &Stage) {
     assert_eq!((reply.status, reply.warnings), (201, Vec::new()));
 }
 
-/// A namespace with nothing in it, and the configuration for an operator in another that may do nothing.
+/// A namespace with nothing in it, and the configuration for an operator in another that may do
+/// nothing.
 fn start_afresh(stage: &Stage, namespace: &str) -> String {
     let home = format!("{namespace}-operator");
     for name in [namespace, &home] {
@@ -61,7 +62,8 @@ fn start_afresh(stage: &Stage, namespace: &str) -> String {
     )
 }
 
-/// Twice, since the second operator's account has the same name, and what it is told to create must not clash.
+/// Twice, since the second operator's account has the same name, and what it is told to create must
+/// not clash.
 pub fn a_denials_commands_mend_it(stage: &Stage) {
     for namespace in ["etl", "ads"] {
         let _server = stage.serve(&start_afresh(stage, namespace));

@@ -1,4 +1,5 @@
-//! Injection beside the API server's own admission plugins, another mutating webhook, and `kubectl drain`.
+//! Injection beside the API server's own admission plugins, another mutating webhook, and
+//! `kubectl drain`.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -68,7 +69,8 @@ pub fn our_containers_get_no_token_and_cost_no_second_call(stage: &Stage) {
     assert_eq!(calls() - before, 1);
 }
 
-/// Starts a webhook that adds `istio-init` to a pod, at the list position in its URL. Returns its URL and certificate.
+/// Starts a webhook that adds `istio-init` to a pod, at the list position in its URL. Returns its
+/// URL and certificate.
 fn start_mesh() -> (String, String) {
     let pair = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(pair.signing_key.serialize_der().into());

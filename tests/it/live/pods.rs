@@ -75,7 +75,8 @@ fn is_restricted(pod: &Value) -> bool {
     pod["spec"]["containers"][0]["securityContext"]["runAsNonRoot"] == true
 }
 
-/// Asserts that each container has a read-only root, and a volume of its own on `/tmp` and on the plugin folder.
+/// Asserts that each container has a read-only root, and a volume of its own on `/tmp` and on the
+/// plugin folder.
 #[track_caller]
 fn assert_confined(pod: &Value) {
     let spec = &pod["spec"];

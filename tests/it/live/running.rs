@@ -14,7 +14,8 @@ fn put_finalizers(stage: &Stage, path: &str, finalizers: &[&str]) -> Reply {
     let mut object = stage.api.get(path).ok();
     object["metadata"]["finalizers"] = json!(finalizers);
     object["spec"]["ingress"] = Value::Null;
-    // A newer server counts 1.0 for 1 as a new generation by itself, and shows a webhook 1 for both.
+    // A newer server counts 1.0 for 1 as a new generation by itself, and shows a webhook 1 for
+    // both.
     if stage.release == Release::Old {
         object["spec"]["jobManager"]["resource"]["cpu"] = json!(1.0);
     }

@@ -76,7 +76,8 @@ impl Stage {
             .kubeconfig(&self.api.as_account("flink-operator", "flink-admission"))
     }
 
-    /// Starts a server and registers it. What it cannot check in time is denied, so that a stall fails the test.
+    /// Starts a server and registers it. What it cannot check in time is denied, so that a stall
+    /// fails the test.
     pub fn serve(&self, config: &str) -> Server {
         self.api.apply(&self.manifest("rbac"));
         let server = Server::live(

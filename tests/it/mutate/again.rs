@@ -79,7 +79,8 @@ impl<'a> Store<'a> {
         self.object["spec"].clone()
     }
 
-    /// As a client-side `kubectl apply`: a merge patch that also deletes what has left the manifest.
+    /// As a client-side `kubectl apply`: a merge patch that also deletes what has left the
+    /// manifest.
     fn apply(&mut self, manifest: &Value) -> Value {
         let last = self.object["metadata"]["annotations"][LAST_APPLIED]
             .as_str()

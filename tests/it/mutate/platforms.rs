@@ -1,4 +1,5 @@
-//! What docs/platforms.md and docs/plugins.md say of pods: meshes, proxies, busybox and other tools.
+//! What docs/platforms.md and docs/plugins.md say of pods: meshes, proxies, busybox and other
+//! tools.
 
 use std::{
     fs,
@@ -147,7 +148,8 @@ fn terraforms_computed_fields_cover_all_that_we_write() {
     }
 }
 
-/// Copies `image` to `volume` with the injected script, as a user other than root. `tools` is its `PATH`.
+/// Copies `image` to `volume` with the injected script, as a user other than root. `tools` is its
+/// `PATH`.
 fn copy(root: &Path, tools: &Path, volume: &str) -> Output {
     let injected = server("").mutated(&review(&pod("plain", DOWNLOAD, "", ""), None));
     let command: Vec<String> =

@@ -119,7 +119,8 @@ fn our_patch_never_turns_an_update_into_an_upgrade() {
     );
 }
 
-/// Each recorded update is one that the operator does not redeploy, with the only patch that it was seen to ignore.
+/// Each recorded update is one that the operator does not redeploy, with the only patch that it was
+/// seen to ignore.
 #[test]
 fn the_recorded_updates_get_no_other_patch() {
     for (version, cases) in recorded("restarts") {

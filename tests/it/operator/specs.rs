@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 /// A field, as keys separated by `|`, and its values as a YAML list. `absent` removes the field.
 pub type Choices = (&'static str, &'static str);
 
-/// Changes that some release ignores, applies in place, or reads as no change at all, beside some that redeploy.
+/// Changes that some release ignores, applies in place, or reads as no change at all, beside some
+/// that redeploy.
 pub const CHANGES: &[Choices] = &[
     ("image", "['flink:1.17', 'flink:1.17.2']"),
     ("mode", "[absent, native]"),

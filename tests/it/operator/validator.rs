@@ -13,7 +13,8 @@ use crate::support::{Folder, binary, run};
 
 const INPUTS: usize = 4000;
 
-/// The rules whose denials rest on something else than the validator. `docs/rules.md` lists them too.
+/// The rules whose denials rest on something else than the validator. `docs/rules.md` lists them
+/// too.
 const BEYOND_THE_VALIDATOR: [&str; 5] = [
     "ha/storage-dir",
     "job/remote-jar",
@@ -180,9 +181,10 @@ fn denials(version: &str, cases: &[Value]) -> BTreeMap<String, Vec<String>> {
         "inputs.json",
         objects.map(Value::to_string).collect::<Vec<_>>().join("\n"),
     );
+    // What the CRD refuses never reaches the validator.
     let config = folder.write(
         "config.yaml",
-        format!("operators: [{{version: {version}, defaults: none}}]"),
+        format!("operators: [{{version: {version}, defaults: none}}]\nrules: {{spec/invalid-value: off}}"),
     );
     let output = run(
         binary()

@@ -57,7 +57,8 @@ pub fn grant(account: &str, scope: Option<&str>, rules: &[&str]) -> Vec<Value> {
     ]
 }
 
-/// The operator's account, which in the whole cluster may do anything to all that it uses but `missing`.
+/// The operator's account, which in the whole cluster may do anything to all that it uses but
+/// `missing`.
 pub fn operator_without(missing: &[&str]) -> Vec<Value> {
     let resources = [
         "pods",

@@ -1,4 +1,5 @@
-//! Modes, jars, plugins and the operator's own pod: what cannot work together, and the neighbours that do.
+//! Modes, jars, plugins and the operator's own pod: what cannot work together, and the neighbours
+//! that do.
 
 use super::{Setting, stock, with_spec};
 use crate::support::{changed, deployment};

@@ -1,7 +1,7 @@
 //! The certificate Secret, at rest and in both phases of a CA's rotation.
 //!
-//! No private key is committed, so the fixtures have empty ones. Each certificate gets a new key and a new
-//! signature, and keeps every other byte.
+//! No private key is committed, so the fixtures have empty ones. Each certificate gets a new key
+//! and a new signature, and keeps every other byte.
 
 use std::{collections::HashMap, fs};
 

@@ -108,7 +108,8 @@ impl Server {
         (response.status().as_u16(), response.text().unwrap())
     }
 
-    /// The value of a series, written as `/metrics` has it less the prefix. One that is absent counts as 0.
+    /// The value of a series, written as `/metrics` has it less the prefix. One that is absent
+    /// counts as 0.
     pub fn metric(&self, series: &str) -> u64 {
         let (_, text) = self.probe("/metrics");
         let value = text

@@ -1,5 +1,5 @@
-//! Reads the savepoint directory of a blue-green deployment in `last-state` mode. For `savepoint` mode,
-//! `state/savepoint-dir` does.
+//! Reads the savepoint directory of a blue-green deployment in `last-state` mode. For `savepoint`
+//! mode, `state/savepoint-dir` does.
 
 use crate::{
     engine::rules::{Basis, Check, Report, Rule, Severity, Workload},

@@ -32,7 +32,8 @@ const RECONCILE_INTERVAL: Names = &[
     "kubernetes.operator.reconciler.reschedule.interval",
 ];
 
-/// An option's names after the prefix, the values that it may have, and the releases that check that.
+/// An option's names after the prefix, the values that it may have, and the releases that check
+/// that.
 type Range = (&'static [&'static str], RangeInclusive<f64>, Releases);
 
 fn run(workload: &Workload, report: &mut Report) {
@@ -110,7 +111,8 @@ fn find<'a>(options: &'a Configuration, names: &[&str]) -> Option<(String, &'a s
     keys.find_map(|key| options.get(&key).map(|value| (key, value)))
 }
 
-/// Whether an option that is not set here has its default, rather than one from a file or a cluster that is unknown.
+/// Whether an option that is not set here has its default, rather than one from a file or a cluster
+/// that is unknown.
 fn knows_all_options(workload: &Workload) -> bool {
     workload.spec.defaults.is_some()
         && (workload.spec.kind.has_pods() || workload.has_configured_job())

@@ -1,4 +1,5 @@
-//! Looks for a key that is the start of another. Flink 2 gets its options as nested YAML, which cannot hold both.
+//! Looks for a key that is the start of another. Flink 2 gets its options as nested YAML, which
+//! cannot hold both.
 
 use std::collections::BTreeSet;
 

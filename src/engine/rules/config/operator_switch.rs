@@ -1,4 +1,5 @@
-//! Reads the switches that the operator's validator reads, and on which it throws unless they are true or false.
+//! Reads the switches that the operator's validator reads, and on which it throws unless they are
+//! true or false.
 
 use crate::{
     engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},

@@ -58,19 +58,22 @@ fn run(workload: &Workload, report: &mut Report) {
     }
 }
 
-/// Flink 2 renamed so many options that old names are the rule. Only those of a part that is gone are worth a word.
+/// Flink 2 renamed so many options that old names are the rule. Only those of a part that is gone
+/// are worth a word.
 fn is_left_over(catalog: &Catalog, key: &str, release: Release) -> bool {
     release.0 >= 2 && !catalog.has_family(catalog::family(key), release)
 }
 
-/// The operator makes the pods and takes savepoints with its own Flink, whichever release the cluster runs.
+/// The operator makes the pods and takes savepoints with its own Flink, whichever release the
+/// cluster runs.
 fn is_read_by_operator(key: &str) -> bool {
     let is_for_clients =
         matches!(catalog::family(key), "kubernetes" | "client") || SAVEPOINT_DIR.contains(&key);
     is_for_clients && FLINK.option(key, BUNDLED).is_some()
 }
 
-/// When an option went or comes. The operator's catalog has gaps, so for it only the nearest known release is named.
+/// When an option went or comes. The operator's catalog has gaps, so for it only the nearest known
+/// release is named.
 fn change(catalog: &Catalog, key: &str, release: Release) -> Option<String> {
     let declared = || {
         catalog

@@ -1,4 +1,5 @@
-//! Reads the number of slots and the limit factors, which have a minimum that their type does not show.
+//! Reads the number of slots and the limit factors, which have a minimum that their type does not
+//! show.
 
 use super::value::doubt_about_text;
 use crate::{

@@ -55,7 +55,8 @@ fn run(workload: &Workload, report: &mut Report) {
     }
 }
 
-/// A name that several options fall back to, or that is an option itself, is a general setting and not an old name.
+/// A name that several options fall back to, or that is an option itself, is a general setting and
+/// not an old name.
 fn only<T>(mut options: impl Iterator<Item = T>) -> Option<T> {
     let first = options.next()?;
     options.next().is_none().then_some(first)

@@ -70,7 +70,8 @@ struct Fault {
     doubt: Option<Doubt>,
 }
 
-/// The operator reads its own options, and those of Flink's that shape the pods, with the Flink that it is built with.
+/// The operator reads its own options, and those of Flink's that shape the pods, with the Flink
+/// that it is built with.
 fn in_operator(
     workload: &Workload,
     catalog: &'static Catalog,

@@ -1,4 +1,5 @@
-//! Reads an application's `job.jarURI` as the operator does. It may hold a token, so it is not repeated.
+//! Reads an application's `job.jarURI` as the operator does. It may hold a token, so it is not
+//! repeated.
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},

@@ -1,5 +1,5 @@
-//! Reads a native application's `job.jarURI`. The operator's own Flink client needs one, whatever the job's release
-//! is.
+//! Reads a native application's `job.jarURI`. The operator's own Flink client needs one, whatever
+//! the job's release is.
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},

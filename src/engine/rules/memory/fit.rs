@@ -32,6 +32,12 @@ fn run(workload: &Workload, report: &mut Report) {
             continue;
         };
         let get = |key: &str| process.get(key);
+        // Where only options give the size, the operator's validator does the arithmetic too.
+        let basis = if spec.memory(role).is_some() {
+            Basis::Pods
+        } else {
+            Basis::Operator
+        };
         match fault(role, process.version, &get) {
             None | Some(Fault::Unset) => {}
             Some(Fault::Unparsable { key }) => {
@@ -41,7 +47,7 @@ fn run(workload: &Workload, report: &mut Report) {
                 );
                 report.at(spec.option_path(key), message).fix(
                     "Write a size as a whole number with a unit, such as `512m`, and a fraction as `0.4`.",
-                );
+                ).basis = basis;
             }
             Some(Fault::Misfit {
                 key,
@@ -70,13 +76,14 @@ fn run(workload: &Workload, report: &mut Report) {
                     }
                     (None, _) => "Change this option. No size of the process works with it.".into(),
                 });
-                finding.doubt(workload.doubt_about_defaults());
+                finding.doubt(workload.doubt_about_defaults()).basis = basis;
             }
         }
     }
 }
 
-/// Before 1.17 the network's share stopped at 1g. The arithmetic is the later releases', so both must fail.
+/// Before 1.17 the network's share stopped at 1g. The arithmetic is the later releases', so both
+/// must fail.
 fn fault(role: Role, version: FlinkVersion, get: &dyn Fn(&str) -> Option<String>) -> Option<Fault> {
     let fault = memory::check(role, version.0, get).err()?;
     let capped = |key: &str| get(key).or_else(|| (key == NETWORK_MAX).then(|| "1g".into()));

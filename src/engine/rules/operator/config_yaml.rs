@@ -1,4 +1,5 @@
-//! FLINK-40055: an operator that reads `config.yaml` writes lists in YAML, even into Flink 1's `flink-conf.yaml`.
+//! FLINK-40055: an operator that reads `config.yaml` writes lists in YAML, even into Flink 1's
+//! `flink-conf.yaml`.
 
 use crate::{
     engine::{

@@ -1,5 +1,5 @@
-//! Finds a Kerberos keytab on a mount of Flink's pods. The operator reads that path in its own pod, to copy the
-//! file into a Secret.
+//! Finds a Kerberos keytab on a mount of Flink's pods. The operator reads that path in its own pod,
+//! to copy the file into a Secret.
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},

@@ -1,5 +1,5 @@
-//! Finds the truststore for REST on a mount of Flink's pods. The operator's REST client opens that path in its own
-//! pod.
+//! Finds the truststore for REST on a mount of Flink's pods. The operator's REST client opens that
+//! path in its own pod.
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},

@@ -1,4 +1,5 @@
-//! The plugins that a pod asks for, through our annotation or through the official image's own variable.
+//! The plugins that a pod asks for, through our annotation or through the official image's own
+//! variable.
 
 use crate::{
     engine::{
@@ -37,7 +38,8 @@ pub enum Source {
     /// A jar in the image's `opt/`, which our init container links.
     Bundled,
     Maven,
-    /// A URL, a catalog's entry, or a name that the kubelet or a shell expands. Its name says little.
+    /// A URL, a catalog's entry, or a name that the kubelet or a shell expands. Its name says
+    /// little.
     Elsewhere,
 }
 
@@ -94,7 +96,8 @@ pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
     asked
 }
 
-/// The variable's value, and where it is set. Flink appends the one from the options, so that one wins.
+/// The variable's value, and where it is set. Flink appends the one from the options, so that one
+/// wins.
 fn variable<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Option<(&'a str, FieldPath)> {
     let option = format!(
         "containerized.{}.env.{VARIABLE}",

@@ -30,7 +30,8 @@ fn run(workload: &Workload, report: &mut Report) {
     pods::report(workload, report, |pod| {
         let object = &pod.pod.object;
         let fault = |Violation { path, message, fix }| {
-            // What a pod sets itself is refused in any case. What it lacks, someone else may still fill in.
+            // What a pod sets itself is refused in any case. What it lacks, someone else may still
+            // fill in.
             let doubt = match pod.coverage {
                 _ if path.get(object).is_some() => None,
                 Coverage::LeftOut => Some(Doubt::OtherWebhook),

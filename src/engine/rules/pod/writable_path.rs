@@ -1,4 +1,5 @@
-//! Reads the items of `flink-admission/writable-paths`, each of which gets a directory mounted on it.
+//! Reads the items of `flink-admission/writable-paths`, each of which gets a directory mounted on
+//! it.
 
 use serde_json::Value;
 

@@ -1,4 +1,5 @@
-//! Reads the scheme of a session job's `job.jarURI`, which the operator fetches through its own plugins.
+//! Reads the scheme of a session job's `job.jarURI`, which the operator fetches through its own
+//! plugins.
 
 use crate::{
     engine::{

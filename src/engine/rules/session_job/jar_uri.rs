@@ -1,4 +1,5 @@
-//! Reads a session job's `job.jarURI`, which the operator fetches itself. It may hold a token, so it is not repeated.
+//! Reads a session job's `job.jarURI`, which the operator fetches itself. It may hold a token, so
+//! it is not repeated.
 
 use url::{Host, Url};
 

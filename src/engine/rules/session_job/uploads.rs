@@ -1,4 +1,5 @@
-//! Reads `web.submit.enable` of a session job's cluster. The job's own options do not reach the JobManager.
+//! Reads `web.submit.enable` of a session job's cluster. The job's own options do not reach the
+//! JobManager.
 
 use crate::{
     engine::rules::{Basis, Check, Report, Rule, Severity, Workload},

@@ -58,7 +58,8 @@ fn run(workload: &Workload, report: &mut Report) {
     }
 }
 
-/// An amount in a unit that only serves to compare it. The operator reads memory as it reads `resource.memory`.
+/// An amount in a unit that only serves to compare it. The operator reads memory as it reads
+/// `resource.memory`.
 fn amount(name: &str, value: &Value) -> Option<u128> {
     let text = value.text()?;
     if name == "memory" {

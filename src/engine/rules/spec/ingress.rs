@@ -36,7 +36,8 @@ fn run(workload: &Workload, report: &mut Report) {
     );
 }
 
-/// The operator fills in both placeholders, in any letter case. Nothing below depends on the case of the rest.
+/// The operator fills in both placeholders, in any letter case. Nothing below depends on the case
+/// of the rest.
 fn filled(template: &str, spec: &EffectiveSpec) -> String {
     template
         .to_ascii_lowercase()
@@ -44,7 +45,8 @@ fn filled(template: &str, spec: &EffectiveSpec) -> String {
         .replace("{{namespace}}", spec.namespace)
 }
 
-/// Java takes nearly anything for a host. It refuses a port that is no number, and brackets around no IPv6 address.
+/// Java takes nearly anything for a host. It refuses a port that is no number, and brackets around
+/// no IPv6 address.
 fn gives_url(text: &str) -> bool {
     let address = ["http://", "https://"]
         .iter()
@@ -74,7 +76,7 @@ fn gives_url(text: &str) -> bool {
         let (host, port) =
             host_and_port.split_at(host_and_port.find(':').unwrap_or(host_and_port.len()));
         (
-            !host.contains(|c: char| c.is_ascii_control() || matches!(c, '[' | ']' | '\\')),
+            !host.contains(|c: char| c.is_ascii_control() || matches!(c, '[' | '\\')),
             port,
         )
     };

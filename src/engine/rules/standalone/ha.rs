@@ -1,5 +1,5 @@
-//! Reads the HA type of a standalone cluster, whose JobManagers the operator tells their own address on the command
-//! line.
+//! Reads the HA type of a standalone cluster, whose JobManagers the operator tells their own
+//! address on the command line.
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},

@@ -1,4 +1,5 @@
-//! Reads the scheme of a standalone application's `job.jarURI`, which the operator puts on the class path as a URL.
+//! Reads the scheme of a standalone application's `job.jarURI`, which the operator puts on the
+//! class path as a URL.
 
 use crate::{
     engine::{

@@ -1,4 +1,5 @@
-//! Compares the schemes of the state directories, the first savepoint and the jar with the plugins that the pods get.
+//! Compares the schemes of the state directories, the first savepoint and the jar with the plugins
+//! that the pods get.
 
 use serde_json::Value;
 
@@ -97,7 +98,8 @@ fn schemes_in_use(spec: &EffectiveSpec) -> Vec<(String, FieldPath)> {
         .collect()
 }
 
-/// The schemes of the plugins that a pod asks for. None if it may get one of which nothing is known.
+/// The schemes of the plugins that a pod asks for. None if it may get one of which nothing is
+/// known.
 fn schemes_served(workload: &Workload, pod: &InjectedPod) -> Option<Vec<&'static str>> {
     let (main, asked) = (pod.pod.main_container(), asked::by(workload, pod));
     let may_hold_jars = |own: &Value| {
