@@ -192,7 +192,7 @@ impl<'a> Run<'a> {
                 Err(error) => {
                     self.report
                         .problems
-                        .push(Problem::at_line(file, place_of(&root).line, error))
+                        .push(Problem::at_line(file, place_of(&root).line, error));
                 }
             }
         }

@@ -92,7 +92,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
     let report = match cluster.live.as_ref().filter(|_| paths.is_empty()) {
         Some(live) => {
             let progress = |kind: Kind, checked| {
-                say(format_args!("{checked} checked; reading {}", kind.plural()))
+                say(format_args!("{checked} checked; reading {}", kind.plural()));
             };
             audit(
                 Judge {

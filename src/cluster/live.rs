@@ -92,7 +92,7 @@ impl Live {
                         tracing::info!(minor, owner_references, "API server probed");
                     }
                     Err(error) => {
-                        tracing::warn!(%error, "cannot probe the API server; trying again")
+                        tracing::warn!(%error, "cannot probe the API server; trying again");
                     }
                 }
                 sleep(if self.server.load().is_some() {

@@ -87,7 +87,7 @@ where
                 }
                 // The request comes back if the connection had closed before any of it was sent.
                 Err(mut failure) => {
-                    request = failure.take_message().ok_or_else(|| failure.into_error())?
+                    request = failure.take_message().ok_or_else(|| failure.into_error())?;
                 }
             }
         }

@@ -59,7 +59,7 @@ pub fn check_tree(tree: &Value) -> Result<(), Exceeded> {
         let siblings = pending.len();
         match value {
             Value::Object(fields) => {
-                pending.extend(fields.values().map(|child| (child, depth + 1)))
+                pending.extend(fields.values().map(|child| (child, depth + 1)));
             }
             Value::Array(items) => pending.extend(items.iter().map(|child| (child, depth + 1))),
             _ => continue,

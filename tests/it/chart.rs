@@ -404,7 +404,7 @@ fn the_manifests_apply_twice_with_no_warning() {
             &plane,
             "kubectl",
             &["apply", "--warnings-as-errors", "--kustomize=manifests"],
-        )
+        );
     };
     apply();
     assert_certificates_survive(&plane.api, apply);

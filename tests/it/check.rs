@@ -42,7 +42,7 @@ fn check_and_the_server_give_the_same_findings() {
         harness::repository("examples/cluster"),
     );
     let server = Server::start(config, |command, _| {
-        _ = command.arg("--cluster-state").arg(&state)
+        command.arg("--cluster-state").arg(&state);
     });
     let mut objects = vec![
         deployment(

@@ -86,12 +86,12 @@ impl<'a> Request<'a> {
         };
         for (key, value) in annotations.ours().take(MAX_ITEMS) {
             let mut report = |rule: &'static Rule, message| {
-                findings.push(rule.at(annotation_path(key), message))
+                findings.push(rule.at(annotation_path(key), message));
             };
             match key {
                 keys::PLUGINS => request.plugins = plugins(value, settings, &mut report),
                 keys::HARDEN if matches!(value, "true" | "false") => {
-                    request.harden = value == "true"
+                    request.harden = value == "true";
                 }
                 keys::HARDEN => report(
                     &INVALID_ANNOTATION,

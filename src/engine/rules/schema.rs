@@ -143,7 +143,7 @@ impl<'a> Walk<'a> {
                     match crd::field(fields, key) {
                         Some(below) => self.enter(Place::Key(key), value, below, fields),
                         None if self.findings.len() < MAX_FINDINGS => {
-                            self.unknown_field(key, fields, parent)
+                            self.unknown_field(key, fields, parent);
                         }
                         None => {}
                     }

@@ -46,7 +46,7 @@ fn check(cases: &[Case]) {
             let found = verdict.findings.iter().map(|(severity, finding)| {
                 (severity, finding.rule.id, &finding.message, &finding.fix)
             });
-            wrong.push(format!("{case}\n{:?}", Vec::from_iter(found)));
+            wrong.push(format!("{case}\n{:?}", found.collect::<Vec<_>>()));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));

@@ -189,9 +189,9 @@ fn log(route: Route, review: &Review, outcome: &Outcome) {
         };
     }
     if outcome.patch.is_empty() && outcome.verdict.findings.is_empty() {
-        line!(debug)
+        line!(debug);
     } else {
-        line!(info)
+        line!(info);
     }
 }
 

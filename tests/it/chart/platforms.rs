@@ -96,9 +96,9 @@ fn helm_upgrades_on_aks() {
     };
     let paths = ["mutating-webhook", "validating-webhook"].map(|name| path_of(&manifest(name)));
     let enforce = || {
-        paths
-            .iter()
-            .for_each(|path| enforce_as_aks(&plane.api, path))
+        for path in &paths {
+            enforce_as_aks(&plane.api, path);
+        }
     };
     run(&plane, "helm", &["install", "flink-admission", "chart"]);
     enforce();

@@ -199,10 +199,10 @@ fn a_self_signed_certificate_is_still_checked() {
     );
     let misnamed = Server::self_signed("a.test", |_| ());
     let expired = Server::self_signed("127.0.0.1", |params| {
-        params.not_after = date_time_ymd(2001, 1, 1)
+        params.not_after = date_time_ymd(2001, 1, 1);
     });
     let early = Server::self_signed("127.0.0.1", |params| {
-        params.not_before = date_time_ymd(4000, 1, 1)
+        params.not_before = date_time_ymd(4000, 1, 1);
     });
     for (trusted, server, reason) in [
         (&other, &sound, "its issuer is unknown"),

@@ -26,7 +26,7 @@ pub fn readiness_waits_for_the_namespaces(stage: &Stage) {
             .filter(|object| object["kind"] == "ServiceAccount"),
     );
     let server = Server::spawn("", |command, _| {
-        _ = command.env("KUBECONFIG", stage.own_kubeconfig())
+        command.env("KUBECONFIG", stage.own_kubeconfig());
     });
     wait_for_log(&server, "API server probed");
     wait_for_log(&server, "cannot watch namespaces");

@@ -41,7 +41,7 @@ impl Server {
 
     pub fn live(config: &str, kubeconfig: &Path) -> Self {
         Self::start(config, |command, _| {
-            _ = command.env("KUBECONFIG", kubeconfig)
+            command.env("KUBECONFIG", kubeconfig);
         })
     }
 

@@ -131,7 +131,7 @@ async fn the_old_pair_is_served_until_the_new_one_is_whole() {
     let failed = Arc::new(tokio::sync::Notify::new());
     let notify = Arc::clone(&failed);
     let tls = start(&volume.args(&["tls-cert", "tls-key"]), move || {
-        notify.notify_one()
+        notify.notify_one();
     })
     .await
     .unwrap();
