@@ -91,6 +91,13 @@ def assert_each_fails(bench: Bench, cases: dict[str, tuple[Json, str]]) -> None:
         assert dict(zip(cases, pool.map(attempt, cases), strict=True)) == dict.fromkeys(cases, "fails")
 
 
+def complaint(key: str, flink: str) -> str:
+    """Flink names the option's present key, whichever of its names is set."""
+    known = [*reads.options("flink", flink).values(), *reads.operators_options().values()]
+    keys = {option.names[0] for option in known if key in option.names}
+    return f"Could not parse value.* for key '({'|'.join(map(re.escape, sorted(keys)))})'"
+
+
 def test_a_sample_of_the_options_that_are_denied_for_their_value_fail(bench: Bench) -> None:
     rng = random.Random(SEED)
     typed = sorted(
@@ -107,8 +114,7 @@ def test_a_sample_of_the_options_that_are_denied_for_their_value_fail(bench: Ben
     denied = sorted(name for name, rule in denials(list(deployments.values())).items() if rule == "config/value")
     print(f"{len(denied)} of {len(typed)} options are denied")
     cases = {
-        " ".join(tried[name]): (deployments[name], f"Could not parse value.* for key '{re.escape(tried[name][0])}'")
-        for name in rng.sample(denied, SAMPLE)
+        " ".join(tried[name]): (deployments[name], complaint(*tried[name][:2])) for name in rng.sample(denied, SAMPLE)
     }
     assert_each_fails(bench, cases)
 

@@ -17,10 +17,22 @@ from .reads import SCENARIOS
 Json = dict[str, Any]
 RELEASES = {"1.18": "1.18.1", "1.20": "1.20.3", "2.2": "2.2.1"}
 MOUNT = "/lab"
+# The chart's file appender starts its file anew when the process ends.
+LOGGING = """
+rootLogger.level = INFO
+rootLogger.appenderRef.out.ref = Out
+rootLogger.appenderRef.file.ref = File
+appender.out.name = Out
+appender.out.type = CONSOLE
+appender.file.name = File
+appender.file.type = File
+appender.file.append = true
+appender.file.fileName = ${sys:log.file}
+"""
 # A process ends, the job or a task fails, or no TaskManager can be created.
 FATAL = re.compile(
     r"Could not start cluster entrypoint|Fatal error occurred|Terminating TaskManagerRunner with exit code [1-9]"
-    r"|Application failed unexpectedly|reached terminal state FAILED|switched from \w+ to FAILED"
+    r"|Application (FAILED|failed)|reached terminal state FAILED|switched from \w+ to FAILED"
     r"|at \S+KubernetesResourceManagerDriver\.requestResource"
 )
 
@@ -95,6 +107,7 @@ class Bench:
         (self.directory / name).mkdir()
         (self.directory / name).chmod(0o777)
         deployment["spec"]["flinkConfiguration"]["env.log.dir"] = f"{MOUNT}/{name}"
+        deployment["spec"]["logConfiguration"] = {"log4j-console.properties": LOGGING}
         self.jobs.apply(deployment)
 
     def failure(self, name: str) -> str:

@@ -14,7 +14,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         severity: Severity::Warn,
         basis: Basis::Pods,
         cause: "This release of Flink or the operator has removed an option, or does not have it yet.",
-        fix: "Remove it.",
+        fix: "Remove it, or set what this release has in its place.",
     },
     kinds: JOBS,
     run,
