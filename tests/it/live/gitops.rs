@@ -84,7 +84,7 @@ fn annotate_and_take_off(stage: &Stage, flags: &str, plain: &Value) {
 }
 
 pub fn an_accounts_dry_run_is_not_denied_for_the_clusters_state(stage: &Stage) {
-    let _server = stage.serve("operators: [{defaults: none}]");
+    let _server = stage.serve("dryRun: enforce\noperators: [{defaults: none}]");
     stage
         .api
         .apply(&account("flink/flux", &["* flinkdeployments"]));
@@ -110,6 +110,7 @@ pub fn an_accounts_dry_run_is_not_denied_for_the_clusters_state(stage: &Stage) {
     }
     dry_run.ok();
     assert_contains(&apply(&early, "").refused(403), &["[rbac/service-account]"]);
+    // `dryRun: enforce` holds for a user, and still not for a ServiceAccount.
     assert_contains(
         &stage.api.dry_run(&early).refused(403),
         &["[rbac/service-account]"],

@@ -99,7 +99,7 @@ pub fn a_job_that_lost_its_rights_can_be_deleted(stage: &Stage) {
     }
     // A new server remembers no grant.
     drop(first);
-    let _server = stage.serve("operators: [{}]");
+    let _server = stage.serve("operators: [{}]\ndryRun: enforce");
     eventually("the rights to be missed", || {
         let reply = patch(
             stage,
