@@ -66,7 +66,7 @@ impl Findings {
         assert!(output.code < 2, "{output:?}");
         let report: Value = serde_json::from_str(&output.stdout).unwrap();
         let is_ours = |finding: &&Value| {
-            ["rbac/", "operator/"]
+            ["rbac/", "operator/no-account", "operator/unwatched"]
                 .iter()
                 .any(|group| finding["rule"].as_str().unwrap().starts_with(group))
         };
