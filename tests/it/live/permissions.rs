@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub fn enforcement_is_detected(stage: &Stage, is_on: bool) {
-    let _server = stage.serve("");
+    let _server = stage.serve("dryRun: enforce");
     stage
         .api
         .apply(&account("flink/unowning", &["* pods,deployments"]));
