@@ -1,9 +1,10 @@
 //! Which permissions a resource needs, and what to say and do about those that are missing.
 //!
-//! [`table`] lists them, in the form that [`row`] defines. [`needs`] picks the rows that apply and
-//! makes them questions, the cluster answers, [`gaps`] turns the answers into findings, and
-//! [`grant`] writes the remedy.
+//! [`table`] lists them, in the form that [`row`] defines. [`needs`] picks the rows whose
+//! [`conditions`] hold and makes them questions, the cluster answers, and [`gaps`] turns the answers
+//! into findings. [`grant`] writes the minimal roles that meet them.
 
+mod conditions;
 mod gaps;
 pub mod grant;
 mod needs;
