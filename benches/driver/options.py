@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from . import report, reviews, servers
+from . import rates, report, reviews, servers, wrk
 
 CATALOG = Path("src/flink/catalog")
-OPTIONS, REQUESTS, ROUNDS = 200, 500, 5
+OPTIONS, ROUNDS, SECONDS = 200, 5, 1
 VALUES = {"boolean": "true", "duration": "30 s", "integer": "3", "long": "3", "map": "a:1,b:2", "list text": "a;b"}
 
 
@@ -34,15 +34,15 @@ def cases() -> dict[str, dict[str, str]]:
 def cost(options: dict[str, str]) -> float:
     """The least milliseconds of CPU that a validation took, on average over a round."""
     body, times = reviews.encode(reviews.deployment(flinkConfiguration=options)), []
-    with servers.product() as server:
+    with servers.product(rates.SERVER_CORE) as server:
         answer = json.loads(server.ask("/validate", body))["response"]
         assert answer["allowed"], answer
         for _ in range(ROUNDS):
             before = server.cpu_time()
-            for _ in range(REQUESTS):
-                server.ask("/validate", body)
-            times.append(server.cpu_time() - before)
-    return 1e3 * min(times) / REQUESTS
+            load = wrk.repeat(server, "/validate", body, SECONDS, rates.CLIENT_CORE)
+            assert not load.errors, load
+            times.append((server.cpu_time() - before) / load.requests)
+    return 1e3 * min(times)
 
 
 def run() -> None:

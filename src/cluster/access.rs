@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use foldhash::fast::RandomState;
 use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared, WeakShared},
@@ -42,10 +43,10 @@ pub struct Reviewer(Arc<State>);
 
 struct State {
     client: Client,
-    grants: Cache<Question, ()>,
+    grants: Cache<Question, (), RandomState>,
     /// Wider questions that were refused lately. This saves asking them again, and never answers
     /// anything.
-    too_wide: Cache<Question, ()>,
+    too_wide: Cache<Question, (), RandomState>,
     /// The handles are weak, so a call ends, or leaves the queue, when the last request stops
     /// waiting for it.
     in_flight: Mutex<HashMap<Question, WeakShared<Call>>>,
@@ -67,7 +68,7 @@ impl Reviewer {
             Cache::builder()
                 .max_capacity(MAX_GRANTS)
                 .time_to_live(GRANT_LIFETIME)
-                .build()
+                .build_with_hasher(RandomState::default())
         };
         let in_flight = Mutex::default();
         Self(Arc::new(State {

@@ -190,7 +190,7 @@ impl Cluster {
 
     /// The answers that take no call to the API server. The rest stay unknown.
     pub fn known_access(&self, needs: &[&Need]) -> Facts {
-        let mut facts = Facts::default();
+        let mut facts = Facts::with_room_for(needs.len());
         for question in needs.iter().flat_map(|need| need.questions()) {
             facts.set(question, self.known_answer(question));
         }
@@ -199,7 +199,7 @@ impl Cluster {
 
     /// The same, unless the API server has to be asked about some.
     pub fn settled_access(&self, needs: &[&Need]) -> Option<Facts> {
-        let mut facts = Facts::default();
+        let mut facts = Facts::with_room_for(needs.len());
         for question in needs.iter().flat_map(|need| need.questions()) {
             let answer = self.known_answer(question);
             if self.live.is_some() && !answer.is_found() {

@@ -1,7 +1,6 @@
 //! The engine's entry points: a Flink resource, a resource's status, and a pod.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use serde_json::Value;
 
 use super::{
@@ -22,6 +21,7 @@ use super::{
 use crate::{
     json::{Patch, patch},
     kubernetes::Namespace,
+    path::FieldPath,
 };
 
 #[derive(Default)]
@@ -191,22 +191,26 @@ fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
 /// Joins the findings under several operators. A fault stays certain only if it is certain under
 /// each of them.
 pub fn combine(by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
-    let certain_places = |findings: &Vec<Finding>| -> HashSet<_> {
-        let certain = findings.iter().filter(|finding| finding.is_certain());
-        certain
-            .map(|finding| (finding.rule.id, finding.path.clone()))
-            .collect()
-    };
-    let agreed = by_operator
+    fn place(finding: &Finding) -> (&'static str, &FieldPath) {
+        (finding.rule.id, &finding.path)
+    }
+    let certain_places: Vec<HashSet<_>> = by_operator
         .iter()
-        .map(certain_places)
-        .reduce(|one, other| &one & &other)
-        .unwrap_or_default();
+        .map(|findings| findings.iter().filter(|finding| finding.is_certain()))
+        .map(|certain| certain.map(place).collect())
+        .collect();
+    let is_agreed: Vec<_> = by_operator
+        .iter()
+        .flatten()
+        .map(|finding| {
+            certain_places
+                .iter()
+                .all(|places| places.contains(&place(finding)))
+        })
+        .collect();
     let mut all: Vec<_> = by_operator.into_iter().flatten().collect();
-    for finding in &mut all {
-        if !agreed.contains(&(finding.rule.id, finding.path.clone())) {
-            finding.doubt(Doubt::WhichOperator);
-        }
+    for (finding, is_agreed) in all.iter_mut().zip(is_agreed) {
+        finding.doubt((!is_agreed).then_some(Doubt::WhichOperator));
     }
     all
 }

@@ -1,7 +1,6 @@
 //! What the engine is told about the cluster.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use serde_json::Value;
 
 use super::finding::{Basis, Finding, Rule, Severity};
@@ -92,6 +91,10 @@ impl Context {
 pub struct Facts(HashMap<Question, Fact>);
 
 impl Facts {
+    pub fn with_room_for(questions: usize) -> Self {
+        Self(HashMap::with_capacity(questions))
+    }
+
     pub fn get(&self, question: &Question) -> &Fact {
         self.0
             .get(question)

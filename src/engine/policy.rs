@@ -1,8 +1,9 @@
 //! From findings to a verdict. [`severity`] is the only place where a finding becomes a denial or a
 //! warning.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::{HashSet, HashSetExt};
 use serde::Deserialize;
 
 use super::{
@@ -128,7 +129,7 @@ impl Verdict {
             .filter(|old| old.is_certain())
             .map(Finding::key)
             .collect();
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::with_capacity(findings.len());
         let mut judged = Vec::new();
         for finding in findings.iter().filter(|finding| seen.insert(finding.key())) {
             let standing = Standing {

@@ -97,7 +97,16 @@ pub trait Lenient {
 
 impl Lenient for Value {
     fn at(&self, fields: &str) -> &Value {
-        fields.split(['.']).fold(self, |value, field| &value[field])
+        let (mut value, mut rest) = (self, fields);
+        // Most fields that are asked for are absent, and the search can end there.
+        while let Value::Object(map) = value {
+            let Some(dot) = rest.bytes().position(|byte| byte == b'.') else {
+                return map.get(rest).unwrap_or(&Value::Null);
+            };
+            value = map.get(&rest[..dot]).unwrap_or(&Value::Null);
+            rest = &rest[dot + 1..];
+        }
+        &Value::Null
     }
 
     fn items(&self) -> &[Value] {

@@ -154,22 +154,24 @@ fn denial(review: &Review, verdict: &Verdict) -> String {
 }
 
 fn warnings(verdict: &Verdict) -> Vec<String> {
-    let (mut warnings, mut length, mut left_out) = (Vec::new(), RESERVE, 0);
-    for (severity, finding) in &verdict.findings {
-        let lines = match severity {
-            Severity::Deny if verdict.is_enforced => continue,
-            Severity::Deny => warning_lines("Would be denied: ", finding),
-            Severity::Warn => warning_lines("", finding),
-        };
-        let own: usize = lines.iter().map(String::len).sum();
-        if length + own <= MAX_WARNINGS {
-            length += own;
-            warnings.extend(lines);
-        } else {
-            left_out += 1;
+    let mut pending = verdict
+        .findings
+        .iter()
+        .filter_map(|(severity, finding)| match severity {
+            Severity::Deny if verdict.is_enforced => None,
+            Severity::Deny => Some(("Would be denied: ", finding)),
+            Severity::Warn => Some(("", finding)),
+        });
+    let (mut warnings, mut length) = (Vec::new(), RESERVE);
+    while let Some((prefix, finding)) = pending.next() {
+        let lines = warning_lines(prefix, finding);
+        length += lines.iter().map(String::len).sum::<usize>();
+        if length > MAX_WARNINGS {
+            warnings.push(omission(1 + pending.count()));
+            break;
         }
+        warnings.extend(lines);
     }
-    warnings.extend((left_out > 0).then(|| omission(left_out)));
     warnings
 }
 

@@ -10,7 +10,9 @@ pub mod reads;
 mod tests;
 mod types;
 
-use std::{collections::HashMap, fmt, iter, sync::LazyLock};
+use std::{fmt, iter, sync::LazyLock};
+
+use foldhash::HashMap;
 
 pub use self::{
     near::meant,
@@ -66,7 +68,7 @@ impl Catalog {
             .filter_map(Release::parse)
             .collect();
         let entries: Vec<_> = lines.filter_map(Entry::parse).collect();
-        let mut by_name = HashMap::<_, Vec<_>>::new();
+        let mut by_name = HashMap::<_, Vec<_>>::default();
         for (index, entry) in entries.iter().enumerate() {
             by_name.entry(entry.key).or_default().push(index);
         }
