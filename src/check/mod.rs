@@ -12,6 +12,10 @@ pub mod machine;
 pub mod text;
 pub mod upgrade;
 
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
 use self::excerpt::Excerpt;
 use crate::{
     engine::{
@@ -19,6 +23,7 @@ use crate::{
         finding::{Finding, Severity},
         policy::Verdict,
     },
+    kubernetes::rbac::grant::Grant,
     manifest::Problem,
 };
 
@@ -85,6 +90,15 @@ impl Report {
         self.findings()
             .filter(|(_, located)| located.severity == severity)
             .count()
+    }
+
+    /// The objects that the fixes of the RBAC findings would create, each once.
+    pub fn missing_grants(&self) -> Vec<Value> {
+        let grants = self
+            .findings()
+            .flat_map(|(_, located)| &located.finding.grants);
+        let distinct: BTreeSet<_> = grants.collect();
+        distinct.into_iter().flat_map(Grant::manifests).collect()
     }
 
     /// Whether something was left unchecked, so that finding no denial proves nothing.

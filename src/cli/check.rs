@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode};
 use super::{
     COULD_NOT, Error,
     inputs::Inputs,
-    output::{print, say},
+    output::{print, print_yaml, say},
 };
 use crate::{
     check::{audit::audit, files::Run, judge::Judge, machine, text, upgrade::Upgrade},
@@ -51,6 +51,8 @@ enum Format {
     Text,
     Json,
     Sarif,
+    /// The ServiceAccounts, roles and bindings that are missing, as YAML
+    Rbac,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
@@ -113,14 +115,15 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         }
     };
 
-    print(|out| match output {
+    match output {
         Format::Text if paths.is_empty() => {
-            text::write(&report, out).and_then(|()| text::write_summary(&report, out))
+            print(|out| text::write(&report, out).and_then(|()| text::write_summary(&report, out)))?
         }
-        Format::Text => text::write(&report, out),
-        Format::Json => machine::write_json(&report, out),
-        Format::Sarif => machine::write_sarif(&report, out),
-    })?;
+        Format::Text => print(|out| text::write(&report, out))?,
+        Format::Json => print(|out| machine::write_json(&report, out))?,
+        Format::Sarif => print(|out| machine::write_sarif(&report, out))?,
+        Format::Rbac => print_yaml(&report.missing_grants())?,
+    }
     if let Some(account) = cluster.skipped.get() {
         say(format_args!(
             "note: RBAC rules were skipped for ServiceAccounts that the inputs do not define, such as {account}; \

@@ -18,7 +18,7 @@ use crate::{
         operator::Operator,
         permissions::{
             Need, cluster_needs,
-            grant::{self, Owner},
+            minimal::{self, Owner},
             namespace_needs, possible_needs,
             row::Who,
         },
@@ -151,7 +151,7 @@ impl Args {
         } else {
             needs.extend(candidates.into_iter().flat_map(cluster_needs));
         }
-        grant::manifests(&needs, owner)
+        minimal::manifests(&needs, owner)
     }
 }
 

@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use serde::Serialize;
 
-use crate::path::FieldPath;
+use crate::{kubernetes::rbac::grant::Grant, path::FieldPath};
 
 /// One kind of fault. Its id is stable: users name it in their configuration and annotations.
 #[derive(Debug)]
@@ -53,6 +53,8 @@ pub struct Finding {
     /// Whether the job would start, and only later be unable to fail over, to be upgraded or to be
     /// deleted.
     pub strikes_later: bool,
+    /// What its fix grants, if it is about RBAC.
+    pub grants: Vec<Grant>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -92,6 +94,7 @@ impl Rule {
             certainty: Certainty::Certain,
             basis: self.basis,
             strikes_later: false,
+            grants: Vec::new(),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Turns refused needs into findings: one for each account, rule and severity, with the commands
 //! that mend it.
 
-use std::{collections::HashSet, fmt::Write};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    fmt::Write,
+};
 
 use super::{
-    grant,
     needs::Need,
     row::{Impact, Scope, When, Who},
     rules::{LEASES, NODES, OPERATOR_ACCOUNT},
@@ -16,7 +18,10 @@ use crate::{
     },
     kubernetes::{
         Name,
-        rbac::{Access, ServiceAccount},
+        rbac::{
+            Access, ServiceAccount,
+            grant::{Grant, Verbs},
+        },
     },
     text::listed,
 };
@@ -101,15 +106,14 @@ fn join_doubtful_verbs_to_certain_ones(gaps: &mut [Gap]) {
     }
 }
 
-/// Several rows of the table may ask for the same verb, for different reasons.
+/// Several rows of the table may ask the same, for different reasons.
 fn keep_the_worst_for_each_verb(gaps: &mut Vec<Gap>) {
     gaps.sort_by_key(|gap| !gap.blocks);
-    let mut seen = HashSet::new();
+    let mut worst = HashMap::new();
     gaps.retain(|gap| {
-        seen.insert((
-            target(gap.need),
-            gap.need.question.access.as_ref().map(|access| access.verb),
-        ))
+        let verb = gap.need.question.access.as_ref().map(|access| access.verb);
+        // The same verb on another object stays if it is as serious, so that both are named.
+        gap.blocks == *worst.entry((target(gap.need), verb)).or_insert(gap.blocks)
     });
 }
 
@@ -135,13 +139,13 @@ fn namespace(need: &Need) -> Option<&Name> {
 fn finding(group: &[&Gap]) -> Finding {
     let first = group[0].need;
     let account = &first.question.service_account;
-    let (mut message, mut commands) = (String::new(), Vec::new());
+    let (mut message, mut grants) = (String::new(), Vec::new());
     if first.question.access.is_none() {
         message = format!(
             "ServiceAccount {account} does not exist, so {}.",
             first.row.consequence
         );
-        commands.extend((first.row.who != Who::Operator).then(|| grant::create_account(account)));
+        grants.extend((first.row.who != Who::Operator).then(|| Grant::Account(account.clone())));
     }
 
     // Each resource gets a clause and a command, and each consequence a sentence.
@@ -157,7 +161,7 @@ fn finding(group: &[&Gap]) -> Finding {
             let accesses: Vec<_> = questions
                 .filter_map(|question| question.access.as_ref())
                 .collect();
-            commands.push(grant::commands(account, needs[0].row, &accesses));
+            grants.push(grant(needs[0], &accesses));
             clauses.push(clause(account, needs[0], &accesses));
         }
         let subject = if message.is_empty() {
@@ -175,8 +179,9 @@ fn finding(group: &[&Gap]) -> Finding {
     message.extend(chart_hint(group).map(|hint| format!(" {hint}")));
 
     let mut finding = first.row.rule.at((*first.path).clone(), message);
-    if !commands.is_empty() {
-        finding.fix(commands.join("\n"));
+    if !grants.is_empty() {
+        let commands: Vec<_> = grants.iter().map(Grant::command).collect();
+        finding.fix(commands.join("\n")).grants = grants;
     }
     finding.strikes_later = group.iter().all(|gap| gap.need.row.impact == Impact::Stuck);
     if !group[0].blocks {
@@ -186,7 +191,41 @@ fn finding(group: &[&Gap]) -> Finding {
     finding
 }
 
-/// `create or watch pods`, and where if that is not beside the ServiceAccount.
+fn verbs(accesses: &[&Access]) -> BTreeSet<&'static str> {
+    accesses.iter().map(|access| access.verb).collect()
+}
+
+/// `accesses` share the need's resource and namespace.
+fn grant(need: &Need, accesses: &[&Access]) -> Grant {
+    let mut verbs = verbs(accesses);
+    if need.row.rule.id == LEASES.id {
+        // The operator reviews its own rules, and does not start unless one of them has all three.
+        verbs.extend(["create", "get", "update"]);
+    }
+    Grant::Verbs(Verbs {
+        account: need.question.service_account.clone(),
+        namespace: namespace(need).cloned(),
+        group: need.row.group,
+        resource: need.row.resource,
+        verbs,
+    })
+}
+
+/// The objects that were asked about. A Role that has the verbs may be limited to others by its
+/// `resourceNames`, and the server cannot read Roles to see whether it is.
+fn objects(accesses: &[&Access]) -> String {
+    let names = accesses.iter().filter_map(|access| access.name.as_ref());
+    let names: BTreeSet<_> = names.map(|name| format!("`{name}`")).collect();
+    if names.is_empty() {
+        String::new()
+    } else if accesses.iter().all(|access| access.name.is_some()) {
+        format!(" named {}", listed(names, "or"))
+    } else {
+        format!(" such as {}", listed(names, "or"))
+    }
+}
+
+/// `create or watch pods`, which ones, and where if that is not beside the ServiceAccount.
 fn clause(account: &ServiceAccount, need: &Need, accesses: &[&Access]) -> String {
     let place = match namespace(need) {
         None => " across the cluster".into(),
@@ -196,9 +235,10 @@ fn clause(account: &ServiceAccount, need: &Need, accesses: &[&Access]) -> String
         Some(_) => String::new(),
     };
     format!(
-        "{} {}{place}",
-        listed(grant::verbs(accesses), "or"),
-        need.row.qualified_resource()
+        "{} {}{}{place}",
+        listed(verbs(accesses), "or"),
+        need.row.qualified_resource(),
+        objects(accesses)
     )
 }
 

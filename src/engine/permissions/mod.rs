@@ -2,11 +2,11 @@
 //!
 //! [`table`] lists them, in the form that [`row`] defines. [`needs`] picks the rows whose
 //! [`conditions`] hold and makes them questions, the cluster answers, and [`gaps`] turns the answers
-//! into findings. [`grant`] writes the minimal roles that meet them.
+//! into findings. [`minimal`] writes the roles that meet them.
 
 mod conditions;
 mod gaps;
-pub mod grant;
+pub mod minimal;
 mod needs;
 pub mod row;
 mod rules;

@@ -4,6 +4,7 @@ use super::rules;
 use crate::{
     engine::finding::Rule,
     flink::{Releases, release},
+    kubernetes::rbac::grant::qualified_resource,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -189,12 +190,7 @@ impl Row {
         }
     }
 
-    /// The resource as kubectl names it: `deployments.apps/finalizers`.
     pub fn qualified_resource(&self) -> String {
-        let (resource, subresource) = self
-            .resource
-            .split_at(self.resource.find('/').unwrap_or(self.resource.len()));
-        let dot = if self.group.is_empty() { "" } else { "." };
-        format!("{resource}{dot}{}{subresource}", self.group)
+        qualified_resource(self.group, self.resource)
     }
 }

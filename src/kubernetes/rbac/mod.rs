@@ -1,5 +1,7 @@
-//! Questions about what a ServiceAccount may do, and Kubernetes' RBAC authorizer over manifests.
+//! Questions about what a ServiceAccount may do, Kubernetes' RBAC authorizer over manifests, and
+//! grants of what is missing.
 
+pub mod grant;
 mod question;
 mod roles;
 

@@ -1,7 +1,4 @@
-//! Grants permissions: as commands to paste, and as manifests to keep.
-//!
-//! Every word comes from the table or is a checked [`Name`], so none needs quoting or can pass for
-//! a flag.
+//! The minimal ServiceAccounts, roles and bindings for a resource or a namespace.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,67 +6,15 @@ use serde_json::{Value, json};
 
 use super::{
     needs::Need,
-    row::{Object, Row, Who},
-    rules::LEASES,
+    row::{Object, Who},
 };
 use crate::{
     flink::Kind,
     kubernetes::{
         Name,
-        rbac::{Access, ServiceAccount},
+        rbac::{ServiceAccount, grant},
     },
 };
-
-const RBAC: &str = "rbac.authorization.k8s.io";
-
-pub fn create_account(account: &ServiceAccount) -> String {
-    format!(
-        "kubectl -n {} create serviceaccount {}",
-        account.namespace, account.name
-    )
-}
-
-pub fn verbs(accesses: &[&Access]) -> BTreeSet<&'static str> {
-    accesses.iter().map(|access| access.verb).collect()
-}
-
-/// Commands that grant `accesses`, which share `row`'s resource and one namespace. They name no
-/// object, so that the next deployment works too. The role is named for what it holds, so it
-/// clashes with no other.
-pub fn commands(account: &ServiceAccount, row: &Row, accesses: &[&Access]) -> String {
-    let mut verbs = verbs(accesses);
-    if row.rule.id == LEASES.id {
-        // The operator reviews its own rules, and does not start unless one of them has all three.
-        verbs.extend(["create", "get", "update"]);
-    }
-    let verbs = Vec::from_iter(verbs);
-    let namespace = accesses
-        .first()
-        .and_then(|access| access.namespace.as_ref());
-    let (create, cluster) = match namespace {
-        Some(namespace) => (format!("kubectl -n {namespace} create"), ""),
-        None => ("kubectl create".into(), "cluster"),
-    };
-    // Operators in two namespaces often have ServiceAccounts of one name.
-    let is_plain = namespace == Some(&account.namespace) || account.namespace == account.name;
-    let home = if is_plain {
-        String::new()
-    } else {
-        format!("{}-", account.namespace)
-    };
-    let role = format!(
-        "{home}{}-{}-{}",
-        account.name,
-        row.resource.replace('/', "-"),
-        verbs.join("-")
-    );
-    let (verbs, resource) = (verbs.join(","), row.qualified_resource());
-    let ServiceAccount { namespace, name } = account;
-    format!(
-        "{create} {cluster}role {role} --verb={verbs} --resource={resource} && \
-         {create} {cluster}rolebinding {role} --{cluster}role={role} --serviceaccount={namespace}:{name}"
-    )
-}
 
 /// The objects on which each verb is needed; None stands for all.
 type Objects<'a> = BTreeMap<&'static str, BTreeSet<Option<&'a Name>>>;
@@ -112,28 +57,17 @@ pub fn manifests(needs: &[Need], owner: Owner) -> Vec<Value> {
             accounts.insert(&question.service_account);
         }
     }
-    let accounts = accounts.into_iter().map(|ServiceAccount { namespace, name }| {
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name.as_str(), "namespace": namespace.as_str()}})
-    });
+    let accounts = accounts.into_iter().map(grant::service_account);
     let roles = roles
         .iter()
         .flat_map(|(&(account, namespace), permissions)| {
-            role_and_binding(account, namespace, permissions, owner)
+            let name = role_name(account, namespace, owner);
+            grant::role_and_binding(&name, namespace, &rules(permissions).into(), account)
         });
     accounts.chain(roles).collect()
 }
 
-fn role_and_binding(
-    account: &ServiceAccount,
-    namespace: Option<&Name>,
-    permissions: &Permissions,
-    owner: Owner,
-) -> [Value; 2] {
-    let kind = if namespace.is_some() {
-        "Role"
-    } else {
-        "ClusterRole"
-    };
+fn role_name(account: &ServiceAccount, namespace: Option<&Name>, owner: Owner) -> String {
     // Resources of two kinds, or in two namespaces, may have one name. Their roles must not.
     let (of_kind, of_name) = match owner.resource {
         Some((Kind::Deployment, name)) => (None, name),
@@ -150,19 +84,7 @@ fn role_and_binding(
         elsewhere,
         Some(of_name),
     ];
-    let name = words.into_iter().flatten().collect::<Vec<_>>().join("-");
-    let mut metadata = json!({"name": name});
-    if let Some(namespace) = namespace {
-        metadata["namespace"] = namespace.as_str().into();
-    }
-    let subject = json!({"kind": "ServiceAccount", "name": account.name.as_str(), "namespace": account.namespace.as_str()});
-    [
-        json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules(permissions)}),
-        json!({
-            "apiVersion": format!("{RBAC}/v1"), "kind": format!("{kind}Binding"), "metadata": metadata,
-            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name}, "subjects": [subject],
-        }),
-    ]
+    words.into_iter().flatten().collect::<Vec<_>>().join("-")
 }
 
 /// One rule for each resource and set of objects.
