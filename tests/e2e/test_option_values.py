@@ -26,12 +26,18 @@ SEED, SAMPLE, AT_ONCE = 14, 30, 4
 UNREADABLE = "'unreadable"
 # The Flink release, the scenario, the option with its value, and Flink's words.
 OTHERS = [
-    ("1.20", "plain", "high-availability.type", "k8s", "HighAvailabilityServicesFactory 'k8s'"),
-    ("2.2", "plain", "restart-strategy.type", "fixed", "nknown restart strategy"),
-    ("2.2", "plain", "execution.checkpointing.storage", "s3", r"factory class \(s3\)"),
+    ("1.20", "plain", "high-availability.type", "k8s", "Could not instantiate class 'k8s'"),
+    ("2.2", "plain", "restart-strategy.type", "fixed", "fixed is an unknown value of RestartStrategyType"),
+    ("2.2", "plain", "execution.checkpointing.storage", "s3", "factory class: s3"),
     ("1.20", "standalone", "state.savepoints.dir", "/savepoints", r"The scheme .* is null"),
     ("2.2", "standalone", "execution.checkpointing.dir", "file:///", "Cannot use the root directory"),
-    ("1.20", "standalone", "kubernetes.taskmanager.memory.limit-factor", "0.5", "(?i)limit"),
+    (
+        "1.20",
+        "standalone",
+        "kubernetes.taskmanager.memory.limit-factor",
+        "0.5",
+        "equal to memory limit|limit.factor.* greater",
+    ),
     ("2.2", "plain", "kubernetes.jobmanager.cpu", "1", "Overlapping key prefixes"),
 ]
 

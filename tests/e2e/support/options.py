@@ -115,12 +115,11 @@ class Bench:
         logs = "\n".join(file.read_text(errors="replace") for file in (self.directory / name).glob("*.log"))
         if FATAL.search(logs):
             return logs
-        pods = self.jobs.pods(f"app={name}")
-        if not pods:
-            return str(self.jobs.find("flinkdeployment", name).get("status", {}).get("error") or "")
+        error = str(self.jobs.find("flinkdeployment", name).get("status", {}).get("error") or "")
         with suppress(Failed):
-            return "".join(logs + self.jobs.logs(pod, "--previous") for pod in pods if restarts(pod))
-        return ""
+            ended = [pod for pod in self.jobs.pods(f"app={name}") if restarts(pod)]
+            return error + "".join(logs + self.jobs.logs(pod, "--previous") for pod in ended)
+        return error
 
     def remove(self, name: str) -> None:
         """Stops it at once, so that the next has the processors."""
