@@ -1,5 +1,7 @@
 //! The containers that run Flink or its operator, and the directories that they write to.
 
+use std::collections::BTreeSet;
+
 use super::{
     pod::{Container, Pod, PodSpec},
     request::{MAX_ITEMS, mountable},
@@ -8,6 +10,7 @@ use crate::{
     engine::keys,
     flink::{
         Configuration,
+        catalog::WRITTEN_DIRECTORIES,
         configuration::Names,
         image::Program,
         pod::{MAIN_CONTAINER, NATIVE, STANDALONE, TYPE_LABEL},
@@ -121,49 +124,21 @@ fn java_tmpdir(options: &str) -> Option<String> {
 
 /// The directories to which a deployment's configuration moves what Flink writes.
 pub fn configured_paths(conf: &Configuration) -> Vec<String> {
-    const DIRECTORIES: [Names; 18] = [
-        &["io.tmp.dirs", "taskmanager.tmp.dirs"],
-        &["env.log.dir"],
-        &["env.pid.dir"],
-        &["process.working-dir"],
-        &["process.jobmanager.working-dir"],
-        &["process.taskmanager.working-dir"],
-        &["web.tmpdir", "jobmanager.web.tmpdir"],
-        &["web.upload.dir", "jobmanager.web.upload.dir"],
-        &["user.artifacts.base-dir"],
-        &["blob.storage.directory"],
-        &[
-            "state.backend.rocksdb.localdir",
-            "state.backend.rocksdb.checkpointdir",
-        ],
-        &["state.backend.rocksdb.log.dir"],
-        &["state.backend.forst.local-dir"],
-        &["state.backend.forst.cache.dir"],
-        &["state.backend.forst.log.dir"],
-        &[
-            "execution.checkpointing.local-backup.dirs",
-            "taskmanager.state.local.root-dirs",
-        ],
-        &["rest.profiling.dir"],
-        &["table.resources.download-dir"],
-    ];
     const JAVA_OPTIONS: [Names; 3] = [
         &["env.java.opts.all", "env.java.opts"],
         &["env.java.opts.jobmanager"],
         &["env.java.opts.taskmanager"],
     ];
 
-    let lists = DIRECTORIES
-        .into_iter()
-        .filter_map(|names| conf.value(names));
+    let lists = WRITTEN_DIRECTORIES
+        .iter()
+        .filter_map(|option| option.names().find_map(|name| conf.get(name)));
     let directories = lists
         .flat_map(|list| list.split([',', '|', ':']))
         .filter_map(|path| mountable(path.trim()));
     let temporary = JAVA_OPTIONS
         .into_iter()
         .filter_map(|names| java_tmpdir(conf.value(names)?));
-    let mut paths: Vec<_> = directories.chain(temporary).take(MAX_ITEMS).collect();
-    paths.sort();
-    paths.dedup();
-    paths
+    let paths: BTreeSet<_> = directories.chain(temporary).collect();
+    paths.into_iter().take(MAX_ITEMS).collect()
 }

@@ -4,6 +4,7 @@
 
 #[cfg(test)]
 mod conformance;
+mod directories;
 mod near;
 pub mod reads;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use std::{fmt, iter, sync::LazyLock};
 use foldhash::HashMap;
 
 pub use self::{
+    directories::WRITTEN_DIRECTORIES,
     near::meant,
     types::{Dialect, Type},
 };
