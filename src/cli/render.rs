@@ -1,4 +1,4 @@
-//! `render`: the pods that a manifest would give.
+//! `render`: the pods, Deployments and Services that a manifest would give.
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -11,13 +11,13 @@ use crate::{
     check::judge::Judge,
     cluster::Cluster,
     engine::{Admission, finding::Severity, policy::Verdict, workload::Coverage},
-    flink::pod::Pod,
+    flink::{EffectiveSpec, Role, objects, pod::Pod},
     text::Quoted,
 };
 
 /// Print the JobManager and TaskManager pods of a manifest, merged and injected
 ///
-/// The command, ports and environment that Flink adds are left out.
+/// The Deployments and Services that Flink creates for them follow. The JVM's arguments are left out.
 #[derive(clap::Args)]
 pub struct Args {
     /// A file, a directory, or - for standard input
@@ -44,7 +44,7 @@ pub async fn run(Args { path, inputs }: Args) -> Result<ExitCode, Error> {
         documents.extend(
             judge
                 .resource(resource, Vec::new(), |admission, verdict| {
-                    pods(admission, &verdict)
+                    render(admission, &verdict)
                 })
                 .await?,
         );
@@ -56,8 +56,8 @@ pub async fn run(Args { path, inputs }: Args) -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The pods under the first operator that may apply, each as a YAML document.
-fn pods(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error> {
+/// The objects under the first operator that may apply, each as a YAML document.
+fn render(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error> {
     let workload = &admission.workloads[0];
     let name = Quoted(workload.spec.name);
     for finding in verdict.of(Severity::Deny) {
@@ -76,13 +76,26 @@ fn pods(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error> 
             name: name.to_string(),
         });
     }
-    workload.pods.iter().map(|pod| document(&pod.pod)).collect()
+    let spec = &workload.spec;
+    let mut documents = Vec::new();
+    for injected in &workload.pods {
+        documents.push(document(spec, &injected.pod)?);
+    }
+    if let [Some(job_manager), Some(task_manager)] = Role::BOTH.map(|role| workload.pod(role)) {
+        for object in objects::of(spec, &job_manager.object, &task_manager.object) {
+            documents.push(serde_saphyr::to_string(&object)?);
+        }
+    }
+    Ok(documents)
 }
 
-fn document(pod: &Pod) -> Result<String, Error> {
-    let replicas = pod
-        .replicas
-        .map_or("as many as its jobs need".into(), |count| count.to_string());
+fn document(spec: &EffectiveSpec, pod: &Pod) -> Result<String, Error> {
+    let grows_with_jobs = pod.role == Role::TaskManager && spec.is_native() && !spec.has_job();
+    let replicas = match pod.replicas {
+        Some(count) if grows_with_jobs => format!("at least {count}"),
+        Some(count) => count.to_string(),
+        None => "as many as its jobs need".into(),
+    };
     Ok(format!(
         "# {} pods: {replicas}\n{}",
         pod.role.name(),

@@ -47,6 +47,7 @@ fields! {
     STATE = "job.state";
     UPGRADE_MODE = "job.upgradeMode";
 
+    JOB_MANAGER = "jobManager";
     JOB_MANAGER_CPU = "jobManager.resource.cpu";
     JOB_MANAGER_MEMORY = "jobManager.resource.memory";
     JOB_MANAGER_REPLICAS = "jobManager.replicas";

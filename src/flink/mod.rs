@@ -14,6 +14,7 @@ mod kind;
 pub mod memory;
 pub mod merge;
 pub mod mount;
+pub mod objects;
 pub mod period;
 pub mod plugin;
 pub mod pod;

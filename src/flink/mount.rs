@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{configuration::Configuration, pod::Pod};
+use super::pod::Pod;
 use crate::json::Lenient;
 
 /// The innermost of the container's mounts that holds `path`.
@@ -20,20 +20,8 @@ pub fn place(mount: &Value) -> &str {
 }
 
 /// Whether Flink's container gets `path` from a volume, and not from its image.
-pub fn is_mounted(pod: &Pod, conf: &Configuration, path: &str) -> bool {
-    holding(pod.main_container(), path).is_some() || is_on_configured_secret(conf, path)
-}
-
-/// Whether `path` lies on a Secret that Flink mounts for `kubernetes.secrets`, whose items are
-/// `NAME:DIRECTORY`.
-fn is_on_configured_secret(conf: &Configuration, path: &str) -> bool {
-    let items = conf
-        .get("kubernetes.secrets")
-        .unwrap_or_default()
-        .split(',');
-    items
-        .filter_map(|item| item.split_once(':'))
-        .any(|(_, directory)| is_within(path, directory.trim_matches([' ', '"', '\'', '}'])))
+pub fn is_mounted(pod: &Pod, path: &str) -> bool {
+    holding(pod.main_container(), path).is_some()
 }
 
 /// Whether `path` is the absolute `directory`, or lies below it.

@@ -5,6 +5,8 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::Value;
 
+use super::version::FlinkVersion;
+
 /// A span of operator releases, by their minor versions: 1.6.1 is 6.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Releases {
@@ -25,6 +27,7 @@ const NEXT_MAJOR: u32 = 1000;
 
 // How it reads a spec.
 pub const MERGES_LISTS_BY_NAME: Releases = since(5);
+pub const READS_EPHEMERAL_STORAGE: Releases = since(5);
 pub const HAS_SCOPED_DEFAULTS: Releases = since(6);
 pub const READS_MEMORY_AS_QUANTITY: Releases = since(7);
 pub const REDEPLOYS_FROM_SAVEPOINT: Releases = since(8);
@@ -35,11 +38,18 @@ pub const READS_RESOURCES: Releases = since(16);
 
 // How it deploys.
 pub const PASSES_HOST_AFTER_ARGUMENTS: Releases = Releases { first: 4, last: 4 };
+pub const ADDS_STARTUP_PROBE: Releases = since(6);
 pub const DROPS_STANDALONE_TASK_MANAGER_ENV: Releases = until(7);
 pub const HAS_ITS_OWN_TRUSTSTORE: Releases = since(8);
+pub const SIZES_FOR_PARALLELISM_OVERRIDES: Releases = since(8);
+pub const HIDES_SERVICE_BEHIND_INGRESS: Releases = until(9);
 pub const PASSES_HOST_AS_AN_OPTION: Releases = until(15);
 
 // How it hands options to Flink.
+const BUNDLES_FLINK_1_17: Releases = since(6);
+const BUNDLES_FLINK_1_18: Releases = since(8);
+pub const WRITES_ONLY_OLD_CPU_OPTION: Releases = until(8);
+pub const BUNDLES_FLINK_1_19: Releases = since(10);
 pub const BUNDLES_FLINK_1_20: Releases = since(11);
 pub const WRITES_LISTS_IN_ITS_OWN_SYNTAX: Releases = Releases {
     first: 11,
@@ -121,6 +131,23 @@ impl Releases {
     /// Whether any of these releases has a behaviour.
     pub fn any(self, behaviour: Self) -> bool {
         self.first <= behaviour.last && behaviour.first <= self.last
+    }
+
+    /// Whether the last of these releases has a behaviour.
+    pub fn newest_has(self, behaviour: Self) -> bool {
+        (behaviour.first..=behaviour.last).contains(&self.last)
+    }
+
+    /// The Flink that the last of these releases deploys with.
+    pub fn bundled_flink(self) -> FlinkVersion {
+        let steps = [
+            (BUNDLES_FLINK_1_20, 20),
+            (BUNDLES_FLINK_1_19, 19),
+            (BUNDLES_FLINK_1_18, 18),
+            (BUNDLES_FLINK_1_17, 17),
+        ];
+        let newest = steps.into_iter().find(|(since, _)| self.any(*since));
+        FlinkVersion(1, newest.map_or(16, |(_, minor)| minor))
     }
 
     /// Those that also have a behaviour. If none has it, these stay as they are, since they were

@@ -56,11 +56,12 @@ impl Operator {
 
     /// `tests/oracle/Operator.java` says what can be asked.
     pub fn ask(&self, questions: &[String]) -> Vec<String> {
-        ask(
-            &env::join_paths(&self.jars).unwrap(),
-            "Operator.java",
-            questions,
-        )
+        self.ask_program("Operator.java", questions)
+    }
+
+    /// Runs another program of `tests/oracle` on the operator's jars.
+    pub fn ask_program(&self, program: &str, questions: &[String]) -> Vec<String> {
+        ask(&env::join_paths(&self.jars).unwrap(), program, questions)
     }
 }
 
@@ -80,7 +81,13 @@ fn ask(class_path: &OsStr, program: &str, questions: &[String]) -> Vec<String> {
     let mut input = tempfile::tempfile().unwrap();
     writeln!(input, "{}", questions.join("\n")).unwrap();
     input.rewind().unwrap();
+    let scratch = tempfile::tempdir().unwrap();
     let output = Command::new("java")
+        // The operator writes a file for each template.
+        .arg(format!("-Djava.io.tmpdir={}", scratch.path().display()))
+        // With these, Flink would mount this machine's Hadoop configuration in its pods.
+        .env_remove("HADOOP_CONF_DIR")
+        .env_remove("HADOOP_HOME")
         // Log4j would write between the answers, and the operator's validator would ask the real
         // DNS.
         .args(["-XX:TieredStopAtLevel=1", "-Dlog4j2.level=OFF"])
