@@ -90,17 +90,16 @@ class TaskManagerPod {
         return conf;
     }
 
-    /** The resource manager's factory changes the options, in steps that are not public. */
-    static Configuration effectiveFor(String user, Configuration conf) throws Exception {
-        var step = ActiveResourceManagerFactory.class.getDeclaredMethod("getEffectiveConfigurationFor" + user, Configuration.class);
+    /** The resource manager's factory changes the options, in a step that is not public. */
+    static Configuration forResourceManager(Configuration conf) throws Exception {
+        var step = ActiveResourceManagerFactory.class.getDeclaredMethod("getEffectiveConfigurationForResourceManager", Configuration.class);
         step.setAccessible(true);
         return (Configuration) step.invoke(KubernetesResourceManagerFactory.getInstance(), conf);
     }
 
     static KubernetesTaskManagerParameters parameters(Configuration loaded) throws Exception {
-        var shared = effectiveFor("ResourceManagerAndRuntimeServices", loaded);
-        var worker = KubernetesWorkerResourceSpecFactory.INSTANCE.createDefaultWorkerResourceSpec(shared);
-        var conf = effectiveFor("ResourceManager", shared);
+        var worker = KubernetesWorkerResourceSpecFactory.INSTANCE.createDefaultWorkerResourceSpec(loaded);
+        var conf = forResourceManager(loaded);
         var process = TaskExecutorProcessUtils.processSpecFromWorkerResourceSpec(conf, worker);
         Object[] arguments = {
             conf,

@@ -5,7 +5,7 @@
 
 mod specs;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, thread};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -27,7 +27,7 @@ const IDENTITY: Identity = Identity {
     name: "orders",
 };
 
-/// Each `flinkVersion` that is tried, with its release. Others build the same pods as one of these.
+/// Each `flinkVersion` that is tried, with its release.
 const FLINKS: [(u32, u32, &str); 5] = [
     (1, 15, "1.15.4"),
     (1, 16, "1.16.3"),
@@ -54,19 +54,22 @@ fn pods_are_those_of_the_real_operator_and_flink() {
     let questions: Vec<_> = cases.iter().map(question).collect();
     let mut answers = parsed(&operator.ask_program("Pods.java", &questions));
 
-    for (version, release) in &flinks {
-        let native: Vec<_> = (0..SPECS)
-            .filter(|&index| cases[index].spec["flinkVersion"] == **version)
-            .filter(|&index| cases[index].spec["mode"] != "standalone")
-            .filter(|&index| answers[index]["error"].is_null())
+    let task_managers = thread::scope(|scope| {
+        let (cases, answers) = (&cases, &answers);
+        let threads: Vec<_> = flinks
+            .iter()
+            .map(|(version, release)| {
+                scope.spawn(move || native_task_managers(cases, answers, version, release))
+            })
             .collect();
-        let questions: Vec<_> = native.iter().map(|&at| files(&answers[at])).collect();
-        let Some(pods) = harness::ask_flink_jars(release, "TaskManagerPod.java", &questions) else {
-            return;
-        };
-        for (index, pod) in native.into_iter().zip(parsed(&pods)) {
-            answers[index]["taskManager"] = pod;
-        }
+        let each = threads.into_iter().map(|thread| thread.join().unwrap());
+        each.collect::<Option<Vec<_>>>()
+    });
+    let Some(task_managers) = task_managers else {
+        return;
+    };
+    for (index, pod) in task_managers.into_iter().flatten() {
+        answers[index]["taskManager"] = pod;
     }
 
     // One example of each kind of difference is enough to read.
@@ -87,6 +90,23 @@ fn pods_are_those_of_the_real_operator_and_flink() {
         .map(|(kind, (detail, case))| format!("{kind}: {detail}\n  for {case}"))
         .collect();
     assert_eq!(compared, SPECS, "\n{}", examples.join("\n"));
+}
+
+/// The pods that one Flink release builds, each with the index of its case.
+fn native_task_managers(
+    cases: &[Case],
+    answers: &[Value],
+    version: &str,
+    release: &str,
+) -> Option<Vec<(usize, Value)>> {
+    let native: Vec<_> = (0..cases.len())
+        .filter(|&index| cases[index].spec["flinkVersion"] == version)
+        .filter(|&index| cases[index].spec["mode"] != "standalone")
+        .filter(|&index| answers[index]["error"].is_null())
+        .collect();
+    let questions: Vec<_> = native.iter().map(|&index| files(&answers[index])).collect();
+    let pods = harness::ask_flink_jars(release, "TaskManagerPod.java", &questions)?;
+    Some(native.into_iter().zip(parsed(&pods)).collect())
 }
 
 fn question(case: &Case) -> String {

@@ -9,6 +9,9 @@ use crate::{
     path::FieldPath,
 };
 
+/// Placing one takes a search through the containers, and nobody reads more than these.
+const MOST: usize = 100;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Overwritten {
     /// The template's field, in the user's manifest.
@@ -53,16 +56,21 @@ impl What {
 }
 
 impl Pod {
+    /// What the templates set to no effect. A value that equals Flink's is not listed.
     pub fn overwritten(&self, spec: &EffectiveSpec) -> Vec<Overwritten> {
-        let in_templates = self.replaced.iter().filter_map(|(in_pod, what)| {
-            // An option can also replace what Flink itself has just written.
-            let (path, is_there) = self.in_template(spec, in_pod);
-            is_there.then(|| Overwritten {
-                path,
-                in_pod: in_pod.clone(),
-                what: *what,
-            })
-        });
+        let in_templates = self
+            .replaced
+            .iter()
+            .take(MOST)
+            .filter_map(|(in_pod, what)| {
+                // An option can also replace what Flink itself has just written.
+                let (path, is_there) = self.in_template(spec, in_pod);
+                is_there.then(|| Overwritten {
+                    path,
+                    in_pod: in_pod.clone(),
+                    what: *what,
+                })
+            });
         in_templates.collect()
     }
 }

@@ -146,7 +146,9 @@ fn only_a_value_that_changes_is_overwritten() {
         );
         let found = with(&spec, KNOWN, |spec| {
             let all = Pod::build(spec, Role::TaskManager).overwritten(spec);
-            Vec::from_iter(all.iter().map(|one| (one.path.to_string(), one.what)))
+            all.iter()
+                .map(|one| (one.path.to_string(), one.what))
+                .collect::<Vec<_>>()
         });
         let expected = expected.map(|(path, what)| (format!("spec.podTemplate.{path}"), what));
         assert_eq!(found, Vec::from_iter(expected), "{template}");

@@ -243,7 +243,7 @@ fn options(rng: &mut Rng, version: &str) -> Map<String, Value> {
     if version.starts_with("v2") {
         let keys: Vec<_> = options.keys().cloned().collect();
         options.retain(|key, _| {
-            let is_old_name = key.ends_with(".cpu") || key.ends_with(".image");
+            let is_old_name = matches!(key.rsplit('.').next(), Some("cpu" | "image"));
             !is_old_name
                 && !keys
                     .iter()
