@@ -22,14 +22,12 @@ const LADDERS: [(&str, &str); 3] = [
 ];
 
 /// Words in the server's refusals, each of which must come up.
-const REASONS: [&str; 9] = [
+const REASONS: [&str; 7] = [
     "usage per Container",
     "usage per Pod",
     "ratio per Container",
     "ratio per Pod",
     "must be less than or equal to cpu limit",
-    "aggregate container requests",
-    "less than or equal to pod limits",
     "must specify",
     "exceeded quota",
 ];
@@ -42,13 +40,15 @@ fn random_pods_are_refused_as_by_the_api_server() {
     };
     let (api, mut dice) = (&plane.api, Dice(Rng::with_seed(SEED)));
     let namespaces = populate(api, &mut dice);
+    let version = api.get("/version").ok();
+    let knows_pod_level = version["minor"].as_str() >= Some("34");
 
     let mut tally = BTreeMap::<&str, usize>::new();
     let mut missed = Vec::new();
     for default_class in [None, Some("usual")] {
         set_default_class(api, default_class);
         for namespace in namespaces.iter().cycle().take(PODS / 2) {
-            let pod = dice.pod(&namespace.name);
+            let pod = dice.pod(&namespace.name, knows_pod_level);
             let reply = api.dry_run(&pod);
             let refusal = reply.body["message"].as_str().unwrap_or_default();
             let context = format!("{pod}\n{}\n{refusal}", json!(namespace.manifests));
@@ -345,10 +345,10 @@ impl Dice {
         (spec, used)
     }
 
-    fn pod(&mut self, namespace: &str) -> Value {
+    fn pod(&mut self, namespace: &str, knows_pod_level: bool) -> Value {
         let mut spec = json!({});
         let percent = self.0.choice([0, 40, 80, 100, 100]).unwrap();
-        let has_pod_level = self.chance(8);
+        let has_pod_level = knows_pod_level && self.chance(8);
         for index in 0..self.0.u8(1..5) {
             let resources = self.resources(if has_pod_level { 0 } else { percent });
             let mut container =

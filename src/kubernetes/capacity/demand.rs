@@ -76,21 +76,30 @@ impl<'a> Demand<'a> {
 
     fn usages(&self, line: &str) -> impl Iterator<Item = Quantity> {
         let count = matches!(line, "pods" | "count/pods").then_some(Quantity::from(1));
-        let amounts = charged_for(line).map(|(side, resource)| self.charges(side, resource));
+        let amounts = charged_for(line).map(|(side, resource)| {
+            let readings = self.readings(resource);
+            readings.map(move |reading| self.charge(side, resource, &reading))
+        });
         amounts.into_iter().flatten().chain(count)
     }
 
-    /// The pod's total with its overhead, in each reading.
-    pub(super) fn charges(&self, side: Side, resource: &str) -> impl Iterator<Item = Quantity> {
+    /// The least that a current scheduler sets aside for the pod.
+    pub(super) fn reserved(&self, resource: &str) -> Quantity {
+        let readings = self.readings(resource);
+        let current = readings.filter(|reading| !reading.drops_pod_level);
+        let amounts = current.map(|reading| self.charge(Side::Request, resource, &reading));
+        amounts.min().unwrap_or_default()
+    }
+
+    /// The pod's total with its overhead.
+    fn charge(&self, side: Side, resource: &str, reading: &Reading<'_>) -> Quantity {
         let overhead = Quantity::of(&self.spec["overhead"][resource]).unwrap_or_default();
-        self.readings(resource).map(move |reading| {
-            let total = self.total(resource, &reading).unwrap_or_default();
-            match total.get(side).unwrap_or_default() {
-                // No limit stays no limit.
-                Quantity::ZERO if side == Side::Limit => Quantity::ZERO,
-                total => total.saturating_add(overhead),
-            }
-        })
+        let total = self.total(resource, reading).unwrap_or_default();
+        match total.get(side).unwrap_or_default() {
+            // No limit stays no limit.
+            Quantity::ZERO if side == Side::Limit => Quantity::ZERO,
+            total => total.saturating_add(overhead),
+        }
     }
 
     /// At least one reading.

@@ -175,8 +175,7 @@ impl Candidates<'_> {
         {
             return Ok(());
         }
-        let request = demand.charges(Side::Request, resource).min();
-        let request = request.unwrap_or_default();
+        let request = demand.reserved(resource);
         if self.narrow(|node| node.allocatable(resource).is_none_or(|has| has >= request)) {
             return Ok(());
         }

@@ -147,6 +147,18 @@ fn pod_level_resources_leave_a_doubt_since_older_servers_drop_them() {
 }
 
 #[test]
+fn defaults_must_stay_within_pod_level_resources() {
+    let pod = pod("{resources: {limits: {cpu: 1}}, containers: [{name: main}]}");
+    assert_eq!(
+        refusal(&pod, &["{type: Container, default: {cpu: 2}}"]),
+        "perhaps spec.containers[0].resources.limits.cpu: the cpu limit of container `main` is 2 (the default of \
+         LimitRange `a`), above the pod-level limit of 1\n\
+         perhaps spec.resources.requests.cpu: the containers' cpu requests come to 2 with the default of LimitRange \
+         `a`, above the pod-level request of 1"
+    );
+}
+
+#[test]
 fn a_quota_demands_what_it_counts_unless_a_limit_range_gives_it() {
     let pod = pod(
         "{containers: [{resources: {limits: {cpu: 1, memory: 1Gi}}}], initContainers: [{name: wait}]}",
@@ -230,6 +242,11 @@ fn the_wish_that_leaves_no_node_is_blamed() {
         ("{nodeSelector: {pool: flink, cores: 4}}", ""),
         ("{nodeName: large}", ""),
         ("{nodeName: gpu}", gpu),
+        (
+            "{nodeName: large, resources: {requests: {cpu: 33}}}",
+            "spec.resources.requests.cpu: the total cpu request is 33, and the largest otherwise suitable node has 32 \
+             allocatable",
+        ),
         (
             "{nodeName: gone}",
             "spec.nodeName: nodeName is `gone`, and no node has that name",
