@@ -39,6 +39,11 @@ impl FieldPath {
         Self(self.0.iter().cloned().chain(steps).collect())
     }
 
+    /// The path of what holds this field.
+    pub fn parent(&self) -> Self {
+        Self(self.0[..self.0.len().saturating_sub(1)].to_vec())
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }

@@ -38,6 +38,11 @@ webhook:
   # More conditions on a namespace's labels, as in a selector's matchExpressions.
   namespaceExpressions: []
 
+rbac:
+  # Lets the server list and watch LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses.
+  # Without that it skips the rules that need them. docs/security.md says what its callers can learn.
+  quotasAndClasses: true
+
 tls:
   # Who provides the serving certificate:
   #   self-managed  the server, which also renews it and keeps the webhook configurations' caBundle right

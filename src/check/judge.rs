@@ -94,7 +94,9 @@ impl Judge<'_> {
         let admission = Admission::prepare(&change, &context, self.config);
         let findings = [admission.patch_findings(), earlier].concat();
         let verdict = if change.is_judged() {
-            let facts = self.cluster.access(&admission.needs(), deadline).await;
+            let mut facts = self.cluster.access(&admission.needs(), deadline).await;
+            let (namespace, wanted) = (admission.namespace(), admission.referents());
+            facts.referents = self.cluster.referents(namespace, &wanted, deadline).await;
             admission.evaluate(&facts, Caller::default(), findings)
         } else {
             admission.verdict(&findings, Caller::default())

@@ -1,6 +1,8 @@
 //! `check`: picks what to judge and against which cluster, and turns the report into an exit code.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
+
+use tokio::time::Instant;
 
 use super::{
     COULD_NOT, Error,
@@ -14,6 +16,9 @@ use crate::{
     flink::{Kind, Releases, image::Release},
     manifest::files::Files,
 };
+
+/// How long the lists of nodes and classes may take.
+const INVENTORY_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Give the server's verdict on manifests, or on all that a cluster holds
 ///
@@ -89,6 +94,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
                  if they are, set `ownerReferenceEnforcement: true`"
             ));
         }
+        live.inventory
+            .load(Instant::now() + INVENTORY_TIMEOUT)
+            .await;
     }
 
     let report = match cluster.live.as_ref().filter(|_| paths.is_empty()) {
@@ -124,12 +132,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         Format::Sarif => print(|out| machine::write_sarif(&report, out))?,
         Format::Rbac => print_yaml(&report.missing_grants())?,
     }
-    if let Some(account) = cluster.skipped.get() {
-        say(format_args!(
-            "note: RBAC rules were skipped for ServiceAccounts that the inputs do not define, such as {account}; \
-             give --cluster-state or --live to check them"
-        ));
-    }
+    note_what_was_skipped(&cluster);
     for error in &report.problems {
         say(format_args!("error: {error}"));
     }
@@ -139,4 +142,20 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         (report.count(Severity::Deny) > 0).into()
     }
     .into())
+}
+
+fn note_what_was_skipped(cluster: &Cluster) {
+    if let Some(account) = cluster.skipped.get() {
+        say(format_args!(
+            "note: RBAC rules were skipped for ServiceAccounts that the inputs do not define, such as {account}; \
+             give --cluster-state or --live to check them"
+        ));
+    }
+    if let Some(live) = &cluster.live {
+        for (kind, error) in live.inventory.skipped().iter() {
+            say(format_args!(
+                "note: the rules that need {kind} were skipped: {error}"
+            ));
+        }
+    }
 }

@@ -19,7 +19,7 @@ pub struct Inputs {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// A file or directory with the cluster's Namespaces, ServiceAccounts, roles and bindings
+    /// A file or directory with the cluster's objects, such as its Namespaces, roles, quotas and Secrets
     #[arg(long, value_name = "PATH")]
     pub cluster_state: Vec<PathBuf>,
 
@@ -74,6 +74,7 @@ enum Unusable {
 pub fn read_state(paths: &[PathBuf], namespace: &str) -> Result<Manifests, Problem> {
     let mut state = Manifests::default();
     Files::new(paths).try_each(|manifest| add(&mut state, &manifest, namespace))?;
+    state.end_state();
     Ok(state)
 }
 

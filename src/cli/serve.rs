@@ -22,8 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// Read Namespaces, ServiceAccounts, roles and bindings from this file or directory, instead of
-    /// a cluster
+    /// Read the cluster's objects from this file or directory, instead of from an API server
     #[arg(long, value_name = "PATH")]
     cluster_state: Vec<PathBuf>,
 

@@ -13,8 +13,10 @@ use super::{
 };
 
 /// With the certificate's, a replica has at most 32 connections.
-const ACCESS_CONNECTIONS: usize = 22;
-const GENERAL_CONNECTIONS: usize = 6;
+const ACCESS_CONNECTIONS: usize = 20;
+const GENERAL_CONNECTIONS: usize = 5;
+/// Namespaces, LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses.
+const WATCHES: usize = 5;
 
 pub struct Clients {
     /// For the questions about ServiceAccounts, which come by the thousand in a burst.
@@ -22,6 +24,8 @@ pub struct Clients {
     /// For all else, so that a pod whose namespace is not cached yet does not queue behind those
     /// questions.
     pub(super) general: Client,
+    /// A watch holds its connection for minutes.
+    pub(super) watches: Client,
 }
 
 /// The clients of the cluster that this runs in, or else of the one in `KUBECONFIG`.
@@ -60,6 +64,7 @@ impl Clients {
         Ok(Self {
             access: client(ACCESS_CONNECTIONS),
             general: client(GENERAL_CONNECTIONS),
+            watches: client(WATCHES),
         })
     }
 }

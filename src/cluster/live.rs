@@ -18,6 +18,7 @@ use super::{
     access::{Counters, Reviewer},
     clients::Clients,
     error::{Error, within},
+    inventory::Inventory,
     namespaces::Namespaces,
 };
 use crate::{
@@ -34,6 +35,7 @@ pub struct Live {
     client: Client,
     pub(super) access: Reviewer,
     pub(super) namespaces: Namespaces,
+    pub inventory: Inventory,
     /// None until the first probe has succeeded.
     server: ArcSwapOption<Server>,
 }
@@ -63,8 +65,9 @@ impl Server {
 impl Live {
     pub fn new(clients: Clients, counters: Counters) -> Self {
         Self {
+            namespaces: Namespaces::new(&clients),
+            inventory: Inventory::new(&clients),
             access: Reviewer::new(clients.access, counters),
-            namespaces: Namespaces::new(clients.general.clone()),
             client: clients.general,
             server: ArcSwapOption::empty(),
         }
@@ -75,10 +78,10 @@ impl Live {
     }
 
     pub fn is_loaded(&self) -> bool {
-        self.namespaces.is_loaded() && self.server.load().is_some()
+        self.namespaces.is_loaded() && self.inventory.is_settled() && self.server.load().is_some()
     }
 
-    /// Keeps the namespaces and the server's traits current, for ever.
+    /// Keeps the namespaces, the inventory and the server's traits current, for ever.
     pub async fn watch(&self) {
         let probe_often = async {
             loop {
@@ -103,7 +106,7 @@ impl Live {
                 .await;
             }
         };
-        tokio::join!(self.namespaces.watch(), probe_often);
+        tokio::join!(self.namespaces.watch(), self.inventory.watch(), probe_often);
     }
 
     pub async fn probe(&self) -> Result<Server, Error> {

@@ -1,18 +1,28 @@
 //! A cluster's state as manifests describe it.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{
+    layered::{Layer, Layered},
+    store::CLUSTER,
+};
 use crate::{
     engine::{Fact, facts::Unknown},
     flink::Kind,
     json::shape_error,
     kubernetes::{
         Namespace,
+        capacity::{LimitRange, Node, Quota},
         rbac::{Decision, Question, Roles, ServiceAccount, user_name},
+        references,
+        referent::Referent,
     },
 };
 
@@ -25,6 +35,12 @@ pub struct Manifests {
     /// The specs of what session jobs and snapshots refer to. None if the manifests disagree, as
     /// overlays may.
     resources: HashMap<(Kind, String, String), Option<Value>>,
+    pub(super) limit_ranges: Layered<LimitRange>,
+    pub(super) quotas: Layered<Quota>,
+    pub(super) nodes: Arc<Vec<Node>>,
+    /// By `references::Kind`.
+    referents: [Layered<Referent>; references::Kind::ALL.len()],
+    layer: Layer,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,17 +52,30 @@ pub struct WrongShape {
 
 impl Manifests {
     /// The kinds that `add` takes in.
-    pub const KINDS: [&str; 6] = [
+    pub const KINDS: [&str; 14] = [
         "Namespace",
         "ServiceAccount",
         "Role",
         "RoleBinding",
         "ClusterRole",
         "ClusterRoleBinding",
+        "LimitRange",
+        "ResourceQuota",
+        "Node",
+        "Secret",
+        "ConfigMap",
+        "PersistentVolumeClaim",
+        "PriorityClass",
+        "RuntimeClass",
     ];
 
-    /// Takes in a Namespace, a ServiceAccount, a role or a binding, and ignores anything else.
-    /// `namespace` is for an object that names none.
+    /// What is added from now on replaces what has the same name.
+    pub fn end_state(&mut self) {
+        self.layer = Layer::Inputs;
+    }
+
+    /// Takes in an object of one of the [`Self::KINDS`], and ignores anything else. `namespace` is
+    /// for an object that names none.
     pub fn add(&mut self, object: &Value, namespace: &str) -> Result<(), WrongShape> {
         let kind = object["kind"].as_str().unwrap_or_default();
         let group = object["apiVersion"]
@@ -79,12 +108,44 @@ impl Manifests {
             ("rbac.authorization.k8s.io", "RoleBinding" | "ClusterRoleBinding") => {
                 self.roles.add_binding(scope, object)
             }
+            ("v1" | "scheduling.k8s.io" | "node.k8s.io", _) => {
+                self.add_surrounding(kind, namespace, name, object);
+                Ok(())
+            }
             _ => Ok(()),
         };
         added.map_err(|error| WrongShape {
             kind: kind.into(),
             problem: shape_error(&error),
         })
+    }
+
+    /// These kinds are read leniently, so that none of them can fail a run by its shape.
+    fn add_surrounding(&mut self, kind: &str, namespace: &str, name: &str, object: &Value) {
+        let layer = self.layer;
+        match kind {
+            "LimitRange" => self
+                .limit_ranges
+                .add(layer, namespace, name, LimitRange::of(object)),
+            "ResourceQuota" => self.quotas.add(layer, namespace, name, Quota::of(object)),
+            "Node" => Arc::make_mut(&mut self.nodes).push(Node::of(object)),
+            _ => {}
+        }
+        if let Some(kind) = references::Kind::ALL
+            .into_iter()
+            .find(|own| own.name() == kind)
+        {
+            let namespace = if kind.is_namespaced() {
+                namespace
+            } else {
+                CLUSTER
+            };
+            self.referents[kind as usize].add(layer, namespace, name, Referent::of(kind, object));
+        }
+    }
+
+    pub(super) fn referents(&self, kind: references::Kind) -> &Layered<Referent> {
+        &self.referents[kind as usize]
     }
 
     pub fn add_resource(&mut self, kind: Kind, namespace: &str, name: &str, spec: &Value) {

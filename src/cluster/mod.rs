@@ -3,10 +3,15 @@
 mod access;
 mod clients;
 mod error;
+mod inventory;
+mod layered;
 mod live;
 mod manifests;
+mod mirror;
 mod namespaces;
+mod objects;
 mod pool;
+mod store;
 
 #[cfg(test)]
 mod conformance;
@@ -27,7 +32,9 @@ pub use self::{
 };
 use crate::{
     engine::{
-        Config, Context, Fact, Facts, Resource, config::Enforcement, facts::Unknown,
+        Config, Context, Fact, Facts, Resource,
+        config::Enforcement,
+        facts::{Capacity, Unknown},
         permissions::Need,
     },
     flink::Kind,
@@ -45,8 +52,8 @@ const SECOND_CHANCE: Duration = Duration::from_millis(200);
 pub struct Cluster {
     pub manifests: Manifests,
     pub live: Option<Live>,
-    /// Whether the manifests are only some of the cluster's, so that a ServiceAccount that they
-    /// lack may exist.
+    /// Whether the manifests are only some of the cluster's, so that an object that they lack may
+    /// exist.
     pub is_partial: bool,
     /// The first ServiceAccount that was not judged for that reason.
     pub skipped: OnceLock<ServiceAccount>,
@@ -57,6 +64,8 @@ pub struct Surroundings {
     pub namespace: String,
     /// The resource that a session job runs on, or that a snapshot is taken of.
     pub target: Option<(Kind, String)>,
+    /// Whether there are pods to fit into the namespace.
+    pub has_pods: bool,
 }
 
 impl Surroundings {
@@ -64,6 +73,7 @@ impl Surroundings {
         Self {
             namespace: namespace.into(),
             target: None,
+            has_pods: false,
         }
     }
 
@@ -75,6 +85,7 @@ impl Surroundings {
         Self {
             namespace: resource.namespace.clone(),
             target,
+            has_pods: resource.kind.has_pods(),
         }
     }
 }
@@ -87,7 +98,7 @@ impl Cluster {
                 let found = within(deadline, live.namespaces.fetch(name)).await;
                 fact(found.map(|found| found.map(|namespace| live.server().judging(namespace))))
             }
-            (known, _) => known.map_or(Fact::Absent, Fact::Found),
+            (known, _) => known.into(),
         }
     }
 
@@ -101,15 +112,21 @@ impl Cluster {
             .map(|namespace| live.server().judging(namespace))
     }
 
-    /// All that a workload is built from.
+    /// All that a workload is built from, for a resource that may be deployed already.
     pub async fn context(
         &self,
         resource: &Resource,
         config: &Config,
         deadline: Instant,
     ) -> Context {
-        self.context_of(&Surroundings::of(resource), config, deadline)
-            .await
+        let mut context = self
+            .context_of(&Surroundings::of(resource), config, deadline)
+            .await;
+        if !context.capacity.quotas.is_empty() {
+            let (kind, name) = (resource.kind, resource.metadata.name());
+            context.deployed = self.spec(kind, &resource.namespace, name, deadline).await;
+        }
+        context
     }
 
     pub async fn context_of(
@@ -118,29 +135,40 @@ impl Cluster {
         config: &Config,
         deadline: Instant,
     ) -> Context {
-        let (namespace, target) = tokio::join!(
+        let capacity = async {
+            if about.has_pods {
+                self.capacity(&about.namespace, deadline).await
+            } else {
+                Capacity::default()
+            }
+        };
+        let (namespace, target, capacity) = tokio::join!(
             self.namespace(&about.namespace, deadline),
-            self.target(about, deadline)
+            self.target(about, deadline),
+            capacity
         );
-        self.context_from(namespace, target, config)
+        self.context_from(namespace, target, capacity, config)
     }
 
-    /// The context, if it is about nothing but a namespace that is at hand.
+    /// The context, if all of it is at hand.
     pub fn known_context(&self, about: &Surroundings, config: &Config) -> Option<Context> {
         if about.target.is_some() {
             return None;
         }
-        Some(self.context_from(
-            Fact::Found(self.known_namespace(&about.namespace)?),
-            Fact::default(),
-            config,
-        ))
+        let namespace = Fact::Found(self.known_namespace(&about.namespace)?);
+        let capacity = if about.has_pods {
+            self.known_capacity(&about.namespace)?
+        } else {
+            Capacity::default()
+        };
+        Some(self.context_from(namespace, Fact::default(), capacity, config))
     }
 
     fn context_from(
         &self,
         namespace: Fact<Namespace>,
         target: Fact<Value>,
+        capacity: Capacity,
         config: &Config,
     ) -> Context {
         let is_openshift = namespace
@@ -151,6 +179,8 @@ impl Cluster {
         Context {
             namespace,
             target,
+            capacity,
+            deployed: Fact::default(),
             owner_references,
         }
     }
@@ -169,23 +199,31 @@ impl Cluster {
         let Some((kind, ref name)) = about.target else {
             return Fact::default();
         };
-        if let Some(spec) = self.manifests.resource(kind, &about.namespace, name) {
+        let first = self.spec(kind, &about.namespace, name, deadline).await;
+        if first != Fact::Absent || Instant::now() + SECOND_CHANCE > deadline {
+            return first;
+        }
+        sleep(SECOND_CHANCE).await;
+        self.spec(kind, &about.namespace, name, deadline).await
+    }
+
+    async fn spec(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        deadline: Instant,
+    ) -> Fact<Value> {
+        if let Some(spec) = self.manifests.resource(kind, namespace, name) {
             return Fact::Found(spec.clone());
         }
-        let (Some(live), Some(namespace)) = (&self.live, Name::new(&about.namespace)) else {
+        let (Some(live), Some(namespace)) = (&self.live, Name::new(namespace)) else {
             return Fact::default();
         };
         let Some(name) = Name::new(name) else {
             return Fact::Absent;
         };
-        let look_twice = async {
-            if let Some(spec) = live.resource_spec(kind, &namespace, &name).await? {
-                return Ok(Some(spec));
-            }
-            sleep(SECOND_CHANCE).await;
-            live.resource_spec(kind, &namespace, &name).await
-        };
-        fact(within(deadline, look_twice).await)
+        fact(within(deadline, live.resource_spec(kind, &namespace, &name)).await)
     }
 
     /// The answers that take no call to the API server. The rest stay unknown.
@@ -269,8 +307,7 @@ impl Cluster {
 
 fn fact<T>(looked_up: Result<Option<T>, Error>) -> Fact<T> {
     match looked_up {
-        Ok(Some(found)) => Fact::Found(found),
-        Ok(None) => Fact::Absent,
+        Ok(found) => found.into(),
         Err(error) => Fact::Unknown(Unknown::Failed(error.to_string())),
     }
 }

@@ -1,5 +1,7 @@
 //! The engine's entry points: a Flink resource, a resource's status, and a pod.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 use serde_json::Value;
 
@@ -20,7 +22,7 @@ use super::{
 };
 use crate::{
     json::{Patch, patch},
-    kubernetes::Namespace,
+    kubernetes::{Namespace, references},
     path::FieldPath,
 };
 
@@ -119,6 +121,24 @@ impl<'a> Admission<'a> {
             .collect()
     }
 
+    /// The objects that the pods name, which have to be looked up too.
+    pub fn referents(&self) -> BTreeSet<(references::Kind, &str)> {
+        let workloads = self.workloads.iter().chain(&self.before);
+        workloads
+            .flat_map(|workload| {
+                workload
+                    .pods
+                    .iter()
+                    .flat_map(|pod| workload.references(pod))
+            })
+            .map(|reference| (reference.kind, reference.name))
+            .collect()
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.change.resource.namespace
+    }
+
     /// Judges the workloads, together with findings that were made `earlier`.
     pub fn evaluate(&self, facts: &Facts, caller: Caller, earlier: Vec<Finding>) -> Verdict {
         let outage = self
@@ -174,7 +194,7 @@ impl<'a> Admission<'a> {
 }
 
 fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
-    let mut findings = rules::check(workload);
+    let mut findings = rules::check(workload, facts);
     if workload.spec.releases.are_newer_than_known() {
         for finding in findings
             .iter_mut()

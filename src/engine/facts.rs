@@ -1,11 +1,19 @@
 //! What the engine is told about the cluster.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashMapExt};
 use serde_json::Value;
 
 use super::finding::{Basis, Finding, Rule, Severity};
 use crate::{
-    kubernetes::{Namespace, rbac::Question},
+    kubernetes::{
+        Namespace,
+        capacity::{Demand, LimitRange, Node, Quota},
+        rbac::Question,
+        references::Kind,
+        referent::Referent,
+    },
     path::FieldPath,
     text::one_line,
 };
@@ -43,6 +51,13 @@ impl<T> Default for Fact<T> {
     }
 }
 
+/// The outcome of a search that has seen everything.
+impl<T> From<Option<T>> for Fact<T> {
+    fn from(found: Option<T>) -> Self {
+        found.map_or(Self::Absent, Self::Found)
+    }
+}
+
 impl<T> Fact<T> {
     pub fn found(&self) -> Option<&T> {
         if let Self::Found(value) = self {
@@ -73,6 +88,35 @@ pub struct Context {
     pub target: Fact<Value>,
     /// Whether OwnerReferencesPermissionEnforcement is on.
     pub owner_references: bool,
+    pub capacity: Capacity,
+    /// For a manifest, the spec that the cluster holds under its name. It is looked up only where
+    /// there is a quota, of which that job may use a part.
+    pub deployed: Fact<Value>,
+}
+
+/// What bounds the pods of a namespace. A kind that is not known has no objects here.
+#[derive(Default)]
+pub struct Capacity {
+    pub limit_ranges: Vec<LimitRange>,
+    /// If not, one that is unknown may give containers their requests and limits.
+    pub has_every_limit_range: bool,
+    pub quotas: Vec<Quota>,
+    pub default_priority_class: Fact<String>,
+    pub nodes: Arc<Vec<Node>>,
+    /// Whether there are bounds that come from a watch, which trails the API server.
+    pub may_be_stale: bool,
+}
+
+impl Capacity {
+    /// What a pod asks for, once the API server has given it the namespace's defaults.
+    pub fn demand<'a>(&'a self, pod: &'a Value) -> Demand<'a> {
+        let demand = Demand::of(pod, &self.limit_ranges);
+        match &self.default_priority_class {
+            Fact::Found(class) => demand.with_default_class(Some(class)),
+            Fact::Absent => demand.with_default_class(None),
+            Fact::Unknown(_) => demand,
+        }
+    }
 }
 
 impl Context {
@@ -86,28 +130,50 @@ impl Context {
     }
 }
 
-/// The answers about ServiceAccounts. What was never asked is unknown.
+/// The answers to a workload's questions. What was never asked is unknown.
 #[derive(Default)]
-pub struct Facts(HashMap<Question, Fact>);
+pub struct Facts {
+    access: HashMap<Question, Fact>,
+    pub referents: Referents,
+}
 
 impl Facts {
     pub fn with_room_for(questions: usize) -> Self {
-        Self(HashMap::with_capacity(questions))
+        Self {
+            access: HashMap::with_capacity(questions),
+            referents: Referents::default(),
+        }
     }
 
     pub fn get(&self, question: &Question) -> &Fact {
-        self.0
+        self.access
             .get(question)
             .unwrap_or(&Fact::Unknown(Unknown::NotAsked))
     }
 
     pub fn set(&mut self, question: &Question, answer: Fact) {
-        self.0.insert(question.clone(), answer);
+        self.access.insert(question.clone(), answer);
     }
 
     /// Why a question went unanswered, if one did. Of several reasons, it is always the same one.
     pub fn failure(&self) -> Option<&str> {
-        self.0.values().filter_map(Fact::failure).min()
+        self.access.values().filter_map(Fact::failure).min()
+    }
+}
+
+/// The objects that the pods refer to.
+#[derive(Default)]
+pub struct Referents(HashMap<(Kind, String), Fact<Referent>>);
+
+impl Referents {
+    pub fn get(&self, kind: Kind, name: &str) -> &Fact<Referent> {
+        self.0
+            .get(&(kind, name.into()))
+            .unwrap_or(&Fact::Unknown(Unknown::NotAsked))
+    }
+
+    pub fn set(&mut self, kind: Kind, name: &str, answer: Fact<Referent>) {
+        self.0.insert((kind, name.into()), answer);
     }
 }
 

@@ -6,11 +6,11 @@
 
 use std::sync::OnceLock;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     carry::{self, Carried},
-    change::{Carrying, Change},
+    change::{Carrying, Change, Intent},
     facts::Context,
     finding::{Doubt, Finding},
     inject::{self, Injection, Injector, request::annotation_path},
@@ -19,9 +19,16 @@ use super::{
     permissions::{self, Need},
 };
 use crate::{
-    flink::{EffectiveSpec, HighAvailability, Kind, Releases, Role, pod::Pod},
+    flink::{
+        EffectiveSpec, HighAvailability, Kind, Releases, Role,
+        pod::{self, Pod},
+    },
     json::Lenient,
-    path::FieldPath,
+    kubernetes::{
+        references::{self, Reference},
+        validation::{self, Violation},
+    },
+    path::{FieldPath, Step},
 };
 
 pub struct Workload<'a> {
@@ -47,6 +54,7 @@ pub struct InjectedPod {
     carried: Vec<&'static str>,
     /// Whether a container cannot write to its image's directories.
     is_confined: bool,
+    violations: OnceLock<Vec<Violation>>,
 }
 
 /// What injection made of a pod.
@@ -139,6 +147,7 @@ impl<'a> Workload<'a> {
             findings,
             carried,
             is_confined,
+            violations: OnceLock::new(),
         }
     }
 
@@ -184,12 +193,43 @@ impl<'a> Workload<'a> {
 
     /// Where the user's manifest has a field of a pod.
     pub fn origin(&self, pod: &InjectedPod, path: &FieldPath) -> FieldPath {
-        let is_carried = pod.carried.iter().any(|key| *path == annotation_path(key));
-        if is_carried {
+        let plugins = annotation_path(keys::PLUGINS);
+        if pod.carried.iter().any(|key| *path == annotation_path(key)) {
             path.clone()
-        } else {
+        } else if !pod.is_injected(path) {
             pod.pod.origin(&self.spec, path)
+        } else if plugins.get(&pod.pod.object).is_some() {
+            self.origin(pod, &plugins)
+        } else {
+            self.spec.root()
         }
+    }
+
+    /// The objects that a pod needs, less those that Flink creates with it.
+    pub fn references<'p>(&self, pod: &'p InjectedPod) -> impl Iterator<Item = Reference<'p>> {
+        let all = references::of(&pod.pod.object).into_iter();
+        all.filter(|reference| !pod::is_made_by_flink(reference.name, self.spec.name))
+    }
+
+    /// The spec that runs under this resource's name now, if one does, with its two pods.
+    pub fn deployed(&self) -> Option<(EffectiveSpec<'a>, [Pod; 2])> {
+        let stored = match self.change.intent {
+            Intent::Create => self.context.deployed.found(),
+            Intent::Update { stored } => Some(&stored.spec),
+            Intent::Observe => Some(self.change.spec()),
+        };
+        let spec = EffectiveSpec::new(
+            self.change.resource.identity(),
+            self.change.last_reconciled.as_ref().or(stored)?,
+            None,
+            self.operator.defaults,
+            self.operator.releases(),
+        );
+        if spec.is_suspended() {
+            return None;
+        }
+        let pods = Role::BOTH.map(|role| Pod::build(&spec, role));
+        Some((spec, pods))
     }
 
     pub fn pod(&self, role: Role) -> Option<&Pod> {
@@ -252,10 +292,26 @@ impl<'a> Workload<'a> {
 }
 
 impl InjectedPod {
-    /// The containers that come from the templates or from Flink, each with its path.
-    pub fn own_containers(&self) -> impl Iterator<Item = (FieldPath, &Value)> {
-        self.pod
-            .containers()
-            .filter(|(_, container)| !inject::is_ours(container.name()))
+    /// Whether a path leads into a container, a volume or a mount that injection added.
+    pub fn is_injected(&self, path: &FieldPath) -> bool {
+        let mut value = &self.pod.object;
+        path.steps().iter().any(|step| {
+            value = match step {
+                Step::Key(key) => &value[&**key],
+                Step::Index(index) => &value[*index],
+            };
+            matches!(step, Step::Index(_)) && inject::is_ours(value.name())
+        })
+    }
+
+    /// What the API server's validation refuses in it, or in the Deployment that it belongs to.
+    pub fn violations(&self, spec: &EffectiveSpec) -> &[Violation] {
+        self.violations.get_or_init(|| {
+            let mut found = validation::violations(&self.pod.object);
+            if self.pod.role == Role::JobManager || !spec.is_native() {
+                found.extend(validation::deployment_violations(&self.pod.object));
+            }
+            found
+        })
     }
 }

@@ -108,6 +108,12 @@ impl<'a> EffectiveSpec<'a> {
         self.root().field(field.as_str())
     }
 
+    /// The path of the first of these fields that the manifest has, or else of the spec.
+    pub fn path_of_first(&self, fields: impl IntoIterator<Item = Field>) -> FieldPath {
+        let first = fields.into_iter().find(|field| self.has(*field));
+        first.map_or_else(|| self.root(), |field| self.path(field))
+    }
+
     /// Where the manifest sets an option. For one that comes from elsewhere, that is the spec as a
     /// whole.
     pub fn option_path(&self, key: &str) -> FieldPath {

@@ -1,9 +1,14 @@
-//! Pure models of Kubernetes. Pod Security and the RBAC authorizer are each tested against a real
-//! API server.
+//! Pure models of Kubernetes. Pod Security, the RBAC authorizer, a pod's validation, LimitRanges
+//! and quotas are each tested against a real API server.
 
+pub mod capacity;
 mod name;
 mod namespace;
 pub mod pod_security;
+pub mod quantity;
 pub mod rbac;
+pub mod references;
+pub mod referent;
+pub mod validation;
 
 pub use self::{name::Name, namespace::Namespace};

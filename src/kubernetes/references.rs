@@ -19,6 +19,30 @@ pub enum Kind {
     RuntimeClass,
 }
 
+impl Kind {
+    pub const ALL: [Self; 5] = [
+        Self::Secret,
+        Self::ConfigMap,
+        Self::PersistentVolumeClaim,
+        Self::PriorityClass,
+        Self::RuntimeClass,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Secret => "Secret",
+            Self::ConfigMap => "ConfigMap",
+            Self::PersistentVolumeClaim => "PersistentVolumeClaim",
+            Self::PriorityClass => "PriorityClass",
+            Self::RuntimeClass => "RuntimeClass",
+        }
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        !matches!(self, Self::PriorityClass | Self::RuntimeClass)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference<'a> {
     pub kind: Kind,

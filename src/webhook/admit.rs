@@ -51,8 +51,8 @@ pub enum Lookup {
     Access(Vec<Need>),
 }
 
-/// What has been looked up for one review. Each part is looked up once, so the third attempt is the
-/// last.
+/// What has been looked up for one review. Each part is looked up at most once, so the third
+/// attempt is the last.
 #[derive(Default)]
 pub struct Known {
     context: Option<Context>,
@@ -131,13 +131,24 @@ impl Webhook<'_> {
         known.as_ref().ok_or(Stop::Needs(Lookup::Context(about)))
     }
 
-    fn access<'k>(self, needs: &[&Need], known: &'k mut Option<Facts>) -> Result<&'k Facts, Stop> {
+    fn facts<'k>(
+        self,
+        admission: &Admission,
+        known: &'k mut Option<Facts>,
+    ) -> Result<&'k Facts, Stop> {
+        let needs = admission.needs();
         if known.is_none() {
-            *known = self.cluster.settled_access(needs);
+            *known = self.cluster.settled_access(&needs);
         }
-        known
-            .as_ref()
-            .ok_or_else(|| Stop::Needs(Lookup::Access(needs.iter().copied().cloned().collect())))
+        let Some(facts) = known else {
+            return Err(Stop::Needs(Lookup::Access(
+                needs.into_iter().cloned().collect(),
+            )));
+        };
+        facts.referents = self
+            .cluster
+            .known_referents(admission.namespace(), &admission.referents());
+        Ok(facts)
     }
 
     fn pod(self, review: &Review, known: &mut Known) -> Result<Outcome, Stop> {
@@ -193,21 +204,22 @@ impl Webhook<'_> {
 
     fn mutate(self, change: &Change, caller: Caller, known: &mut Known) -> Result<Outcome, Stop> {
         // If the namespace cannot be read, `/validate` says so.
-        let context = self.context(
-            Surroundings::namespace(&change.resource.namespace),
-            &mut known.context,
-        )?;
+        let about = Surroundings {
+            target: None,
+            ..Surroundings::of(change.resource)
+        };
+        let context = self.context(about, &mut known.context)?;
         let admission = Admission::prepare(change, context, self.config);
         let findings = admission.patch_findings();
         let mut verdict = admission.verdict(&findings, caller);
         // A denial here ends the request, so it holds all else that can be found without an access
         // review.
         if verdict.denies() {
-            verdict = admission.evaluate(
-                &self.cluster.known_access(&admission.needs()),
-                caller,
-                findings,
-            );
+            let mut facts = self.cluster.known_access(&admission.needs());
+            facts.referents = self
+                .cluster
+                .known_referents(admission.namespace(), &admission.referents());
+            verdict = admission.evaluate(&facts, caller, findings);
         }
         Ok(Outcome {
             patch: admission.patch(),
@@ -222,9 +234,16 @@ impl Webhook<'_> {
         }
         let context = self.context(Surroundings::of(change.resource), &mut known.context)?;
         let admission = Admission::prepare(change, context, self.config);
-        let facts = self.access(&admission.needs(), &mut known.access)?;
+        let facts = self.facts(&admission, &mut known.access)?;
+        let verdict = admission.evaluate(facts, caller, Vec::new());
+        // The same apply may have raised a quota a moment ago, so no denial rests on the watch.
+        if context.capacity.may_be_stale && verdict.may_be_too_early() {
+            return Err(Stop::Needs(Lookup::Context(Surroundings::of(
+                change.resource,
+            ))));
+        }
         Ok(Outcome {
-            verdict: admission.evaluate(facts, caller, Vec::new()),
+            verdict,
             ..Outcome::default()
         })
     }

@@ -6,12 +6,12 @@ rest-tls-that-the-operator-cannot-read: {want: finding, rule: operator/truststor
     kubernetes.jobmanager.entrypoint.args: "-Dsecurity.ssl.rest.keystore-password=$PASS -Dsecurity.ssl.rest.key-password=$PASS -Dsecurity.ssl.rest.truststore-password=$PASS"},
   pod: {volumes: [{name: certs, secret: {secretName: certs}}]}, main: {volumeMounts: [{name: certs, mountPath: /certs}]},
   cluster: [{apiVersion: v1, kind: Secret, metadata: {name: certs}, stringData: {keystore.jks: x, truststore.jks: x, pass: x}}]}
-keytab-only-in-the-pods: {want: finding, rule: operator/keytab,
+keytab-only-in-the-pods: {want: finding, rule: operator/keytab, sign: 'keytab',
   options: {security.kerberos.login.keytab: /keytabs/orders.keytab, security.kerberos.login.principal: orders@EXAMPLE.ORG},
   pod: {volumes: [{name: keytab, secret: {secretName: keytab}}]}, main: {volumeMounts: [{name: keytab, mountPath: /keytabs}]},
   cluster: [{apiVersion: v1, kind: Secret, metadata: {name: keytab}, stringData: {orders.keytab: x}}]}
-entry-class-and-no-jar: {want: deny, rule: job/no-jar, spec: {job: {jarURI: null, entryClass: org.example.Orders}}}
-log-file-of-another-name: {want: deny, rule: config/log-files, spec: {logConfiguration: {log4j-extra.properties: "rootLogger.level = WARN\n"}}}
+entry-class-and-no-jar: {want: deny, rule: job/no-jar, sign: '(?i)jar', spec: {job: {jarURI: null, entryClass: org.example.Orders}}}
+log-file-of-another-name: {want: deny, rule: config/log-files, sign: 'log4j-extra', spec: {logConfiguration: {log4j-extra.properties: "rootLogger.level = WARN\n"}}}
 log-file-with-one-logger: {want: warn, rule: config/log-appender,
   spec: {logConfiguration: {log4j-console.properties: "logger.orders.name = org.example\nlogger.orders.level = DEBUG\n"}}}
 standalone-taskmanager-env-on-1-7: {want: warn, rule: standalone/taskmanager-env, operator: {version: 1.7.0}, flink: "1.17", spec: {mode: standalone, job: {jarURI: "local:///opt/flink/examples/job.jar"}}, options: {containerized.taskmanager.env.TZ: UTC}}

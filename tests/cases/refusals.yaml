@@ -9,7 +9,7 @@ host-network-that-flink-overwrites: {want: admit, level: baseline, pod: {hostNet
 main-container-merged-twice: {want: admit, level: baseline, note: "The lists merge by position into two main containers, and Flink keeps the last.",
   pod: {containers: [{name: side, image: "flink:1.20", securityContext: {privileged: true}}, {name: flink-main-container}]},
   spec: {jobManager: {podTemplate: {spec: {containers: [{name: flink-main-container}]}}}, taskManager: {podTemplate: {spec: {containers: [{name: flink-main-container}]}}}}}
-standalone-taskmanagers-keep-host-network: {want: deny, rule: pod/security, level: baseline, pod: {hostNetwork: true},
+standalone-taskmanagers-keep-host-network: {want: deny, rule: pod/security, sign: 'violates PodSecurity', level: baseline, pod: {hostNetwork: true},
   spec: {mode: standalone, job: {jarURI: "local:///opt/flink/examples/job.jar", entryClass: Idle}}}
 amazons-operator: {want: admit, operator: {version: null},
   spec: {image: null, serviceAccount: null, emrReleaseLabel: emr-7.2.0-flink-latest, executionRoleArn: "arn:aws:iam::111122223333:role/job", jobManager: {replicas: 2, highAvailabilityEnabled: true, storageDir: "s3://b/ha"}}}

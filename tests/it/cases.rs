@@ -13,7 +13,7 @@ fn every_case_gets_its_verdict_from_its_rule() {
         return;
     };
     let mut wrong = Vec::new();
-    for file in ["options", "field", "refusals"] {
+    for file in ["options", "field", "refusals", "pods"] {
         let cases = load(file);
         assert!(cases.as_object().unwrap().len() > 5);
         for (name, case) in cases.as_object().unwrap() {

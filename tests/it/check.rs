@@ -2,6 +2,7 @@
 
 mod input;
 mod output;
+mod surroundings;
 mod upgrade;
 
 use serde_json::Value;

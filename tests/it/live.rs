@@ -5,6 +5,7 @@
 
 mod asking;
 mod audit;
+mod capacity;
 mod gitops;
 mod nulls;
 mod outage;
@@ -109,4 +110,16 @@ fn checking_a_live_cluster() {
     audit::files_are_judged_against_the_cluster(&stage);
     audit::an_upgrade_is_judged_on_what_is_stored(&stage);
     audit::every_page_is_read(&stage);
+}
+
+#[test]
+fn quotas_and_the_objects_that_pods_name() {
+    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
+        return;
+    };
+    stage.install_chart("1.6.0");
+    capacity::the_server_follows_quotas_and_classes(&stage);
+    capacity::a_server_with_the_first_releases_rights_skips_them(&stage);
+    capacity::check_reads_what_its_user_may(&stage);
+    capacity::a_running_job_gets_back_its_part_of_the_quota(&stage);
 }

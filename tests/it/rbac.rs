@@ -2,6 +2,7 @@
 
 mod charts;
 mod configuration;
+mod grants;
 mod least;
 mod manifests;
 pub mod objects;

@@ -22,6 +22,17 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkdeployments, flinksessionjobs]
     verbs: [get]
+  {{- if dig "quotasAndClasses" true (.Values.rbac | default dict) }}
+  - apiGroups: [""]
+    resources: [limitranges, resourcequotas]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  {{- end }}
   {{- if $selfManaged }}
   # To keep caBundle right.
   - apiGroups: [admissionregistration.k8s.io]

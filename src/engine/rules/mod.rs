@@ -1,4 +1,5 @@
-//! The rules on a resource's spec and pods: one file each, at the path of its id.
+//! The rules on a resource's spec and pods: one file each, at the path of its id. The API
+//! server's validation of a pod has several ids, and the one file `pod/valid.rs`.
 //!
 //! A rule denies only what is known to fail. Where it rests on something unknown, such as the
 //! operator's release or its defaults, its finding carries a doubt and becomes a warning.
@@ -53,6 +54,9 @@ mod job {
     pub mod plain_http;
     pub mod remote_jar;
 }
+mod limit_range {
+    pub mod bounds;
+}
 mod memory {
     pub mod fit;
     mod process;
@@ -61,6 +65,9 @@ mod memory {
 }
 mod mode {
     pub mod reactive;
+}
+mod node {
+    pub mod fit;
 }
 mod operator {
     pub mod config_yaml;
@@ -74,11 +81,26 @@ mod plugins {
     pub mod unknown;
 }
 mod pod {
-    pub mod image;
+    pub mod fs_group;
+    pub mod hidden_directory;
     pub mod merge;
+    pub mod overwritten;
+    pub mod rest_probe;
     pub mod security;
-    pub mod volume_mount;
+    pub mod valid;
     pub mod writable_path;
+}
+mod quota {
+    pub mod container;
+    pub mod job;
+    pub mod minimum;
+    pub mod remaining;
+    mod usage;
+}
+mod reference {
+    pub mod access_mode;
+    pub mod key;
+    pub mod missing;
 }
 mod session_job {
     pub mod file_system;
@@ -128,7 +150,8 @@ use serde::Deserialize;
 
 use self::report::Report;
 use super::{
-    carry, facts,
+    carry,
+    facts::{self, Facts},
     finding::{Basis, Finding, Rule, Severity},
     inject::{self, request},
     nulls, permissions, resource,
@@ -139,11 +162,14 @@ use crate::{
     text::{Quoted, nearest},
 };
 
-struct Check {
+struct Check<Run = fn(&Workload, &mut Report)> {
     rule: Rule,
     kinds: &'static [Kind],
-    run: fn(&Workload, &mut Report),
+    run: Run,
 }
+
+/// A check that also reads the cluster's answers about the objects that the pods name.
+type AskingCheck = Check<fn(&Workload, &Facts, &mut Report)>;
 
 /// The kinds that start a Flink cluster, and those that may run a job.
 const CLUSTERS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen];
@@ -224,10 +250,24 @@ static CHECKS: &[&Check] = &[
     &snapshot::form::CHECK,
     &snapshot::target::CHECK,
     &pod::merge::CHECK,
-    &pod::image::CHECK,
-    &pod::volume_mount::CHECK,
     &pod::security::CHECK,
     &pod::writable_path::CHECK,
+    &pod::overwritten::CHECK,
+    &pod::hidden_directory::CHECK,
+    &pod::rest_probe::CHECK,
+    &pod::fs_group::CHECK,
+    &limit_range::bounds::CHECK,
+    &quota::container::CHECK,
+    &quota::minimum::CHECK,
+    &quota::job::CHECK,
+    &quota::remaining::CHECK,
+    &node::fit::CHECK,
+];
+
+static ASKING_CHECKS: &[&AskingCheck] = &[
+    &reference::missing::CHECK,
+    &reference::key::CHECK,
+    &reference::access_mode::CHECK,
 ];
 
 /// The rules that belong to another step than these checks.
@@ -255,22 +295,44 @@ static OTHERS: &[&Rule] = &[
 pub fn all() -> impl Iterator<Item = &'static Rule> {
     permissions::RULES
         .into_iter()
-        .chain(CHECKS.iter().map(|check| &check.rule))
+        .chain(checks().map(|check| &check.rule))
+        .chain(ASKING_CHECKS.iter().map(|check| &check.rule))
         .chain(OTHERS.iter().copied())
 }
 
-pub fn check(workload: &Workload) -> Vec<Finding> {
+fn checks() -> impl Iterator<Item = &'static Check> {
+    CHECKS.iter().copied().chain(pod::valid::CHECKS)
+}
+
+pub fn check(workload: &Workload, facts: &Facts) -> Vec<Finding> {
     let mut findings = annotations::check(workload);
-    for check in CHECKS
-        .iter()
-        .filter(|check| check.kinds.contains(&workload.spec.kind))
-    {
-        let mut report = Report::new(&check.rule);
-        (check.run)(workload, &mut report);
-        findings.append(&mut report.finish());
+    let kind = workload.spec.kind;
+    for check in checks() {
+        check.apply(kind, &mut findings, |run, report| run(workload, report));
+    }
+    for check in ASKING_CHECKS {
+        check.apply(kind, &mut findings, |run, report| {
+            run(workload, facts, report)
+        });
     }
     config::value::defer_to_others(&mut findings);
+    pod::valid::defer_to_others(&mut findings);
     findings
+}
+
+impl<Run> Check<Run> {
+    fn apply(
+        &'static self,
+        kind: Kind,
+        findings: &mut Vec<Finding>,
+        call: impl FnOnce(&Run, &mut Report),
+    ) {
+        if self.kinds.contains(&kind) {
+            let mut report = Report::new(&self.rule);
+            call(&self.run, &mut report);
+            findings.append(&mut report.finish());
+        }
+    }
 }
 
 /// The id of a rule that exists.

@@ -12,6 +12,7 @@ use crate::{
         workload::{InjectedPod, Workload},
     },
     json::Lenient,
+    kubernetes::capacity::Violation,
     path::FieldPath,
 };
 
@@ -20,7 +21,7 @@ const MAX_TRACED: usize = 200;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Fault {
-    /// From the pod's root.
+    /// From the pod's root, unless it is for [`report_placed`].
     pub path: FieldPath,
     /// A lower-case clause.
     pub clause: String,
@@ -28,8 +29,27 @@ pub struct Fault {
     pub doubt: Option<Doubt>,
 }
 
-/// Reports the faults of both pods. One that they share is reported once.
+/// Reports the faults of both pods, where the user wrote them. One that they share is reported once.
 pub fn report(
+    workload: &Workload,
+    report: &mut Report,
+    faults_of: impl Fn(&InjectedPod) -> Vec<Fault>,
+) {
+    report_placed(workload, report, |pod| {
+        let mut faults = faults_of(pod);
+        for (index, fault) in faults.iter_mut().enumerate() {
+            fault.path = if index < MAX_TRACED {
+                workload.origin(pod, &fault.path)
+            } else {
+                workload.spec.root()
+            };
+        }
+        faults
+    });
+}
+
+/// The same for faults whose paths are those of the user's manifest already.
+pub fn report_placed(
     workload: &Workload,
     report: &mut Report,
     faults_of: impl Fn(&InjectedPod) -> Vec<Fault>,
@@ -37,8 +57,11 @@ pub fn report(
     let [job_manager, task_manager] = workload.pods.as_slice() else {
         return;
     };
-    let job_manager = traced(workload, job_manager, faults_of(job_manager), report);
-    let task_manager = traced(workload, task_manager, faults_of(task_manager), report);
+    let job_manager = bounded(workload, job_manager, faults_of(job_manager), report);
+    let task_manager = bounded(workload, task_manager, faults_of(task_manager), report);
+    if job_manager.is_empty() && task_manager.is_empty() {
+        return;
+    }
     let shared = &job_manager.iter().collect::<HashSet<_>>() & &task_manager.iter().collect();
     let mut add = |pods: &str, fault: &Fault| {
         let finding = report.at(
@@ -65,7 +88,7 @@ pub fn report(
     }
 }
 
-fn traced(
+fn bounded(
     workload: &Workload,
     pod: &InjectedPod,
     mut faults: Vec<Fault>,
@@ -80,14 +103,46 @@ fn traced(
         report.leave_out(fault.doubt.is_none());
     }
     faults.shrink_to_fit();
-    for (index, fault) in faults.iter_mut().enumerate() {
-        fault.path = if index < MAX_TRACED {
-            workload.origin(pod, &fault.path)
-        } else {
-            workload.spec.root()
-        };
-    }
     faults
+}
+
+/// The faults for which a LimitRange or a quota refuses a pod.
+pub fn refusals(
+    workload: &Workload,
+    pod: &InjectedPod,
+    mut violations: Vec<Violation>,
+) -> Vec<Fault> {
+    // Our init containers have the resources of Flink's, so mending that one mends them too.
+    if !violations
+        .iter()
+        .all(|violation| pod.is_injected(&violation.path))
+    {
+        violations.retain(|violation| !pod.is_injected(&violation.path));
+    }
+    let fault = |violation: Violation| {
+        let is_written = violation
+            .path
+            .get(&pod.pod.object)
+            .is_some_and(|field| !field.is_object());
+        let doubt = if !violation.is_certain {
+            Some(Doubt::Particular(
+                "it depends on the API server's release, or on which default it applies",
+            ))
+        } else if !is_written && !workload.context.capacity.has_every_limit_range {
+            Some(Doubt::Particular(
+                "a LimitRange that is not known may give a default",
+            ))
+        } else {
+            None
+        };
+        Fault {
+            path: violation.path,
+            clause: format!("{}, so the API server would refuse it", violation.message),
+            fix: Some(violation.fix),
+            doubt,
+        }
+    };
+    violations.into_iter().map(fault).collect()
 }
 
 /// The doubt about something that a pod lacks, if it calls on another injector, such as Vault's or

@@ -1,7 +1,8 @@
-//! The engine, in process. [`rules`] has a case for each rule, and [`policy`] one for each reason
+//! The engine, in process. [`rules`] has a case for each rule, [`pods`] those for the pods' rules, and [`policy`] one for each reason
 //! to only warn.
 
 mod options;
+mod pods;
 mod policy;
 mod rules;
 
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     Admission, Change, Config, Context, Fact, Facts, Intent, Resource,
-    facts::Unknown,
+    facts::{Capacity, Unknown},
     keys::Keys,
     permissions::Need,
     policy::{Caller, Occasion, Verdict},
@@ -18,7 +19,12 @@ use super::{
 use crate::{
     flink::Kind,
     json::Lenient,
-    kubernetes::{Namespace, pod_security::Policy},
+    kubernetes::{
+        Namespace,
+        capacity::{LimitRange, Node, Quota},
+        pod_security::Policy,
+        referent::Referent,
+    },
     yaml,
 };
 
@@ -43,6 +49,7 @@ const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 /// |---|---|
 /// | `spec`, `metadata`, `status` | Merged into the resource. A null removes. |
 /// | `options`, `annotations`, `pod` | The same for `flinkConfiguration`, the annotations and the common pod spec. |
+/// | `main` | The fields of Flink's container in that pod spec. |
 /// | `kind` | Another kind, whose spec is then only what `spec` gives. |
 /// | `verbatim` | Fields of the spec by their dotted paths, set as they are, nulls included. |
 /// | `stored` | Makes it an update of the resource that this case gives, which the operator has acted on. |
@@ -50,6 +57,7 @@ const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 /// | `level` | The namespace's Pod Security level. |
 /// | `target` | The spec of a session job's cluster or a snapshot's job, or `absent`. |
 /// | `lacks` | What is not granted, as `[NAME RESOURCE]`. With no resource, that ServiceAccount does not exist. |
+/// | `cluster` | All the objects around the pods, as a map from `KIND NAME` to the rest of the manifest. Without it, they are unknown. |
 /// | `outage`, `ownerReferences` | The API server fails, or enforces owner references. |
 /// | `caller` | Any of `operator`, `serviceAccount` and `dryRun`. |
 fn judge(case: &str) -> Verdict {
@@ -147,6 +155,11 @@ fn object(case: &Value) -> Value {
             merge(object.make(place), patch);
         }
     }
+    if let Some(fields) = case.get("main") {
+        let mut main = json!({"name": "flink-main-container"});
+        merge(&mut main, fields);
+        object.make("spec.podTemplate.spec.containers").append(main);
+    }
     for (fields, value) in case["verbatim"].entries() {
         *object.make("spec").make(fields) = value.clone();
     }
@@ -179,7 +192,24 @@ fn context(case: &Value) -> Context {
         namespace,
         target,
         owner_references: case["ownerReferences"] == true,
+        capacity: Capacity {
+            limit_ranges: objects(case, "LimitRange", LimitRange::of),
+            has_every_limit_range: case["cluster"].is_object(),
+            quotas: objects(case, "ResourceQuota", Quota::of),
+            nodes: objects(case, "Node", Node::of).into(),
+            ..Capacity::default()
+        },
+        deployed: Fact::default(),
     }
+}
+
+fn objects<T>(case: &Value, kind: &str, read: fn(&Value) -> T) -> Vec<T> {
+    let of_kind = case["cluster"].entries().filter_map(|(key, object)| {
+        let mut object = object.clone();
+        *object.make("metadata.name") = key.strip_prefix(kind)?.strip_prefix(' ')?.into();
+        Some(read(&object))
+    });
+    of_kind.collect()
 }
 
 fn facts(case: &Value, admission: &Admission) -> Facts {
@@ -198,6 +228,16 @@ fn facts(case: &Value, admission: &Admission) -> Facts {
             Fact::Found(())
         };
         facts.set(question, answer);
+    }
+    if let Some(cluster) = case.get("cluster") {
+        for (kind, name) in admission.referents() {
+            let object = cluster.get(format!("{} {name}", kind.name()));
+            facts.referents.set(
+                kind,
+                name,
+                object.map(|object| Referent::of(kind, object)).into(),
+            );
+        }
     }
     facts
 }

@@ -53,8 +53,6 @@ fn check(cases: &[Case]) {
 }
 
 const SESSION: &str = "spec: {job: null}";
-const VOLUME: &str = "pod: {volumes: [{name: a, persistentVolumeClaim: {claimName: a}}], \
-                      containers: [{name: flink-main-container, volumeMounts: [{name: a, mountPath: /}]}]}";
 
 #[test]
 #[rustfmt::skip]
@@ -122,7 +120,7 @@ fn names_ranges_and_directories_are_values_too() {
         ("-", "kubernetes.taskmanager.memory.limit-factor: 0.5", "", &["deny config/range kubernetes.taskmanager.memory.limit-factor | below 1"]),
         ("-", "state.savepoints.dir: /a, execution.checkpointing.interval: 1m", "", &["deny state/directory state.savepoints.dir | no scheme"]),
         ("-", "state.checkpoints.dir: /a", SESSION, &["warn state/directory state.checkpoints.dir | only a job"]),
-        ("-", "state.checkpoints.dir: 'hdfs://a/', execution.checkpointing.interval: 1m", VOLUME, &["deny state/directory state.checkpoints.dir | root"]),
+        ("-", "state.checkpoints.dir: 'hdfs://a/', execution.checkpointing.interval: 1m", "", &["deny state/directory state.checkpoints.dir | root"]),
     ]);
 }
 

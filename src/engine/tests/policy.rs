@@ -164,7 +164,7 @@ fn a_vendors_operator_fills_in_three_things_and_no_more() {
 
 #[test]
 fn pods_are_judged_as_flink_builds_them() {
-    assert_nothing("level: baseline, pod: {hostNetwork: true}");
+    assert!(!judge("level: baseline, pod: {hostNetwork: true}").would_deny());
     assert_finds(
         "level: baseline, pod: {hostNetwork: true}, spec: {mode: standalone}",
         "deny pod/security spec.podTemplate.spec.hostNetwork | In the TaskManager pod,",

@@ -242,6 +242,7 @@ fn cases() -> Vec<(String, &'static str)> {
     let containers = format!("pod: {{containers: [{}]}}", "{name: a}, ".repeat(2001));
     let written = CASES
         .iter()
+        .chain(super::pods::CASES)
         .map(|(case, expected)| ((*case).to_owned(), *expected));
     written
         .chain([(

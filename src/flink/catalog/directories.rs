@@ -19,11 +19,16 @@ const OTHER_ENDINGS: [&str; 7] = [
 
 pub static WRITTEN_DIRECTORIES: LazyLock<Vec<&Entry>> = LazyLock::new(|| {
     let is_written = |key: &str| {
-        ["dir", "dirs", "directory"].iter().any(|ending| key.ends_with(ending))
+        ["dir", "dirs", "directory"]
+            .iter()
+            .any(|ending| key.ends_with(ending))
             && !OTHER_FAMILIES.iter().any(|family| key.starts_with(family))
             && !OTHER_ENDINGS.iter().any(|ending| key.ends_with(ending))
     };
-    let texts = FLINK.entries.iter().filter(|entry| entry.kind == Type::Text);
+    let texts = FLINK
+        .entries
+        .iter()
+        .filter(|entry| entry.kind == Type::Text);
     texts.filter(|entry| is_written(entry.key)).collect()
 });
 

@@ -49,6 +49,7 @@ pub const NATIVE: &str = "flink-native-kubernetes";
 pub const STANDALONE: &str = "flink-standalone-kubernetes";
 pub const HOST_NETWORK: &str = "kubernetes.hostnetwork.enabled";
 pub const CONFIG_VOLUME: &str = "flink-config-volume";
+pub const HADOOP_VOLUME: &str = "hadoop-config-volume";
 pub const USER_LIB_VOLUME: &str = "user-lib-dir";
 
 /// A role's pod. If the operator's release is not known, it is that of the newest that it may be.
@@ -91,6 +92,12 @@ impl Pod {
             .unwrap_or(&Value::Null)
     }
 
+    /// Flink puts its own container last.
+    pub fn main_path(&self) -> FieldPath {
+        let containers = self.object["spec"]["containers"].items();
+        FieldPath::of("spec.containers").index(containers.len().saturating_sub(1))
+    }
+
     /// Every container and init container, with its path.
     pub fn containers(&self) -> impl Iterator<Item = (FieldPath, &Value)> {
         ["spec.initContainers", "spec.containers"]
@@ -100,6 +107,19 @@ impl Pod {
                 items.map(move |(index, item)| (FieldPath::of(list).index(index), item))
             })
     }
+}
+
+/// Whether Flink creates a ConfigMap or a Secret of this name along with a cluster.
+pub fn is_made_by_flink(name: &str, cluster: &str) -> bool {
+    [
+        "flink-config-",
+        "pod-template-",
+        "hadoop-config-",
+        "kerberos-keytab-",
+        "kerberos-krb5conf-",
+    ]
+    .into_iter()
+    .any(|prefix| name.strip_prefix(prefix) == Some(cluster))
 }
 
 /// Returns the image, unless it is Flink's default.

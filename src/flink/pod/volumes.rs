@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    CONFIG_VOLUME, USER_LIB_VOLUME,
+    CONFIG_VOLUME, HADOOP_VOLUME, USER_LIB_VOLUME,
     container::{ENV, variable},
     draft::{Draft, Place, Source, object},
     options::{Options, Sourced},
@@ -110,7 +110,7 @@ fn hadoop(draft: &mut Draft, options: &Options) {
         && !is_turned_off(options, &["kubernetes.decorator.hadoop-conf-mount.enabled"])
     {
         let content = config_map(java_trim(name));
-        add(draft, "hadoop-config-volume", content, DIRECTORY, source);
+        add(draft, HADOOP_VOLUME, content, DIRECTORY, source);
         draft.push(ENV, variable("HADOOP_CONF_DIR", DIRECTORY), source);
     }
 }

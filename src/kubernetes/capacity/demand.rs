@@ -70,6 +70,7 @@ impl<'a> Demand<'a> {
 
     /// The most that it may take. That is more only where LimitRanges disagree on a default, or the
     /// pod has pod-level resources.
+    #[cfg(test)]
     pub fn highest_usage(&self, line: &str) -> Quantity {
         self.usages(line).max().unwrap_or_default()
     }

@@ -71,6 +71,11 @@ impl Quota {
         })
     }
 
+    /// A quota with scopes counts nothing but pods.
+    pub fn has_scopes(&self) -> bool {
+        !self.scopes.is_empty()
+    }
+
     pub fn applies_to(&self, demand: &Demand<'_>) -> Answer {
         let answers = self.scopes.iter().map(|scope| scope.holds(demand));
         answers.min().unwrap_or(Answer::Yes)

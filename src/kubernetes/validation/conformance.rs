@@ -107,7 +107,11 @@ fn the_server_parses_the_same_images() {
     for container in created.at("spec.containers").items() {
         let image = container["image"].as_str().unwrap();
         let parsed = container["imagePullPolicy"] == "Always";
-        assert_eq!(image_fault(image).is_none(), parsed, "{image}");
+        assert_eq!(
+            super::image::image_fault(image).is_none(),
+            parsed,
+            "{image}"
+        );
         valid += usize::from(parsed);
     }
     assert!((400..3600).contains(&valid), "{valid} valid");

@@ -295,7 +295,7 @@ impl Field<'_> {
     }
 
     #[cold]
-    fn report(&self, other: Option<&Field<'_>>, message: &dyn Display, fix: &dyn Display) {
+    pub fn report(&self, other: Option<&Field<'_>>, message: &dyn Display, fix: &dyn Display) {
         if self.certainty == Certainty::Unknown {
             return;
         }

@@ -15,7 +15,11 @@ const MAX_TAG: usize = 128;
 const OFFICIAL_PREFIX: &str = "library/";
 
 pub fn check(image: &Field<'_>) {
-    let image = image.within(Area::MissingImage).required();
+    let image = image.within(Area::MissingImage).optional();
+    if let (false, Some(container)) = (image.is_set(), image.ancestors().next()) {
+        let fix = "Give it an image.";
+        image.report(None, &format_args!("{container} has no image"), &fix);
+    }
     let Some(text) = image.text() else { return };
     if text.trim().len() < text.len() {
         let image = image.within(Area::Container);

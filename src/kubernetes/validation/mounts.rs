@@ -33,9 +33,10 @@ fn volume_of<'a>(user: &Field<'_>, volumes: &Seen<'a>) -> Option<Field<'a>> {
     let name = field.text()?;
     let volume = volumes.get(&name);
     if volume.is_none() {
-        field.within(Area::MissingVolume).refuse_value(
-            "is not one of the pod's volumes",
-            format_args!("Add a volume named {}, or correct the name.", Quoted(&name)),
+        field.within(Area::MissingVolume).report(
+            None,
+            &format_args!("there is no volume {} to mount", Quoted(&name)),
+            &"Add the volume, or remove the mount.",
         );
     }
     volume

@@ -119,7 +119,7 @@ fn an_image_is_parsed_as_the_kubelet_does() {
         ),
         ("flink@sha256:abc", Some("has an invalid digest")),
     ] {
-        assert_eq!(image_fault(image), fault, "{image}");
+        assert_eq!(super::image::image_fault(image), fault, "{image}");
     }
 }
 

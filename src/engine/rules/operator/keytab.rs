@@ -32,7 +32,7 @@ fn run(workload: &Workload, report: &mut Report) {
     };
     let is_copied = spec.conf.value(PRINCIPAL).is_some()
         && !(spec.is_native() && spec.conf.is(&[DECORATOR], "false"));
-    if !is_copied || !mount::is_mounted(pod, &spec.conf, keytab) {
+    if !is_copied || !mount::is_mounted(pod, keytab) {
         return;
     }
     let message = "The keytab is mounted in Flink's pods, but the operator reads this path in its own pod. Unless the \

@@ -34,10 +34,7 @@ fn run(workload: &Workload, report: &mut Report) {
     };
     let follows_the_chart = mount::is_within(store, IN_THE_CHART)
         && workload.operator_may(release::HAS_ITS_OWN_TRUSTSTORE);
-    if spec.conf.is(ENABLED, "true")
-        && !follows_the_chart
-        && mount::is_mounted(pod, &spec.conf, store)
-    {
+    if spec.conf.is(ENABLED, "true") && !follows_the_chart && mount::is_mounted(pod, store) {
         let message = "The truststore is mounted in Flink's pods, but the operator's REST client opens it in the \
                        operator's pod. Unless that has a truststore too, the job would be neither observed nor upgraded.";
         report.at(spec.option_path(key), message);

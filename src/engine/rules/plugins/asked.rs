@@ -13,7 +13,6 @@ use crate::{
     flink::{
         image::{OfficialTag, Release},
         mount, plugin,
-        pod::MAIN_CONTAINER,
     },
     json::Lenient,
     path::FieldPath,
@@ -96,21 +95,10 @@ pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
     asked
 }
 
-/// The variable's value, and where it is set. Flink appends the one from the options, so that one
-/// wins.
+/// The variable's value, and where it is set. The last entry wins, which is an option's if there is
+/// one.
 fn variable<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Option<(&'a str, FieldPath)> {
-    let option = format!(
-        "containerized.{}.env.{VARIABLE}",
-        pod.pod.role.choose("master", "taskmanager")
-    );
-    if let Some(list) = workload.spec.conf.get(&option) {
-        return Some((list, workload.spec.option_path(&option)));
-    }
-    let (path, main) = pod
-        .pod
-        .containers()
-        .filter(|(_, container)| container.name() == MAIN_CONTAINER)
-        .last()?;
+    let main = pod.pod.main_container();
     let (index, entry) = main["env"]
         .items()
         .iter()
@@ -118,7 +106,10 @@ fn variable<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Option<(&'a str
         .rfind(|(_, entry)| entry.name() == VARIABLE)?;
     Some((
         entry["value"].as_str()?,
-        workload.origin(pod, &path.field("env").index(index).field("value")),
+        workload.origin(
+            pod,
+            &pod.pod.main_path().field("env").index(index).field("value"),
+        ),
     ))
 }
 

@@ -1,11 +1,10 @@
 //! Compares the path of a standalone application's jar with the JobManager's mounts.
 
+use serde_json::Value;
+
 use crate::{
-    engine::{
-        inject,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{Role, field, mount, uri},
+    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    flink::{Role, field, mount, pod::USER_LIB_VOLUME, uri},
     json::Lenient,
 };
 
@@ -24,8 +23,6 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 const USER_LIB: &str = "/opt/flink/usrlib";
-/// The operator's name for the empty volume, by which an init container can fill it.
-const VOLUME: &str = "user-lib-dir";
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
@@ -41,16 +38,13 @@ fn run(workload: &Workload, report: &mut Report) {
     {
         return;
     }
-    let mut own_mounts = pod.main_container()["volumeMounts"]
-        .items()
-        .iter()
-        .filter(|own| !inject::is_ours(own.name()));
-    let mut all_mounts = pod
-        .containers()
-        .flat_map(|(_, container)| container["volumeMounts"].items());
-    if own_mounts.any(|own| mount::place(own).starts_with(USER_LIB))
-        || all_mounts.any(|any| any.name() == VOLUME)
-    {
+    let has_volume = |container: &Value| {
+        let mut mounts = container["volumeMounts"].items().iter();
+        mounts.any(|own| own.name() == USER_LIB_VOLUME)
+    };
+    // An init container can fill it, by mounting the operator's name for it.
+    let mut fillers = pod.object.at("spec.initContainers").items().iter();
+    if !has_volume(pod.main_container()) || fillers.any(has_volume) {
         return;
     }
     let message = format!(

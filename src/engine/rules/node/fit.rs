@@ -1,0 +1,45 @@
+//! Looks for a node that could hold each pod. Only `check` knows any nodes.
+
+use crate::{
+    engine::finding::Doubt,
+    engine::rules::{
+        Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
+        pods::{self, Fault},
+    },
+    json::Lenient,
+    kubernetes::capacity::{Obstacle, obstacle},
+};
+
+pub(in crate::engine::rules) static CHECK: Check = Check {
+    rule: Rule {
+        id: "node/fit",
+        severity: Severity::Warn,
+        basis: Basis::Cluster,
+        cause: "No node could hold a pod, even if it were empty, by its size, its labels or its taints. An \
+                autoscaler may add one, so this never denies.",
+        fix: "Change the pod's resources, selector, affinity or tolerations, or add such a node.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+fn run(workload: &Workload, report: &mut Report) {
+    let capacity = &workload.context.capacity;
+    if capacity.nodes.is_empty() {
+        return;
+    }
+    pods::report(workload, report, |pod| {
+        let object = &pod.pod.object;
+        // A RuntimeClass can bring tolerations of its own.
+        if object.at("spec.runtimeClassName").is_string() {
+            return Vec::new();
+        }
+        let fault = |Obstacle { path, message, fix }| Fault {
+            path,
+            clause: format!("{message}, so it would stay Pending"),
+            fix: Some(fix),
+            doubt: Some(Doubt::Particular("an autoscaler may add such a node")),
+        };
+        Vec::from_iter(obstacle(object, &capacity.demand(object), &capacity.nodes).map(fault))
+    });
+}

@@ -1,0 +1,53 @@
+//! Compares the keys that the pods name with those of their Secrets and ConfigMaps.
+
+use crate::{
+    engine::{
+        facts::Facts,
+        rules::{
+            AskingCheck, Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
+            pods::{self, Fault},
+        },
+    },
+    kubernetes::{references::Reference, referent::Referent},
+    text::{Quoted, nearest},
+};
+
+pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
+    rule: Rule {
+        id: "reference/key",
+        severity: Severity::Warn,
+        basis: Basis::Cluster,
+        cause: "A pod needs a key that its Secret or ConfigMap does not have. Only `check` sees this.",
+        fix: "Add the key, or correct its name.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
+    let fault = |reference: Reference| {
+        let key = reference.key?;
+        let Referent::Keys(keys) = facts
+            .referents
+            .get(reference.kind, reference.name)
+            .found()?
+        else {
+            return None;
+        };
+        (!keys.contains(key)).then(|| Fault {
+            path: reference.path,
+            clause: format!(
+                "{} {} has no key {}, so a container could not start",
+                reference.kind.name(),
+                Quoted(reference.name),
+                Quoted(key)
+            ),
+            fix: nearest(key, keys.iter().map(String::as_str))
+                .map(|meant| format!("Write {}, or add the key.", Quoted(meant))),
+            doubt: None,
+        })
+    };
+    pods::report(workload, report, |pod| {
+        workload.references(pod).filter_map(fault).collect()
+    });
+}

@@ -1,0 +1,62 @@
+//! Looks up the Secrets, ConfigMaps, claims and classes that the pods name.
+
+use std::collections::HashSet;
+
+use crate::{
+    engine::{
+        facts::{Fact, Facts},
+        rules::{
+            AskingCheck, Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
+            pods::{self, Fault},
+        },
+    },
+    kubernetes::references::{Kind, Reference},
+    text::Quoted,
+};
+
+pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
+    rule: Rule {
+        id: "reference/missing",
+        severity: Severity::Warn,
+        basis: Basis::Cluster,
+        cause: "A pod needs a Secret, a ConfigMap, a PersistentVolumeClaim, a PriorityClass or a RuntimeClass that \
+                does not exist. It may be created later. The server sees only the two classes.",
+        fix: "Create the object, or correct its name.",
+    },
+    kinds: CLUSTERS,
+    run,
+};
+
+fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
+    pods::report(workload, report, |pod| {
+        let mut seen = HashSet::new();
+        workload
+            .references(pod)
+            .filter(|reference| {
+                *facts.referents.get(reference.kind, reference.name) == Fact::Absent
+            })
+            .filter(|reference| {
+                seen.insert((reference.kind, reference.name, reference.is_pull_secret))
+            })
+            .map(fault)
+            .collect()
+    });
+}
+
+fn fault(reference: Reference) -> Fault {
+    let consequence = match reference.kind {
+        _ if reference.is_pull_secret => "an image that needs it could not be pulled",
+        Kind::Secret | Kind::ConfigMap => "a container could not start until it does",
+        Kind::PersistentVolumeClaim => "the pod would stay Pending until it does",
+        Kind::PriorityClass | Kind::RuntimeClass => {
+            "the API server would refuse the pod until it does"
+        }
+    };
+    let (kind, name) = (reference.kind.name(), Quoted(reference.name));
+    Fault {
+        path: reference.path,
+        clause: format!("{kind} {name} does not exist, so {consequence}"),
+        fix: Some(format!("Create the {kind}, or correct its name.")),
+        doubt: None,
+    }
+}
