@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: demo run test lint generate image e2e oracle bench fuzz build
+.PHONY: demo run test lint generate image e2e oracle truth bench fuzz build
 
 demo: build
 	@examples/demo/run
@@ -36,6 +36,9 @@ e2e:
 
 oracle:
 	tests/e2e/run oracle
+
+truth:
+	tests/e2e/run truth
 
 bench:
 	benches/run
