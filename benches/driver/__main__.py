@@ -5,10 +5,11 @@ import os
 import resource
 import sys
 
-from . import burst, check, cluster, latency, memory, options, overload, rates, report, scaling, soak
+from . import burst, check, cluster, latency, memory, options, overload, quotas, rates, report, scaling, soak, upstream
 
 PARTS = {
     "rates": rates.run,
+    "upstream": upstream.run,
     "latency": latency.run,
     "burst": burst.run,
     "scaling": scaling.run,
@@ -17,6 +18,8 @@ PARTS = {
     "overload": overload.run,
     "soak": soak.run,
     "check": check.run,
+    # Last, since it leaves thousands of namespaces behind.
+    "quotas": quotas.run,
 }
 
 parser = argparse.ArgumentParser(prog="benches/run")

@@ -70,6 +70,10 @@ class Api:
         response = self._connection.getresponse()
         return response.status, response.read()
 
+    def metrics(self) -> str:
+        self._connection.request("GET", "/metrics", headers=self._headers)
+        return self._connection.getresponse().read().decode()
+
     def install(self) -> None:
         """The FlinkDeployment CRD, the roles, the operators' ServiceAccounts, and the namespaces of LEVELS."""
         # With no schema the API server has less to do, so a webhook's share of a create is the larger.

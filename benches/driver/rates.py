@@ -3,6 +3,7 @@
 import json
 import statistics
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from . import report, reviews, servers, wrk
 
@@ -13,6 +14,8 @@ TIMES_OPA = 8
 
 @dataclass
 class Case:
+    COLUMNS: ClassVar = ["Requests a second", "p50, ms", "p99, ms", "CPU, µs", "Peak, MiB"]
+
     name: str
     server: servers.Server
     path: str
@@ -33,7 +36,7 @@ class Case:
     def rate(self) -> float:
         return statistics.median(load.rate for load in self.loads)
 
-    def row(self, opa: "Case") -> list[str]:
+    def row(self, base: "Case") -> list[str]:
         return [
             self.name,
             f"{self.rate:,.0f}",
@@ -41,7 +44,7 @@ class Case:
             f"{statistics.median(load.p99 for load in self.loads):.2f}",
             f"{1e6 * self.cpu_time / sum(load.requests for load in self.loads):.0f}",
             f"{self.server.peak_memory():.0f}",
-            f"{self.rate / opa.rate:.1f}",
+            f"{self.rate / base.rate:.1f}",
         ]
 
 
@@ -65,8 +68,7 @@ def run() -> None:
         for _ in range(ROUNDS):
             for case in cases:
                 case.measure()
-        header = ["Case", "Requests a second", "p50, ms", "p99, ms", "CPU, µs", "Peak, MiB", "Times OPA"]
-        report.table(header, [case.row(opa) for case in cases])
+        report.table(["Case", *Case.COLUMNS, "Times OPA"], [case.row(opa) for case in cases])
         for case in cases[:-1]:
             report.target(f"{case.name}: at least {TIMES_OPA} times OPA's rate", case.rate >= TIMES_OPA * opa.rate)
         report.target("under 30 MiB", ours.peak_memory() < 30)

@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import re
+import shlex
 import socket
 import ssl
 import subprocess
@@ -154,6 +155,18 @@ def opa(core: int | None = None) -> AbstractContextManager[Server]:
     flags = "--addr=127.0.0.1:{port} --tls-cert-file=tls.crt --tls-private-key-file=tls.key --log-level=error"
     arguments = f"run --server --skip-version-check {flags} inject.rego data.json"
     return _start(Path(prefix, "bin/opa"), arguments, files, core)
+
+
+def upstream(jars: Path, core: int) -> AbstractContextManager[Server]:
+    """The operator's own webhook, with the JVM's defaults as in its chart. It listens on every address."""
+    script = """
+        openssl pkcs12 -export -in tls.crt -inkey tls.key -out store.p12 -passout pass:bench
+        export WEBHOOK_KEYSTORE_FILE=$PWD/store.p12 WEBHOOK_KEYSTORE_TYPE=pkcs12 WEBHOOK_KEYSTORE_PASSWORD=bench
+        export WEBHOOK_SERVER_PORT=$1
+        exec java -cp 'jars/*' org.apache.flink.kubernetes.operator.admission.FlinkOperatorWebhook >&2
+    """
+    link = f"ln -s {shlex.quote(str(jars.resolve()))} jars\n"
+    return _start(Path("/bin/sh"), "-e start {port}", {"start": link + script}, core)
 
 
 @contextlib.contextmanager
