@@ -193,13 +193,16 @@ fn an_unknown_key_is_a_warning_with_a_suggestion() {
 }
 
 #[test]
-fn render_prints_both_pods_merged_and_injected() {
+fn render_prints_both_pods_merged_and_injected_and_the_objects_around_them() {
     let object = deployment(
         "{metadata: {annotations: {flink-admission/harden: 'true'}}, \
           spec: {podTemplate: {spec: {priority: 1}}, taskManager: {podTemplate: {spec: {priority: 2}}}}}",
     );
     let output = run(binary().args(["render", "-"]), object.to_string());
-    let pods = harness::documents(&output.stdout);
+    let objects = harness::documents(&output.stdout);
+    let kinds: Vec<_> = objects.iter().map(|object| &object["kind"]).collect();
+    assert_eq!(kinds, ["Pod", "Pod", "Deployment", "Service", "Service"]);
+    let pods = &objects[..2];
     assert_eq!(
         pods.iter()
             .map(|pod| &pod["spec"]["priority"])

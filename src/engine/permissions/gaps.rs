@@ -176,6 +176,7 @@ fn finding(group: &[&Gap]) -> Finding {
             clauses.join(", nor ")
         );
     }
+    message.extend(hint_about_names(group));
     message.extend(chart_hint(group).map(|hint| format!(" {hint}")));
 
     let mut finding = first.row.rule.at((*first.path).clone(), message);
@@ -211,21 +212,19 @@ fn grant(need: &Need, accesses: &[&Access]) -> Grant {
     })
 }
 
-/// The objects that were asked about. A Role that has the verbs may be limited to others by its
-/// `resourceNames`, and the server cannot read Roles to see whether it is.
-fn objects(accesses: &[&Access]) -> String {
-    let names = accesses.iter().filter_map(|access| access.name.as_ref());
-    let names: BTreeSet<_> = names.map(|name| format!("`{name}`")).collect();
-    if names.is_empty() {
-        String::new()
-    } else if accesses.iter().all(|access| access.name.is_some()) {
-        format!(" named {}", listed(names, "or"))
-    } else {
-        format!(" such as {}", listed(names, "or"))
-    }
+/// A Role that has the verbs may be limited to other objects. The server cannot read Roles to see
+/// whether one is, so it always names the objects that it asked about.
+fn hint_about_names(group: &[&Gap]) -> Option<String> {
+    let accesses = group
+        .iter()
+        .filter_map(|gap| gap.need.question.access.as_ref());
+    let names: BTreeSet<_> = accesses.filter_map(|access| access.name.as_ref()).collect();
+    let names = listed(names.iter().map(|name| format!("`{name}`")), "or");
+    (!names.is_empty())
+        .then(|| format!(" A Role whose `resourceNames` leave out {names} does not count."))
 }
 
-/// `create or watch pods`, which ones, and where if that is not beside the ServiceAccount.
+/// `create or watch pods`, and where if that is not beside the ServiceAccount.
 fn clause(account: &ServiceAccount, need: &Need, accesses: &[&Access]) -> String {
     let place = match namespace(need) {
         None => " across the cluster".into(),
@@ -235,10 +234,9 @@ fn clause(account: &ServiceAccount, need: &Need, accesses: &[&Access]) -> String
         Some(_) => String::new(),
     };
     format!(
-        "{} {}{}{place}",
+        "{} {}{place}",
         listed(verbs(accesses), "or"),
-        need.row.qualified_resource(),
-        objects(accesses)
+        need.row.qualified_resource()
     )
 }
 

@@ -11,6 +11,7 @@ use crate::{
         keys,
         workload::{InjectedPod, Workload},
     },
+    flink::pod::Author,
     json::Lenient,
     kubernetes::capacity::Violation,
     path::FieldPath,
@@ -119,6 +120,18 @@ pub fn refusals(
     {
         violations.retain(|violation| !pod.is_injected(&violation.path));
     }
+    // Flink always states its memory, also where only it can work the size out.
+    if pod
+        .pod
+        .main_container()
+        .at("resources.requests.memory")
+        .is_null()
+    {
+        let main = pod.pod.main_path();
+        violations.retain(|violation| {
+            !violation.path.steps().starts_with(main.steps()) && !pod.is_injected(&violation.path)
+        });
+    }
     let fault = |violation: Violation| {
         let is_written = violation
             .path
@@ -128,6 +141,8 @@ pub fn refusals(
             Some(Doubt::Particular(
                 "it depends on the API server's release, or on which default it applies",
             ))
+        } else if is_assumed(workload, pod, &violation.path) {
+            Some(Doubt::Defaults)
         } else if !is_written && !workload.context.capacity.has_every_limit_range {
             Some(Doubt::Particular(
                 "a LimitRange that is not known may give a default",
@@ -143,6 +158,11 @@ pub fn refusals(
         }
     };
     violations.into_iter().map(fault).collect()
+}
+
+/// Whether a field has Flink's default value, which the operator's unknown defaults could replace.
+pub fn is_assumed(workload: &Workload, pod: &InjectedPod, path: &FieldPath) -> bool {
+    pod.pod.author(&workload.spec, path) == Author::Flink { is_certain: false }
 }
 
 /// The doubt about something that a pod lacks, if it calls on another injector, such as Vault's or

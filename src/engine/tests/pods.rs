@@ -74,6 +74,10 @@ pub const CASES: &[(&str, &str)] = &[
         "warn quota/minimum spec | default class is unknown",
     ),
     (
+        "operator: {defaults: null}, spec: {jobManager: {resource: {cpu: null}}}, cluster: {ResourceQuota a: {spec: {hard: {cpu: 1.5}}}}",
+        "warn quota/minimum spec.taskManager.resource.cpu | defaults are unknown",
+    ),
+    (
         "caller: [dryRun], cluster: {ResourceQuota a: {spec: {hard: {pods: 1}}}}",
         "warn quota/minimum spec | this is a dry run",
     ),
@@ -144,6 +148,8 @@ const FINE: &[&str] = &[
     "main: {envFrom: [{secretRef: {name: a, optional: true}}]}, cluster: {}",
     "spec: {jobManager: {podTemplate: {spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: a}}]}}}}, \
      cluster: {PersistentVolumeClaim a: {spec: {accessModes: [ReadWriteOncePod]}}}",
+    "spec: {taskManager: {resource: {memory: null}}}, options: {taskmanager.memory: {task.heap.size: 1g, managed.size: 1g}}, \
+     cluster: {ResourceQuota a: {spec: {hard: {limits.memory: 64Gi}}}}",
     // An update gets back what the job holds.
     "stored: {}, spec: {restartNonce: 1}, cluster: {ResourceQuota a: {spec: {hard: {pods: 9}}, status: {used: {pods: 9}}}}",
     // Our init containers state their resources, and add nothing to the pod's.

@@ -1,5 +1,7 @@
 //! What a denial says is missing, and `check --output=rbac`.
 
+use std::collections::BTreeSet;
+
 use super::{
     MOUNTED, Setting,
     objects::{NODE_PORT, account, operator_without},
@@ -16,19 +18,18 @@ fn the_printed_grants_mend_every_finding_and_hold_nothing_else() {
     let output = setting.run(&["check", "--output=rbac"], &jobs);
     assert_eq!(output.code, 1);
     let grants = harness::documents(&output.stdout);
-    let count = |kind| {
-        grants
-            .iter()
-            .filter(|object| object["kind"] == kind)
-            .count()
-    };
-    // The job's pods and deployments, and the operator's services and nodes.
+    let roles = grants.iter().filter(|object| object["rules"].is_array());
+    let resources: BTreeSet<_> = roles
+        .map(|role| role["rules"][0]["resources"].to_string())
+        .collect();
     assert_eq!(
-        ["ServiceAccount", "Role", "ClusterRole"].map(count),
-        [1, 3, 1],
-        "{}",
-        output.stdout
+        Vec::from_iter(resources).concat(),
+        r#"["deployments"]["nodes"]["pods"]["services"]"#
     );
+    let accounts = grants
+        .iter()
+        .filter(|object| object["kind"] == "ServiceAccount");
+    assert_eq!(accounts.count(), 1);
 
     setting.state.extend(grants);
     setting.check(&jobs).are(&[]);
@@ -39,8 +40,7 @@ fn the_printed_grants_mend_every_finding_and_hold_nothing_else() {
 #[test]
 fn a_denial_names_the_object_that_resource_names_leave_out() {
     let limited = account("flink/flink", &["* pods", "get deployments payments"]);
-    Setting::new("", [limited]).check(&[deployment("")]).are(&[(
-        "deny rbac/jobmanager",
-        "cannot get deployments.apps named `orders`",
-    )]);
+    Setting::new("", [limited])
+        .check(&[deployment("")])
+        .are(&[("deny rbac/jobmanager", "`resourceNames` leave out `orders`")]);
 }

@@ -29,7 +29,7 @@ fn a_value_must_have_its_fields_type() {
     stock().spec("job: {args: --port}", &[&at("job.args", "Write a list")]);
     let limits = |cpu: &str| {
         format!(
-            "podTemplate: {{spec: {{containers: [{{name: flink-main-container, resources: {{limits: {{cpu: {cpu}}}}}}}]}}}}"
+            "podTemplate: {{spec: {{containers: [{{name: side, image: a, resources: {{limits: {{cpu: {cpu}}}}}}}]}}}}"
         )
     };
     stock().spec(

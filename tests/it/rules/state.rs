@@ -64,10 +64,11 @@ fn last_state_needed_ha_up_to_1_9() {
 }
 
 #[test]
-fn local_state_needs_a_lasting_volume() {
+fn local_state_needs_a_persistent_volume() {
     let on = |mount: &str, source: &str| {
         format!(
             "flinkConfiguration: {{state.checkpoints.dir: 'file:///data/c'}}, podTemplate: {{spec: {{volumes: [{{name: v, {source}}}], \
+             securityContext: {{fsGroup: 9999}}, \
              containers: [{{name: flink-main-container, volumeMounts: [{{name: v, mountPath: {mount}}}]}}]}}}}"
         )
     };

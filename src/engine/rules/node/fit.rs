@@ -25,7 +25,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     let capacity = &workload.context.capacity;
-    if capacity.nodes.is_empty() {
+    if capacity.nodes.is_empty() || workload.spec.uses_template_file() {
         return;
     }
     pods::report(workload, report, |pod| {

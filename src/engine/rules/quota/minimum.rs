@@ -4,7 +4,7 @@ use super::usage::{self, Usage};
 use crate::{
     engine::{
         finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, pods},
     },
     flink::{EffectiveSpec, Role, field},
     path::FieldPath,
@@ -50,8 +50,17 @@ fn run(workload: &Workload, report: &mut Report) {
         report
             .at(largest_part(&workload.spec, &usage), message)
             .fix(format!("{remedy} The whole job needs {usage}."))
-            .doubt((!usage.is_certain).then_some(scope));
+            .doubt((!usage.is_certain).then_some(scope))
+            .doubt(rests_on_default_cpu(workload, &usage).then_some(Doubt::Defaults));
     }
+}
+
+fn rests_on_default_cpu(workload: &Workload, usage: &Usage) -> bool {
+    usage.line.resource.ends_with("cpu")
+        && workload.pods.iter().any(|pod| {
+            let request = pod.pod.main_path().field("resources.requests.cpu");
+            pods::is_assumed(workload, pod, &request)
+        })
 }
 
 fn largest_part(spec: &EffectiveSpec, usage: &Usage) -> FieldPath {
