@@ -1,24 +1,19 @@
 //! `check`: picks what to judge and against which cluster, and turns the report into an exit code.
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
-
-use tokio::time::Instant;
+use std::{path::PathBuf, process::ExitCode};
 
 use super::{
     COULD_NOT, Error,
     inputs::Inputs,
     output::{print, print_yaml, say},
+    site::{Connection, Site},
 };
 use crate::{
     check::{audit::audit, files::Run, judge::Judge, machine, text, upgrade::Upgrade},
-    cluster::{self, Cluster, Counters, Live},
-    engine::{config::Enforcement, finding::Severity},
+    engine::finding::Severity,
     flink::{Kind, Releases, image::Release},
     manifest::files::Files,
 };
-
-/// How long the lists of nodes and classes may take.
-const INVENTORY_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Give the server's verdict on manifests, or on all that a cluster holds
 ///
@@ -49,6 +44,9 @@ pub struct Args {
 
     #[command(flatten)]
     inputs: Inputs,
+
+    #[command(flatten)]
+    connection: Connection,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -68,46 +66,30 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         operator_version,
         output,
         inputs,
+        connection,
     } = args;
     let upgrade = Upgrade {
         flink: flink_version,
         operator: operator_version,
     };
-    let mut config = inputs.config()?;
-    if let Some(release) = upgrade.operator {
-        config.operators.assume_release(release);
-    }
-    let mut cluster = Cluster {
-        manifests: inputs.state()?,
-        is_partial: !live && inputs.cluster_state.is_empty(),
-        ..<_>::default()
+    let mut site = if live {
+        Site::live(&inputs, &connection).await?
+    } else {
+        Site::offline(&inputs)?
     };
-    if live {
-        let live = cluster
-            .live
-            .insert(Live::new(cluster::connect().await?, Counters::default()));
-        if !live.probe().await?.owner_references
-            && config.owner_reference_enforcement == Enforcement::Auto
-        {
-            say(format_args!(
-                "note: owner references seem not to be enforced, but an administrator is exempt and cannot tell; \
-                 if they are, set `ownerReferenceEnforcement: true`"
-            ));
-        }
-        live.inventory
-            .load(Instant::now() + INVENTORY_TIMEOUT)
-            .await;
+    if let Some(release) = upgrade.operator {
+        site.config.operators.assume_release(release);
     }
 
-    let report = match cluster.live.as_ref().filter(|_| paths.is_empty()) {
+    let report = match site.cluster.live.as_ref().filter(|_| paths.is_empty()) {
         Some(live) => {
             let progress = |kind: Kind, checked| {
                 say(format_args!("{checked} checked; reading {}", kind.plural()));
             };
             audit(
                 Judge {
-                    config: &config,
-                    cluster: &cluster,
+                    config: &site.config,
+                    cluster: &site.cluster,
                 },
                 live,
                 inputs.namespace.as_ref(),
@@ -117,9 +99,14 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
             .await
         }
         None => {
-            Run::new(&config, &mut cluster, inputs.namespace(), upgrade)
-                .check(&Files::new(&paths))
-                .await
+            Run::new(
+                &site.config,
+                &mut site.cluster,
+                site.namespace.as_str(),
+                upgrade,
+            )
+            .check(&Files::new(&paths))
+            .await
         }
     };
 
@@ -132,7 +119,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         Format::Sarif => print(|out| machine::write_sarif(&report, out))?,
         Format::Rbac => print_yaml(&report.missing_grants())?,
     }
-    note_what_was_skipped(&cluster);
+    site.note_what_was_skipped();
     for error in &report.problems {
         say(format_args!("error: {error}"));
     }
@@ -142,20 +129,4 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         (report.count(Severity::Deny) > 0).into()
     }
     .into())
-}
-
-fn note_what_was_skipped(cluster: &Cluster) {
-    if let Some(account) = cluster.skipped.get() {
-        say(format_args!(
-            "note: RBAC rules were skipped for ServiceAccounts that the inputs do not define, such as {account}; \
-             give --cluster-state or --live to check them"
-        ));
-    }
-    if let Some(live) = &cluster.live {
-        for (kind, error) in live.inventory.skipped().iter() {
-            say(format_args!(
-                "note: the rules that need {kind} were skipped: {error}"
-            ));
-        }
-    }
 }

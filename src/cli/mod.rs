@@ -9,6 +9,7 @@ mod output;
 mod rbac;
 mod render;
 mod serve;
+mod site;
 
 use std::{io::Write, num::NonZero, process::ExitCode, thread};
 
