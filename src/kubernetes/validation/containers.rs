@@ -27,9 +27,7 @@ fn check_field(spec: &Field<'_>, container: &Field<'_>, key: &str, field: Field<
     match key {
         "env" => env::check(&field.within(Area::Env)),
         "envFrom" => env::check_from(&field.within(Area::Env)),
-        "imagePullPolicy" => field
-            .optional()
-            .must_be_one_of(&["Always", "IfNotPresent", "Never"]),
+        "imagePullPolicy" => image::check_pull_policy(&field),
         "lifecycle" | "livenessProbe" | "readinessProbe" | "startupProbe" => {
             probes::check(&field.within(Area::Probe), container, spec);
         }

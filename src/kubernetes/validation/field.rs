@@ -107,6 +107,14 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// The same field, where it counts only on the releases where `other` does.
+    pub fn subject_to(self, other: &Field<'_>) -> Self {
+        Self {
+            certainty: self.certainty.min(other.certainty),
+            ..self
+        }
+    }
+
     /// The same field, where an empty string stands for the default.
     pub fn optional(self) -> Self {
         if self.value == "" {
@@ -285,7 +293,7 @@ impl Field<'_> {
 
     /// `message` is the whole clause.
     pub fn clash(&self, other: &Field<'_>, message: impl Display, fix: impl Display) {
-        self.report(Some(other), &message, &fix);
+        self.subject_to(other).report(Some(other), &message, &fix);
     }
 
     /// Refuses this field for being set together with `other`.

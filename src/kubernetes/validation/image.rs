@@ -32,6 +32,11 @@ pub fn check(image: &Field<'_>) {
     }
 }
 
+pub fn check_pull_policy(policy: &Field<'_>) {
+    let policy = policy.optional();
+    policy.must_be_one_of(&["Always", "IfNotPresent", "Never"]);
+}
+
 /// Why the kubelet would answer `InvalidImageName`, as a predicate such as "has an empty tag".
 pub fn image_fault(image: &str) -> Option<&'static str> {
     if is_hex(image, 64) {

@@ -13,8 +13,10 @@ pub fn check(container: &Field<'_>, volumes: &Seen<'_>) {
     let mounts = container.get("volumeMounts");
     // Paths are compared as they are written: `/data` and `/data/` differ.
     let mut paths = Seen::new();
-    for mount in mounts.items() {
-        volume_of(&mount, volumes);
+    for mut mount in mounts.items() {
+        if let Some(volume) = volume_of(&mount, volumes) {
+            mount = mount.subject_to(&volume);
+        }
         mount.get("mountPath").required();
         paths.must_be_unique(mount, "mountPath", "volume mounts");
         for (key, field) in mount.fields() {

@@ -2,44 +2,64 @@
 
 use super::field::Field;
 
-const LINUX_ONLY: &[&str] = &[
-    "allowPrivilegeEscalation",
-    "capabilities",
-    "fsGroup",
-    "fsGroupChangePolicy",
-    "privileged",
-    "readOnlyRootFilesystem",
-    "runAsGroup",
-    "runAsUser",
-    "seLinuxOptions",
-    "seccompProfile",
-    "supplementalGroups",
-    "sysctls",
-];
+/// Fields of a `securityContext`.
+struct RuledOut {
+    anywhere: &'static [&'static str],
+    in_pod: &'static [&'static str],
+    in_container: &'static [&'static str],
+}
+
+const BY_LINUX: RuledOut = RuledOut {
+    anywhere: &["windowsOptions"],
+    in_pod: &[],
+    in_container: &[],
+};
+
+const BY_WINDOWS: RuledOut = RuledOut {
+    anywhere: &[
+        "runAsGroup",
+        "runAsUser",
+        "seLinuxOptions",
+        "seccompProfile",
+    ],
+    in_pod: &[
+        "fsGroup",
+        "fsGroupChangePolicy",
+        "supplementalGroups",
+        "sysctls",
+    ],
+    in_container: &[
+        "allowPrivilegeEscalation",
+        "capabilities",
+        "privileged",
+        "readOnlyRootFilesystem",
+    ],
+};
 
 pub fn check(os: &Field<'_>, spec: &Field<'_>) {
     let name = os.get("name").required();
     let system = os.text_of("name");
-    let foreign = match &*system {
-        "linux" => &["windowsOptions"],
-        "windows" => LINUX_ONLY,
+    let ruled_out = match &*system {
+        "linux" => BY_LINUX,
+        "windows" => BY_WINDOWS,
         _ => return name.must_be_one_of(&["linux", "windows"]),
     };
     let refuse = |field: &Field<'_>| {
         let message = format_args!("{field} is set although `os.name` is `{system}`");
         field.clash(&name, message, "Remove one of them.");
     };
-    let (regular, init) = (spec.get("containers"), spec.get("initContainers"));
-    for subject in [*spec]
-        .into_iter()
-        .chain(regular.items())
-        .chain(init.items())
-    {
+    let check_context = |subject: &Field<'_>, own: &[&str]| {
         for (key, field) in subject.get("securityContext").fields() {
-            if foreign.contains(&key) && field.optional().is_set() {
+            let is_ruled_out = ruled_out.anywhere.contains(&key) || own.contains(&key);
+            if is_ruled_out && field.optional().is_set() {
                 refuse(&field);
             }
         }
+    };
+    check_context(spec, ruled_out.in_pod);
+    let (regular, init) = (spec.get("containers"), spec.get("initContainers"));
+    for container in regular.items().chain(init.items()) {
+        check_context(&container, ruled_out.in_container);
     }
     if system == "windows" {
         let host = [spec.get("hostPID"), spec.get("hostIPC")];

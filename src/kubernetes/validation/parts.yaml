@@ -36,7 +36,7 @@ spec:
   - {os: {name: linux}}
   - {os: {name: windows}, securityContext: {windowsOptions: {runAsUserName: ContainerUser}}}
   - {hostnameOverride: job.example.org}
-  - {overhead: {cpu: 250m}}
+  - {overhead: {cpu: 250m}, runtimeClassName: kata}
   - {dnsPolicy: None, dnsConfig: {nameservers: [10.0.0.10, "fd00::a"]}}
   - {dnsPolicy: Default, dnsConfig: {searches: [svc.example.org, example.org.], options: [{name: ndots, value: "2"}]}}
   - {dnsPolicy: ClusterFirst, dnsConfig: {nameservers: [10.0.0.1, 10.0.0.2, 10.0.0.3], searches: [a, b, c, d, e, f]}}
@@ -51,6 +51,8 @@ spec:
   - securityContext: {seccompProfile: {type: RuntimeDefault}, seLinuxOptions: {level: "s0:c1"}}
   - securityContext: {seccompProfile: {type: Localhost, localhostProfile: a.json}, appArmorProfile: {type: Unconfined}}
   - securityContext: {sysctls: [{name: net.core.somaxconn, value: "1024"}, {name: kernel.shm_rmid_forced, value: "1"}]}
+  - volumes: [{name: jars, image: {reference: "jars:1"}}]
+    containers: [{name: reader, image: busybox, volumeMounts: [{name: jars, mountPath: /jars}, {name: data, mountPath: /data}]}]
   - nodeSelector: {pool: flink, kubernetes.io/arch: amd64}
   - tolerations: [{key: dedicated, operator: Equal, value: flink, effect: NoSchedule}]
   - tolerations: [{operator: Exists}, {key: example.org/spot, effect: PreferNoSchedule}]

@@ -98,7 +98,7 @@ fn check_entry(kind: Kind<'_>, entry: &Field<'_>) {
             entry.on_some_releases().refuse_value(
                 "is not a whole number of pages",
                 "Use a multiple of the page size.",
-            )
+            );
         }
         _ => {}
     }
@@ -169,10 +169,16 @@ pub fn check_pod(resources: &Field<'_>, spec: &Field<'_>) {
     }
 }
 
-pub fn check_pod_claim(claim: &Field<'_>) {
-    claim.get("name").required().must_be(&DNS_LABEL);
-    let sources = &["resourceClaimName", "resourceClaimTemplateName"];
-    if let Some((_, name)) = claim.exactly_one_of(sources) {
-        name.must_be(&DNS_SUBDOMAIN);
+/// Checks a pod's `resourceClaims`, and returns them by name.
+pub fn check_pod_claims<'a>(claims: &'a Field<'a>) -> Seen<'a> {
+    let mut names = Seen::new();
+    for claim in claims.items() {
+        claim.get("name").required().must_be(&DNS_LABEL);
+        names.must_be_unique(claim, "name", "resource claims");
+        let sources = &["resourceClaimName", "resourceClaimTemplateName"];
+        if let Some((_, name)) = claim.exactly_one_of(sources) {
+            name.must_be(&DNS_SUBDOMAIN);
+        }
     }
+    names
 }

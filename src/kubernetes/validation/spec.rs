@@ -4,24 +4,16 @@ use super::{
     Area, containers, dns,
     field::Field,
     metadata, os, resources, scheduling, security,
-    seen::Seen,
     syntax::{DNS_LABEL, DNS_SUBDOMAIN, QUALIFIED_NAME},
     volumes,
 };
 
 pub fn check(spec: &Field<'_>) {
     let list = spec.get("volumes").within(Area::Volume);
-    let mut volumes = Seen::new();
-    for volume in list.items() {
-        volumes.must_be_unique(volume, "name", "volumes");
-        volumes::check(&volume);
-    }
-    let list = spec.get("resourceClaims").on_some_releases();
-    let mut claims = Seen::new();
-    for claim in list.items().map(|claim| claim.within(Area::Resources)) {
-        claims.must_be_unique(claim, "name", "resource claims");
-        resources::check_pod_claim(&claim);
-    }
+    let volumes = volumes::check(&list);
+    let list = spec.get("resourceClaims").within(Area::Resources);
+    let list = list.on_some_releases();
+    let claims = resources::check_pod_claims(&list);
     containers::check(spec, &volumes, &claims);
     for (key, field) in spec.fields() {
         check_field(spec, key, field);
@@ -45,6 +37,11 @@ fn check_field(spec: &Field<'_>, key: &str, field: Field<'_>) {
         "nodeName" => scheduling.optional().must_be(&DNS_SUBDOMAIN),
         "nodeSelector" => metadata::check_labels(&scheduling),
         "os" => os::check(&field, spec),
+        "overhead" => {
+            for (_, amount) in field.within(Area::Resources).fields() {
+                amount.must_be_amount();
+            }
+        }
         "preemptionPolicy" => field.must_be_one_of(&["PreemptLowerPriority", "Never"]),
         "priorityClassName" | "serviceAccountName" => field.optional().must_be(&DNS_SUBDOMAIN),
         "readinessGates" => {

@@ -35,7 +35,11 @@ fn each_fault_has_its_area_path_and_message() {
     for case in cases {
         let mut expected = case.lines();
         let fields = expected.next().unwrap();
-        assert_eq!(lines(&pod(fields)), Vec::from_iter(expected), "{fields}");
+        assert_eq!(
+            lines(&pod(fields)),
+            expected.collect::<Vec<_>>(),
+            "{fields}"
+        );
     }
 }
 
@@ -50,6 +54,7 @@ fn what_the_operator_converts_or_the_server_defaults_is_valid() {
          securityContext: {privileged: 'true'}}",
         "volumes: [{name: a}, {name: b, emptyDir: {}, secret: null}, {name: c, configmap: {}}]",
         "initContainers: [{name: a, image: a, restartPolicy: Always}], ephemeralContainers: []",
+        "os: {name: windows}, securityContext: {privileged: true}",
         "hostNetwork: true, main: {ports: [{containerPort: 80}, {containerPort: 80, protocol: UDP}]}",
     ] {
         assert_eq!(lines(&pod(fields)), [""; 0], "{fields}");
@@ -73,7 +78,10 @@ fn a_deployment_refuses_a_pod_that_can_end() {
     let pod = pod("restartPolicy: Never, activeDeadlineSeconds: '60'");
     assert_eq!(lines(&pod), [""; 0]);
     assert_eq!(
-        Vec::from_iter(deployment_violations(&pod).iter().map(line)),
+        deployment_violations(&pod)
+            .iter()
+            .map(line)
+            .collect::<Vec<_>>(),
         [
             "Spec spec.restartPolicy: `restartPolicy` is `Never`, which a Deployment does not support",
             "Spec spec.activeDeadlineSeconds: `activeDeadlineSeconds` is set, which a Deployment does not support",
@@ -141,7 +149,7 @@ fn a_duplicate_is_found_at_the_end_of_a_long_list() {
         .into_iter()
         .map(|found| found.other.unwrap().to_string());
     assert_eq!(
-        Vec::from_iter(others),
+        others.collect::<Vec<_>>(),
         [
             "spec.volumes[49999]",
             "spec.containers[0].volumeMounts[49999]"

@@ -1,9 +1,9 @@
-//! A volume and its source. One with no source that the API server knows becomes an emptyDir.
+//! Volumes and their sources. One with no source that the API server knows becomes an emptyDir.
 
 use super::{
     downward_api,
     field::Field,
-    metadata, scheduling,
+    image, metadata, scheduling,
     seen::Seen,
     syntax::{
         ABSOLUTE_PATH, CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, PATH, PROJECTED_PATH, RELATIVE_PATH,
@@ -12,7 +12,7 @@ use super::{
 use crate::kubernetes::quantity::Quantity;
 
 /// Each source, the common ones first, with the fields that it requires.
-const SOURCES: [(&str, &[&str]); 29] = [
+const SOURCES: [(&str, &[&str]); 30] = [
     ("emptyDir", &[]),
     ("configMap", &["name"]),
     ("secret", &["secretName"]),
@@ -23,6 +23,7 @@ const SOURCES: [(&str, &[&str]); 29] = [
     ("nfs", &["server", "path"]),
     ("csi", &["driver"]),
     ("ephemeral", &["volumeClaimTemplate"]),
+    ("image", &["reference"]),
     ("awsElasticBlockStore", &["volumeID"]),
     ("azureDisk", &["diskName", "diskURI"]),
     ("azureFile", &["secretName", "shareName"]),
@@ -61,12 +62,22 @@ const ACCESS_MODES: &[&str] = &[
     "ReadOnlyMany",
 ];
 
-pub fn check(volume: &Field<'_>) {
-    volume.get("name").required().must_be(&DNS_LABEL);
-    // Some releases drop this source after defaulting, which leaves the volume with none.
-    if let Some(image) = volume.object("image") {
-        image.needs_release("1.35");
+/// Checks a pod's `volumes`, and returns them by name.
+pub fn check<'a>(volumes: &'a Field<'a>) -> Seen<'a> {
+    let mut names = Seen::new();
+    for mut volume in volumes.items() {
+        // Kubernetes 1.31 to 1.34 drop an image volume and its mounts before they validate.
+        if volume.object("image").is_some() {
+            volume = volume.on_some_releases();
+        }
+        names.must_be_unique(volume, "name", "volumes");
+        check_volume(&volume);
     }
+    names
+}
+
+fn check_volume(volume: &Field<'_>) {
+    volume.get("name").required().must_be(&DNS_LABEL);
     let Some((kind, source)) = volume.at_most_one_of(&SOURCES.map(|(kind, _)| kind)) else {
         return;
     };
@@ -105,6 +116,7 @@ fn check_source(kind: &str, source: &Field<'_>) {
                 check_claim_spec(&template.get("spec"));
             }
         }
+        "image" => image::check_pull_policy(&source.get("pullPolicy")),
         "gitRepo" => source.get("directory").must_be(&RELATIVE_PATH),
         "awsElasticBlockStore" | "gcePersistentDisk" => source.get("partition").must_be_in(0..=255),
         _ => {}
