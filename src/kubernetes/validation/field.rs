@@ -6,13 +6,8 @@ use std::{borrow::Cow, cell::RefCell, fmt::Display, ops::RangeInclusive};
 
 use serde_json::Value;
 
-use super::{Area, Violation, syntax::Syntax};
-use crate::{
-    json::Lenient,
-    kubernetes::quantity::Quantity,
-    path::FieldPath,
-    text::{Quoted, listed},
-};
+use super::{Area, Violation, syntax::Syntax, wording::either};
+use crate::{json::Lenient, kubernetes::quantity::Quantity, path::FieldPath, text::Quoted};
 
 /// No longer string is read as a number or a boolean, since some are read again for each container.
 const MAX_LITERAL: usize = 32;
@@ -317,8 +312,4 @@ impl Field<'_> {
         };
         self.found.borrow_mut().push(violation);
     }
-}
-
-fn either(words: &[&str]) -> String {
-    listed(words.iter().map(|word| Quoted(word)), "or")
 }

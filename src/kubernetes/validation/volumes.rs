@@ -8,6 +8,7 @@ use super::{
     syntax::{
         ABSOLUTE_PATH, CSI_DRIVER, DNS_LABEL, DNS_SUBDOMAIN, PATH, PROJECTED_PATH, RELATIVE_PATH,
     },
+    wording::either,
 };
 use crate::kubernetes::quantity::Quantity;
 
@@ -119,7 +120,32 @@ fn check_source(kind: &str, source: &Field<'_>) {
         "image" => image::check_pull_policy(&source.get("pullPolicy")),
         "gitRepo" => source.get("directory").must_be(&RELATIVE_PATH),
         "awsElasticBlockStore" | "gcePersistentDisk" => source.get("partition").must_be_in(0..=255),
+        "azureDisk" => check_azure_disk(source),
+        "iscsi" => {
+            source.get("lun").must_be_in(0..=255);
+            check_prefix(&source.get("iqn"), &["iqn", "eui", "naa"]);
+        }
         _ => {}
+    }
+}
+
+fn check_azure_disk(disk: &Field<'_>) {
+    let (kind, caching) = (disk.get("kind"), disk.get("cachingMode"));
+    kind.must_be_one_of(&["Shared", "Dedicated", "Managed"]);
+    caching.must_be_one_of(&["None", "ReadOnly", "ReadWrite"]);
+    let prefix = match &*disk.text_of("kind") {
+        "Managed" => "/subscriptions/",
+        _ => "https://",
+    };
+    check_prefix(&disk.get("diskURI"), &[prefix]);
+}
+
+fn check_prefix(field: &Field<'_>, prefixes: &[&str]) {
+    if let Some(text) = field.optional().text()
+        && !prefixes.iter().any(|prefix| text.starts_with(prefix))
+    {
+        let fix = format!("Start it with {}.", either(prefixes));
+        field.refuse_value("has the wrong form", fix);
     }
 }
 
@@ -217,8 +243,10 @@ fn check_claim_spec(spec: &Field<'_>) {
     if let Some(source) = spec.object("dataSource") {
         source.get("kind").required();
         source.get("name").required();
+        let group = source.get("apiGroup").optional();
+        group.on_some_releases().must_be(&DNS_SUBDOMAIN);
         if source.text_of("kind") != "PersistentVolumeClaim" {
-            source.get("apiGroup").required();
+            group.required();
         }
     }
 }

@@ -5,7 +5,7 @@
 use std::fmt;
 
 use super::field::{Field, Step};
-use crate::text::Quoted;
+use crate::text::{Quoted, listed};
 
 /// More than this many steps of a path add length and no meaning.
 const MAX_KEYS: usize = 3;
@@ -109,4 +109,9 @@ impl fmt::Display for Field<'_> {
         }?;
         self.owner().fmt(f)
     }
+}
+
+/// "`a`, `b` or `c`".
+pub fn either(words: &[&str]) -> String {
+    listed(words.iter().map(|word| Quoted(word)), "or")
 }
