@@ -138,6 +138,7 @@ const FINE: &[&str] = &[
     "spec: {taskManager: {podTemplate: {spec: {containers: [{name: flink-main-container, ports: [{name: rest, containerPort: 1}]}]}}}}",
     "spec: {podTemplate: {metadata: {labels: {app: orders}}}}",
     "main: {livenessProbe: {tcpSocket: {port: 6122}}}",
+    "pod: {containers: [{name: side, image: a, livenessProbe: {grpc: {port: 1}}}]}",
     "main: {volumeMounts: [{name: a, mountPath: /opt/flink/lib}]}, pod: {volumes: [{name: a, emptyDir: {}}], \
      initContainers: [{name: copy, image: a, command: [cp, -r, /opt/flink/lib/., /a], volumeMounts: [{name: a, mountPath: /a}]}]}",
     "main: {volumeMounts: [{name: a, mountPath: /opt/flink/examples}]}, pod: {volumes: [{name: a, emptyDir: {}}], \

@@ -46,7 +46,7 @@ fn check_field(spec: &Field<'_>, container: &Field<'_>, key: &str, field: Field<
 fn check_restart_policy(policy: &Field<'_>, container: &Field<'_>) {
     match policy.text().as_deref() {
         Some("Always") if container.key() == "initContainers" => {}
-        Some("Always" | "OnFailure" | "Never") => policy.needs_release("1.35"),
+        Some("Always" | "OnFailure" | "Never") => policy.needs_release(35),
         _ => policy.must_be_one_of(&["Always", "OnFailure", "Never"]),
     }
 }

@@ -46,7 +46,7 @@ fn check_searches(searches: &Field<'_>) {
         let domain = text.strip_suffix('.').unwrap_or(&text);
         match SEARCH_DOMAIN.fault(domain) {
             Some(fault) if text != "." => search.refuse_value(fault, SEARCH_DOMAIN.fix),
-            _ if !DNS_SUBDOMAIN.accepts(domain) => search.needs_release("1.33"),
+            _ if !DNS_SUBDOMAIN.accepts(domain) => search.needs_release(33),
             _ => {}
         }
     }

@@ -44,7 +44,7 @@ pub fn check_env_field(selector: &Field<'_>) {
     match path.text().as_deref() {
         // The old name of `spec.nodeName`.
         Some("spec.host") => {}
-        Some("status.hostIPs") => path.needs_release("1.29"),
+        Some("status.hostIPs") => path.needs_release(29),
         _ => check_field_path(&path, ENV_FIELDS),
     }
 }
@@ -84,7 +84,7 @@ pub fn check_resource(selector: &Field<'_>) {
     let resource = selector.get("resource").required();
     let name = selector.text_of("resource");
     if name.starts_with("requests.hugepages-") || name.starts_with("limits.hugepages-") {
-        resource.needs_release("1.22");
+        resource.needs_release(22);
     } else {
         resource.must_be_one_of(RESOURCES);
     }

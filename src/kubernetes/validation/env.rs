@@ -35,14 +35,14 @@ pub fn check(env: &Field<'_>) {
 fn check_name(name: &Field<'_>) {
     match name.text() {
         Some(text) if STRICT_ENV_NAME.accepts(&text) => {}
-        Some(text) if ENV_NAME.accepts(&text) => name.needs_release("1.32"),
+        Some(text) if ENV_NAME.accepts(&text) => name.needs_release(32),
         _ => name.must_be(&ENV_NAME),
     }
 }
 
 fn check_source(value_from: &Field<'_>) {
     if let Some(file) = value_from.object("fileKeyRef") {
-        return file.needs_release("1.35");
+        return file.needs_release(35);
     }
     match value_from.exactly_one_of(SOURCES) {
         Some(("fieldRef", selector)) => downward_api::check_env_field(&selector),

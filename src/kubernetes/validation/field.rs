@@ -275,14 +275,18 @@ impl Field<'_> {
     }
 
     /// Reports something valid that the releases before `release` refuse.
-    pub fn needs_release(&self, release: &str) {
-        let needs = format_args!("needs Kubernetes {release} or later");
+    pub fn needs_release(&self, minor: u32) {
+        let needs = format_args!("needs Kubernetes 1.{minor} or later");
+        let reported = self.found.borrow().len();
         if self.text().is_some() {
             let fix = "Change it if the cluster is older.";
             self.on_some_releases().refuse_value(needs, fix);
         } else {
             let fix = "Remove it if the cluster is older.";
             self.on_some_releases().refuse(needs, fix);
+        }
+        if let Some(violation) = self.found.borrow_mut().get_mut(reported) {
+            violation.valid_from = Some(minor);
         }
     }
 
@@ -309,6 +313,7 @@ impl Field<'_> {
             fix: fix.to_string(),
             other: other.map(Field::path),
             depends_on_version: self.certainty == Certainty::DependsOnVersion,
+            valid_from: None,
         };
         self.found.borrow_mut().push(violation);
     }

@@ -54,6 +54,8 @@ pub struct Violation {
     pub other: Option<FieldPath>,
     /// Only some releases, or some settings of their feature gates, refuse it.
     pub depends_on_version: bool,
+    /// The minor release from which it is no fault, if that is all that is wrong with it.
+    pub valid_from: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

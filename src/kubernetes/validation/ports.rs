@@ -19,7 +19,7 @@ pub fn check(ports: &Field<'_>) {
         port.get("hostPort").must_be_in(0..=*NUMBERS.end());
         let protocol = port.get("protocol").optional();
         match protocol.text().as_deref() {
-            Some("SCTP") => protocol.needs_release("1.19"),
+            Some("SCTP") => protocol.needs_release(19),
             _ => protocol.must_be_one_of(&["TCP", "UDP", "SCTP"]),
         }
     }

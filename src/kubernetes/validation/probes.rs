@@ -22,7 +22,7 @@ pub fn check(field: &Field<'_>, container: &Field<'_>, spec: &Field<'_>) {
                 "Remove it, or make the container a sidecar with `restartPolicy: Always`.",
             );
         }
-        field.needs_release("1.29");
+        field.needs_release(29);
     }
     if field.key() == "lifecycle" {
         for hook in ["postStart", "preStop"] {
@@ -79,8 +79,8 @@ fn check_hook(hook: &Field<'_>, spec: &Field<'_>) {
     let seconds = sleep.get("seconds");
     match seconds.integer().unwrap_or(0) {
         ..0 => seconds.must_be_at_least(0),
-        0 => sleep.needs_release("1.33"),
-        n if n <= grace_period => sleep.needs_release("1.30"),
+        0 => sleep.needs_release(33),
+        n if n <= grace_period => sleep.needs_release(30),
         _ => seconds.refuse_value(
             format_args!("is more than the pod's grace period of {grace_period} seconds"),
             "Sleep less, or raise `terminationGracePeriodSeconds`.",
@@ -109,7 +109,7 @@ fn check_action(kind: &str, action: &Field<'_>) {
         _ => {
             action.get("port").required().must_be_in(ports::NUMBERS);
             if action.is_object() {
-                action.needs_release("1.24");
+                action.needs_release(24);
             }
         }
     }

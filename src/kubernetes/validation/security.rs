@@ -112,7 +112,7 @@ fn check_sysctls(sysctls: &Field<'_>, spec: &Field<'_>) {
         name.must_be(&SYSCTL_NAME);
         names.must_be_unique(sysctl, "name", "sysctls");
         if text.contains('/') {
-            name.needs_release("1.23");
+            name.needs_release(23);
         }
         for (namespace, prefixes) in NAMESPACED_SYSCTLS {
             let host = spec.get(namespace);

@@ -224,7 +224,7 @@ fn check_claim_spec(spec: &Field<'_>) {
         mode.must_be_one_of(ACCESS_MODES);
     }
     match modes.items().find(is_exclusive) {
-        Some(mode) if modes.items().all(|mode| is_exclusive(&mode)) => mode.needs_release("1.27"),
+        Some(mode) if modes.items().all(|mode| is_exclusive(&mode)) => mode.needs_release(27),
         Some(mode) => mode.refuse_value("allows no other mode", "Keep only one of them."),
         None => {}
     }

@@ -20,6 +20,9 @@ use crate::{
     path::FieldPath,
 };
 
+/// What Kubernetes has taken since this minor release is in common use, and a warning would be noise.
+const COMMON_RELEASE: u32 = 30;
+
 macro_rules! checks {
     ($($id:literal, $areas:pat, $cause:literal, $fix:literal;)*) => {
         pub(in crate::engine::rules) static CHECKS: &[Check] = &[$(Check {
@@ -71,6 +74,7 @@ fn run(workload: &Workload, report: &mut Report, is_its_own: fn(Area) -> bool) {
         pod.violations(&workload.spec)
             .iter()
             .filter(|violation| is_its_own(violation.area))
+            .filter(|violation| violation.valid_from.is_none_or(|minor| minor > COMMON_RELEASE))
             .filter_map(|violation| fault(workload, pod, violation))
             .collect()
     });
