@@ -3,10 +3,12 @@
 //! The interface is the command line and the HTTP routes. `docs/architecture.md` is the map of the
 //! inside.
 
+mod audit;
 mod check;
 mod cli;
 mod cluster;
 mod config;
+mod discovery;
 mod engine;
 mod flink;
 mod installer;
@@ -16,6 +18,7 @@ mod manifest;
 mod path;
 mod text;
 mod webhook;
+mod why;
 mod yaml;
 
 #[cfg(any(test, fuzzing))]

@@ -73,6 +73,10 @@ impl Live {
         }
     }
 
+    pub fn client(&self) -> Client {
+        self.client.clone()
+    }
+
     pub fn server(&self) -> Server {
         self.server.load().as_deref().copied().unwrap_or_default()
     }

@@ -1,6 +1,7 @@
 //! Facts about the cluster: from its API server, from manifests, or from manifests laid over it.
 
 mod access;
+mod background;
 mod clients;
 mod error;
 mod inventory;

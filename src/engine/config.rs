@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::Deserialize;
 
 use super::{
+    audit::Audit,
     inject::{self, Injector},
     operator::Operators,
     plugins::{self, settings::Interval},
@@ -30,6 +31,7 @@ pub struct Config {
     pub unignorable: Vec<RulePattern>,
     pub injection: inject::Settings,
     pub plugins: plugins::Settings,
+    pub audit: Audit,
 }
 
 impl Default for Config {
@@ -46,6 +48,7 @@ impl Default for Config {
             unignorable: Vec::new(),
             injection: inject::Settings::default(),
             plugins: plugins::Settings::default(),
+            audit: Audit::default(),
         }
     }
 }

@@ -14,6 +14,7 @@
 //! Each module uses only those that `tests/it/architecture.rs` lists before it.
 
 mod admission;
+pub mod audit;
 mod carry;
 mod change;
 pub mod config;

@@ -13,7 +13,7 @@ mod permissions;
 mod platforms;
 mod pods;
 mod running;
-mod stage;
+pub mod stage;
 
 use harness::{ControlPlane, Release};
 

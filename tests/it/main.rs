@@ -7,11 +7,13 @@
 )]
 
 mod architecture;
+mod background_audit;
 mod cases;
 mod chart;
 mod check;
 mod explain;
 mod install_plugins;
+mod kubectl_like;
 mod limits;
 mod live;
 mod mutate;
@@ -22,3 +24,4 @@ mod server;
 mod stored;
 mod support;
 mod verdict;
+mod why;

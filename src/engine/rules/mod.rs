@@ -6,6 +6,7 @@
 
 mod annotations;
 mod directories;
+pub mod input;
 mod pods;
 mod report;
 pub mod schema;
@@ -289,6 +290,9 @@ static OTHERS: &[&Rule] = &[
     &resource::MALFORMED,
     &resource::TOO_COMPLEX,
     &facts::UNAVAILABLE,
+    &input::EMPTY,
+    &input::UNRENDERED,
+    &input::NO_DEFAULTS,
 ];
 
 /// Every rule of this program.
