@@ -71,7 +71,9 @@ impl Judge<'_> {
             Err(excess @ Unreadable::TooComplex { .. }) => Ok(Verdict::new(
                 &[excess.finding()],
                 Occasion::new(Caller::default(), Keys::NONE),
-                self.config.policy(),
+                self.config
+                    .within(namespace, self.cluster.known_namespace(namespace).as_ref())
+                    .policy,
             )),
             Err(malformed) => Err(malformed),
         }

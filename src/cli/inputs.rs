@@ -6,7 +6,7 @@ use super::output::say;
 use crate::{
     cluster::{Manifests, WrongShape},
     config,
-    engine::{Config, Resource, policy::Mode, resource::Unreadable},
+    engine::{Config, Resource, resource::Unreadable},
     kubernetes::Name,
     manifest::{Manifest, Problem, files::Files},
 };
@@ -35,7 +35,7 @@ impl Inputs {
         for warning in config.warnings() {
             say(format_args!("warning: {warning}"));
         }
-        config.mode = Mode::Enforce;
+        config.enforce();
         config.operators.assumes_stock_chart = true;
         Ok(config)
     }

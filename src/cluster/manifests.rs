@@ -169,7 +169,7 @@ impl Manifests {
     }
 
     pub fn namespace(&self, name: &str) -> Option<Namespace> {
-        self.namespaces.get(name).copied()
+        self.namespaces.get(name).cloned()
     }
 
     pub fn defines(&self, account: &ServiceAccount) -> bool {

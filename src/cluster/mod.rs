@@ -103,7 +103,7 @@ impl Cluster {
         }
     }
 
-    fn known_namespace(&self, name: &str) -> Option<Namespace> {
+    pub fn known_namespace(&self, name: &str) -> Option<Namespace> {
         let in_manifests = self.manifests.namespace(name);
         let Some(live) = &self.live else {
             return in_manifests;

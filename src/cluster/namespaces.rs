@@ -29,7 +29,7 @@ impl Namespaces {
     }
 
     pub fn cached(&self, name: &str) -> Option<Namespace> {
-        self.mirror.with(|all| all?.get(CLUSTER, name).copied())
+        self.mirror.with(|all| all?.get(CLUSTER, name).cloned())
     }
 
     pub async fn fetch(&self, name: &str) -> Result<Option<Namespace>, Error> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     carry::{self, Carried},
     change::{Carrying, Change, Effect, Intent},
-    config::Config,
+    config::{Config, Local},
     facts::{self, Context, Fact, Facts},
     finding::{Basis, Doubt, Finding},
     inject::{Pod, PodSpec},
@@ -40,18 +40,19 @@ pub struct Admission<'a> {
     before: Vec<Workload<'a>>,
     change: &'a Change<'a>,
     context: &'a Context,
-    config: &'a Config,
+    local: Local<'a>,
 }
 
 impl<'a> Admission<'a> {
     pub fn prepare(change: &'a Change, context: &'a Context, config: &'a Config) -> Self {
+        let local = config.within(&change.resource.namespace, context.namespace.found());
         let workloads_of = |change: &'a Change| {
             let candidates = config
                 .operators
                 .candidates(&change.resource.namespace)
                 .into_iter();
             candidates
-                .map(|operator| Workload::prepare(change, context, operator, config.injector()))
+                .map(|operator| Workload::prepare(change, context, operator, local.injector))
                 .collect()
         };
         let before = change
@@ -64,7 +65,7 @@ impl<'a> Admission<'a> {
             before,
             change,
             context,
-            config,
+            local,
         }
     }
 
@@ -169,13 +170,13 @@ impl<'a> Admission<'a> {
                 known_faults: &known_faults,
                 ..self.occasion(caller)
             },
-            self.config.policy(),
+            self.local.policy,
         )
     }
 
     /// Judges findings without running the rules.
     pub fn verdict(&self, findings: &[Finding], caller: Caller) -> Verdict {
-        Verdict::new(findings, self.occasion(caller), self.config.policy())
+        Verdict::new(findings, self.occasion(caller), self.local.policy)
     }
 
     fn occasion(&self, caller: Caller) -> Occasion<'a> {
@@ -236,9 +237,9 @@ pub fn combine(by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
 }
 
 /// Removes the nulls from a status, which API servers before 1.20 refuse.
-pub fn admit_status(status: &Value, occasion: Occasion, config: &Config) -> Outcome {
+pub fn admit_status(status: &Value, occasion: Occasion, local: Local) -> Outcome {
     let (clean, removed) = without_nulls("status", status, None);
-    let verdict = Verdict::new(removed.as_slice(), occasion, config.policy());
+    let verdict = Verdict::new(removed.as_slice(), occasion, local.policy);
     Outcome {
         patch: patch::between("status", status, &clean),
         verdict,
@@ -251,22 +252,22 @@ pub fn admit_pod(
     spec: &PodSpec,
     namespace: &Fact<Namespace>,
     caller: Caller,
-    config: &Config,
+    local: Local,
 ) -> Outcome {
     let pod = Pod {
         labels: &metadata.labels,
         annotations: &metadata.annotations,
         spec,
     };
-    let (patch, mut injection) = config
-        .injector()
-        .inject(&pod, namespace.found().copied().unwrap_or_default());
+    let (patch, mut injection) = local
+        .injector
+        .inject(&pod, namespace.found().cloned().unwrap_or_default());
     injection
         .findings
         .extend(namespace.failure().map(facts::unavailable));
     let occasion = Occasion::new(caller, &metadata.annotations);
     Outcome {
         patch,
-        verdict: Verdict::new(&injection.findings, occasion, config.policy()),
+        verdict: Verdict::new(&injection.findings, occasion, local.policy),
     }
 }

@@ -8,11 +8,15 @@ use super::{
     audit::Audit,
     inject::{self, Injector},
     operator::Operators,
+    overrides::Override,
     plugins::{self, settings::Interval},
     policy::{Level, Mode, OnClusterError, Policy, RulePattern},
     rules::RuleId,
 };
-use crate::flink::release;
+use crate::{
+    flink::release,
+    kubernetes::{Namespace, Pattern},
+};
 
 #[derive(Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -32,6 +36,15 @@ pub struct Config {
     pub injection: inject::Settings,
     pub plugins: plugins::Settings,
     pub audit: Audit,
+    /// The first that matches a namespace applies.
+    pub overrides: Vec<Override>,
+}
+
+/// The configuration as it holds in one namespace.
+#[derive(Clone, Copy)]
+pub struct Local<'a> {
+    pub policy: Policy<'a>,
+    pub injector: Injector<'a>,
 }
 
 impl Default for Config {
@@ -49,15 +62,32 @@ impl Default for Config {
             injection: inject::Settings::default(),
             plugins: plugins::Settings::default(),
             audit: Audit::default(),
+            overrides: Vec::new(),
         }
     }
 }
 
 impl Config {
-    pub fn injector(&self) -> Injector<'_> {
-        Injector {
-            settings: &self.injection,
-            plugins: &self.plugins,
+    /// A namespace that is not known has no label but its name.
+    pub fn within(&self, name: &str, namespace: Option<&Namespace>) -> Local<'_> {
+        let applying = self.overrides.iter().find(|own| match namespace {
+            Some(namespace) => own.applies_to(name, namespace),
+            None => own.applies_to(name, &Namespace::named(name)),
+        });
+        Local {
+            policy: applying.map_or(self.policy(), |own| own.policy(self.policy())),
+            injector: Injector {
+                settings: applying.map_or(&self.injection, |own| own.injection(&self.injection)),
+                plugins: &self.plugins,
+            },
+        }
+    }
+
+    /// Turns `mode: warn` off, in every namespace.
+    pub fn enforce(&mut self) {
+        self.mode = Mode::Enforce;
+        for own in &mut self.overrides {
+            own.mode = None;
         }
     }
 
@@ -79,11 +109,13 @@ impl Config {
         newer.chain(self.plugins.warnings()).collect()
     }
 
+    /// The policy for what is in no namespace of jobs.
     pub fn policy(&self) -> Policy<'_> {
         Policy {
             mode: self.mode,
             dry_run: self.dry_run,
             rules: &self.rules,
+            overridden_rules: None,
             unignorable: &self.unignorable,
             on_cluster_error: self.on_cluster_error,
         }
@@ -94,22 +126,22 @@ impl Config {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Namespaces {
-    include: Vec<String>,
-    exclude: Vec<String>,
+    include: Vec<Pattern>,
+    exclude: Vec<Pattern>,
 }
 
 impl Default for Namespaces {
     fn default() -> Self {
         Self {
             include: Vec::new(),
-            exclude: vec!["kube-system".into()],
+            exclude: vec![Pattern::Name("kube-system".into())],
         }
     }
 }
 
 impl Namespaces {
     pub fn contains(&self, namespace: &str) -> bool {
-        let is_in = |names: &[String]| names.iter().any(|name| name == namespace);
+        let is_in = |patterns: &[Pattern]| patterns.iter().any(|own| own.matches(namespace));
         (self.include.is_empty() || is_in(&self.include)) && !is_in(&self.exclude)
     }
 }

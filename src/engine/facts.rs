@@ -122,7 +122,7 @@ impl Capacity {
 impl Context {
     /// A namespace that is not known counts as one with no labels.
     pub fn namespace(&self) -> Namespace {
-        self.namespace.found().copied().unwrap_or_default()
+        self.namespace.found().cloned().unwrap_or_default()
     }
 
     pub fn failure(&self) -> Option<&str> {

@@ -24,6 +24,7 @@ pub mod inject;
 pub mod keys;
 mod nulls;
 pub mod operator;
+mod overrides;
 mod ownership;
 pub mod permissions;
 pub mod plugins;

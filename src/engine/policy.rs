@@ -22,6 +22,8 @@ pub struct Policy<'a> {
     pub mode: Mode,
     pub dry_run: Mode,
     pub rules: &'a BTreeMap<RuleId, Level>,
+    /// A namespace's own levels, which come before those.
+    pub overridden_rules: Option<&'a BTreeMap<RuleId, Level>>,
     pub unignorable: &'a [RulePattern],
     pub on_cluster_error: OnClusterError,
 }
@@ -207,7 +209,7 @@ struct Standing {
 }
 
 /// A finding's severity, and why it is only a warning if that needs saying. None if its rule is
-/// off.
+/// off, or it is silenced.
 fn severity(
     finding: &Finding,
     standing: Standing,
@@ -215,7 +217,7 @@ fn severity(
     policy: Policy,
 ) -> Option<(Severity, Option<String>)> {
     let rule = finding.rule;
-    let configured = match policy.rules.get(&RuleId::of(rule)) {
+    let configured = match policy.level(rule) {
         Some(Level::Off) => return None,
         Some(Level::Warn) => Severity::Warn,
         Some(Level::Deny) => Severity::Deny,
@@ -224,6 +226,10 @@ fn severity(
     let is_allowed_outage =
         rule.id == UNAVAILABLE.id && policy.on_cluster_error == OnClusterError::Allow;
     let is_waived = standing.is_ignored && !policy.is_unignorable(rule);
+    // A denial that is waived stays in sight. There is nothing to waive in what only warns.
+    if is_waived && (configured == Severity::Warn || !finding.is_certain()) {
+        return None;
+    }
     let reason = match &finding.certainty {
         Certainty::Doubtful(doubt) => Some(doubt.to_string()),
         Certainty::Tolerable => None,
@@ -274,6 +280,12 @@ fn excuse(
 }
 
 impl Policy<'_> {
+    fn level(self, rule: &Rule) -> Option<Level> {
+        let id = RuleId::of(rule);
+        let overridden = self.overridden_rules.and_then(|rules| rules.get(&id));
+        overridden.or_else(|| self.rules.get(&id)).copied()
+    }
+
     fn is_unignorable(self, rule: &'static Rule) -> bool {
         self.unignorable.iter().any(|pattern| match pattern {
             RulePattern::All => true,

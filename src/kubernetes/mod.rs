@@ -4,6 +4,7 @@
 pub mod capacity;
 mod name;
 mod namespace;
+mod pattern;
 pub mod pod_security;
 pub mod quantity;
 pub mod rbac;
@@ -11,4 +12,4 @@ pub mod references;
 pub mod referent;
 pub mod validation;
 
-pub use self::{name::Name, namespace::Namespace};
+pub use self::{name::Name, namespace::Namespace, pattern::Pattern};

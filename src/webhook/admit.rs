@@ -12,6 +12,7 @@ use crate::{
     cluster::{Cluster, Surroundings},
     engine::{
         self, Admission, Change, Config, Context, Facts, Intent, Outcome, Resource,
+        config::Local,
         keys::Keys,
         permissions::Need,
         policy::{Caller, Occasion, Verdict},
@@ -71,7 +72,7 @@ impl From<Unreadable> for Stop {
     }
 }
 
-impl Webhook<'_> {
+impl<'a> Webhook<'a> {
     /// Attempts and looks up by turns, until there is an outcome.
     pub async fn admit(self, route: Route, review: &Review<'_>) -> Outcome {
         let mut known = Known::default();
@@ -162,7 +163,8 @@ impl Webhook<'_> {
             &object.pod_spec()?,
             &context.namespace,
             self.caller(review),
-            self.config,
+            self.config
+                .within(review.namespace(), context.namespace.found()),
         ))
     }
 
@@ -172,7 +174,7 @@ impl Webhook<'_> {
         Ok(engine::admit_status(
             &object.whole_status()?,
             occasion,
-            self.config,
+            self.local(review),
         ))
     }
 
@@ -257,9 +259,15 @@ impl Webhook<'_> {
             ..Occasion::new(self.caller(review), annotations)
         };
         Outcome {
-            verdict: Verdict::new(&[unreadable.finding()], occasion, self.config.policy()),
+            verdict: Verdict::new(&[unreadable.finding()], occasion, self.local(review).policy),
             ..Outcome::default()
         }
+    }
+
+    /// The configuration of a review's namespace, for an answer that does not wait to learn its labels.
+    fn local(self, review: &Review) -> Local<'a> {
+        let namespace = self.cluster.known_namespace(review.namespace());
+        self.config.within(review.namespace(), namespace.as_ref())
     }
 
     fn caller(self, review: &Review) -> Caller {

@@ -45,6 +45,7 @@ const ENGINE: &[&str] = &[
     "workload",
     "rules",
     "policy",
+    "overrides",
     "audit",
     "config",
     "admission",

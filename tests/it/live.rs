@@ -14,6 +14,7 @@ mod platforms;
 mod pods;
 mod running;
 pub mod stage;
+mod teams;
 
 use harness::{ControlPlane, Release};
 
@@ -122,4 +123,14 @@ fn quotas_and_the_objects_that_pods_name() {
     capacity::a_server_with_the_first_releases_rights_skips_them(&stage);
     capacity::check_reads_what_its_user_may(&stage);
     capacity::a_running_job_gets_back_its_part_of_the_quota(&stage);
+}
+
+#[test]
+fn rules_for_some_teams() {
+    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
+        return;
+    };
+    stage.install_chart("1.15.0");
+    teams::a_label_moves_a_team_from_warnings_to_denials(&stage);
+    teams::house_rules_deny_new_faults_and_trap_no_job(&stage);
 }

@@ -20,7 +20,7 @@ use serde_json::Value;
 pub use self::{
     pod::{Pod, PodSpec},
     security::{HARDENED_ROOT, VOLUME_OWNER},
-    settings::Settings,
+    settings::{Changes, Settings},
     target::configured_paths,
     volumes::READ_ONLY_PLUGINS,
 };

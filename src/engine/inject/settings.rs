@@ -39,6 +39,41 @@ impl Default for Settings {
     }
 }
 
+/// The same keys in an override, where each may be unset.
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Changes {
+    mode: Option<Mode>,
+    image: Option<String>,
+    image_pull_policy: Option<PullPolicy>,
+    image_pull_secrets: Option<Vec<Name>>,
+    run_as_user: Option<NonZeroU32>,
+    size_limit: Option<Size>,
+    size_limits: BTreeMap<String, Size>,
+}
+
+impl Changes {
+    pub fn over(&self, general: &Settings) -> Settings {
+        let pull_secrets = self.image_pull_secrets.as_ref();
+        let mut size_limits = general.size_limits.clone();
+        size_limits.extend(self.size_limits.clone());
+        Settings {
+            mode: self.mode.unwrap_or(general.mode),
+            image: self.image.as_ref().unwrap_or(&general.image).clone(),
+            image_pull_policy: self.image_pull_policy.or(general.image_pull_policy),
+            image_pull_secrets: pull_secrets.unwrap_or(&general.image_pull_secrets).clone(),
+            run_as_user: self.run_as_user.or(general.run_as_user),
+            size_limit: self
+                .size_limit
+                .as_ref()
+                .or(general.size_limit.as_ref())
+                .cloned(),
+            size_limits,
+        }
+    }
+}
+
 impl Settings {
     pub fn user(&self) -> i64 {
         self.run_as_user.map_or(FLINK_USER, NonZeroU32::get).into()

@@ -137,7 +137,7 @@ pub struct Proxy {
 }
 
 /// A Kubernetes quantity of bytes.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Size {
     pub text: String,

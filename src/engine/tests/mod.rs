@@ -2,6 +2,7 @@
 //! to only warn.
 
 mod options;
+mod overrides;
 mod pods;
 mod policy;
 mod rules;
@@ -22,7 +23,6 @@ use crate::{
     kubernetes::{
         Namespace,
         capacity::{LimitRange, Node, Quota},
-        pod_security::Policy,
         referent::Referent,
     },
     yaml,
@@ -54,7 +54,7 @@ const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 /// | `verbatim` | Fields of the spec by their dotted paths, set as they are, nulls included. |
 /// | `stored` | Makes it an update of the resource that this case gives, which the operator has acted on. |
 /// | `config`, `operator` | Merged into the configuration, and into its one operator. |
-/// | `level` | The namespace's Pod Security level. |
+/// | `level`, `labels` | The namespace's Pod Security level, and its other labels. |
 /// | `target` | The spec of a session job's cluster or a snapshot's job, or `absent`. |
 /// | `lacks` | What is not granted, as `[NAME RESOURCE]`. With no resource, that ServiceAccount does not exist. |
 /// | `cluster` | All the objects around the pods, as a map from `KIND NAME` to the rest of the manifest. Without it, they are unknown. |
@@ -178,16 +178,16 @@ fn config(case: &Value) -> Config {
 }
 
 fn context(case: &Value) -> Context {
-    let policy = Policy::from_labels(case["level"].as_str(), None);
     let target = match &case["target"] {
         Value::Null => Fact::default(),
         Value::String(_) => Fact::Absent,
         spec => Fact::Found(spec.clone()),
     };
-    let namespace = Fact::Found(Namespace {
-        policy,
-        openshift: false,
-    });
+    let mut metadata = json!({"name": "flink", "labels": case["labels"]});
+    if let Some(level) = case.get("level") {
+        metadata["labels"]["pod-security.kubernetes.io/enforce"] = level.clone();
+    }
+    let namespace = Fact::Found(Namespace::of(&serde_json::from_value(metadata).unwrap()));
     Context {
         namespace,
         target,
