@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: demo run test lint generate image e2e oracle truth bench fuzz build
+.PHONY: demo run test lint generate image dist e2e oracle truth bench fuzz build
 
 demo: build
 	@examples/demo/run
@@ -30,6 +30,9 @@ generate:
 
 image:
 	deploy/image
+
+dist:
+	@deploy/dist
 
 e2e:
 	tests/e2e/run

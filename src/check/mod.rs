@@ -1,18 +1,21 @@
 //! `check`: the server's verdict on files, or on what a cluster already holds.
 //!
 //! [`files`] and [`audit`] find the resources, [`judge`] takes each through the engine as an API
-//! server would, and [`text`] and [`machine`] print the report. [`upgrade`] first rewrites them, if
-//! that is asked for.
+//! server would, and [`text`], [`json`], [`sarif`] and [`github`] print the report, less what a
+//! [`baseline`] lists. [`upgrade`] first rewrites the resources, if that is asked for.
 
 pub mod audit;
+pub mod baseline;
 pub mod excerpt;
 pub mod files;
+pub mod github;
+pub mod json;
 pub mod judge;
-pub mod machine;
+pub mod sarif;
 pub mod text;
 pub mod upgrade;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, env, path::Path};
 
 use serde_json::Value;
 
@@ -21,10 +24,11 @@ use crate::{
     engine::{
         facts::UNAVAILABLE,
         finding::{Finding, Severity},
-        policy::Verdict,
+        keys::Keys,
+        policy::{Caller, Occasion, Policy, Verdict},
     },
     kubernetes::rbac::grant::Grant,
-    manifest::Problem,
+    manifest::{Problem, files::STANDARD_INPUT},
 };
 
 #[derive(Default)]
@@ -34,9 +38,11 @@ pub struct Report {
     pub problems: Vec<Problem>,
     /// How many resources were judged.
     pub checked: usize,
+    /// How many findings a baseline took out.
+    pub in_baseline: usize,
 }
 
-/// The findings about one object.
+/// The findings about one object, or with no kind, about the input itself.
 pub struct Entry {
     pub file: Option<String>,
     pub kind: &'static str,
@@ -70,6 +76,34 @@ impl Entry {
             findings: findings.collect(),
         }
     }
+
+    /// `Kind/namespace/name`.
+    fn object(&self) -> Option<String> {
+        (!self.kind.is_empty()).then(|| format!("{}/{}/{}", self.kind, self.namespace, self.name))
+    }
+
+    /// Its file, relative to the working directory if it is below that, as a code host wants it.
+    fn file_from_here(&self) -> Option<String> {
+        let file = Path::new(
+            self.file
+                .as_deref()
+                .filter(|file| *file != STANDARD_INPUT)?,
+        );
+        let here = env::current_dir().unwrap_or_default();
+        let relative = file.strip_prefix(here).or_else(|_| file.strip_prefix("."));
+        Some(relative.unwrap_or(file).display().to_string())
+    }
+}
+
+impl Located {
+    /// All of the finding but its rule.
+    fn sentence(&self) -> String {
+        let Finding {
+            path, message, fix, ..
+        } = &self.finding;
+        let colon = if path.steps().is_empty() { "" } else { ": " };
+        format!("{path}{colon}{message} Fix: {fix}")
+    }
 }
 
 impl Report {
@@ -78,6 +112,32 @@ impl Report {
         if !entry.findings.is_empty() {
             self.entries.push(entry);
         }
+    }
+
+    /// Adds a finding about the input itself, ahead of those that it may explain.
+    pub fn add_about_input(&mut self, file: Option<String>, finding: Finding, policy: Policy) {
+        let verdict = Verdict::new(
+            &[finding],
+            Occasion::new(Caller::default(), Keys::NONE),
+            policy,
+        );
+        let entry = Entry::new("", String::new(), String::new(), verdict);
+        self.entries.insert(0, Entry { file, ..entry });
+    }
+
+    /// `2 resources checked: 1 denial, 0 warnings`.
+    fn summary(&self) -> String {
+        let count = |number, word| format!("{number} {word}{}", if number == 1 { "" } else { "s" });
+        let known = match self.in_baseline {
+            0 => String::new(),
+            known => format!(", and {known} in the baseline"),
+        };
+        format!(
+            "{} checked: {}, {}{known}",
+            count(self.checked, "resource"),
+            count(self.count(Severity::Deny), "denial"),
+            count(self.count(Severity::Warn), "warning")
+        )
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&Entry, &Located)> {

@@ -15,14 +15,7 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     for (entry, located) in report.findings() {
         writeln!(out, "{}\n", render(entry, located))?;
     }
-    let count = |number, one, many| format!("{number} {}", if number == 1 { one } else { many });
-    let checked = count(report.checked, "resource", "resources");
-    let denials = count(report.count(Severity::Deny), "denial", "denials");
-    writeln!(
-        out,
-        "{checked} checked: {denials}, {}",
-        count(report.count(Severity::Warn), "warning", "warnings")
-    )
+    writeln!(out, "{}", report.summary())
 }
 
 fn render(
@@ -60,6 +53,7 @@ fn render(
                     .annotation(mark),
             )
         }
+        None if entry.kind.is_empty() => group,
         None => group.element(Level::NOTE.with_name("in").message(&place)),
     };
     Renderer::styled().render(&[group.element(Level::HELP.with_name("fix").message(&*finding.fix))])

@@ -1,5 +1,6 @@
 //! `check`, `render` and `completions` as commands: what they read, print and exit with.
 
+mod adoption;
 mod input;
 mod output;
 mod surroundings;

@@ -1,4 +1,6 @@
-//! The three forms of `check`'s report.
+//! The forms of `check`'s report.
+
+use std::{collections::BTreeSet, path::Path};
 
 use serde_json::{Value, json};
 
@@ -73,6 +75,71 @@ fn sarif_has_the_rule_and_the_place() {
 }
 
 #[test]
+fn sarif_fits_its_schema_and_every_result_has_a_place() {
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    let (below, outside) = (
+        folder.write("a.yaml", FAULTY),
+        elsewhere.write("b.yaml", FAULTY),
+    );
+    let places = |paths: &[&Path], input| {
+        let mut command = binary();
+        command
+            .current_dir(&folder.0)
+            .args(["check", "--output=sarif", "-"])
+            .args(paths);
+        let sarif: Value = serde_json::from_str(&run(&mut command, input).stdout).unwrap();
+        // These types are generated from the schema, and drop what it does not have.
+        let typed: serde_sarif::sarif::Sarif = serde_json::from_value(sarif.clone()).unwrap();
+        assert_eq!(json!(typed), sarif);
+        let results = sarif["runs"][0]["results"].as_array().unwrap().iter();
+        let places = results.map(|result| &result["locations"][0]["physicalLocation"]);
+        let place = |place: &Value| {
+            format!(
+                "{}:{}",
+                place["artifactLocation"]["uri"].as_str().unwrap(),
+                place["region"]["startLine"]
+            )
+        };
+        places.map(place).collect::<BTreeSet<_>>()
+    };
+    assert_eq!(
+        places(&[&below, &outside, Path::new("absent.yaml")], FAULTY),
+        [
+            "a.yaml:12".into(),
+            format!("file://{}:12", outside.display()),
+            "FlinkDeployment/default/orders:12".into()
+        ]
+        .into()
+    );
+    assert_eq!(places(&[], ""), ["input:1".to_owned()].into());
+}
+
+#[test]
+fn github_gets_one_escaped_command_for_each_finding() {
+    let folder = Folder::new();
+    folder.write(
+        "jobs/a,b: 100%.yaml",
+        FAULTY.replace(
+            "name: orders",
+            "name: orders\n  namespace: \"a\\n::error::b\"",
+        ),
+    );
+    let output = run(
+        binary()
+            .current_dir(&folder.0)
+            .args(["check", "--output=github", "."]),
+        "",
+    );
+    assert_eq!(output.code, 1);
+    let expected = "\
+::error file=jobs/a%2Cb%3A 100%25.yaml,line=13,title=size/replicas::FlinkDeployment/a%0A::error::b/orders, spec.job.parallelism: \
+The parallelism is unset or below 1, so the operator would refuse it. Fix: Set it to 1 or more. To stop a job, use `job.state: suspended`.
+1 resource checked: 1 denial, 0 warnings
+";
+    assert_eq!(output.stdout, expected);
+}
+
+#[test]
 fn no_form_repeats_a_secret() {
     let yaml = format!(
         "{FAULTY}    s3.secret-key: hunter2\n  flinkConfiguration:\n    s3.secret-key: hunter2\n  podTemplate:\n    spec:\n      containers:\n        \
@@ -81,7 +148,7 @@ fn no_form_repeats_a_secret() {
     let one_line = harness::documents(&yaml)[0].to_string();
     for (input, form) in [&yaml, &one_line]
         .into_iter()
-        .flat_map(|input| ["text", "json", "sarif"].map(|form| (input, form)))
+        .flat_map(|input| ["text", "json", "sarif", "github"].map(|form| (input, form)))
     {
         let output = check(&["--output", form], input);
         assert_contains(

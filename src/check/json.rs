@@ -1,0 +1,62 @@
+//! The report as our own JSON.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::{Located, Report};
+use crate::engine::finding::Severity;
+
+#[derive(Serialize)]
+struct Findings<'a> {
+    findings: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    file: Option<&'a str>,
+    line: Option<usize>,
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    rule: &'a str,
+    severity: Severity,
+    path: String,
+    message: &'a str,
+    fix: &'a str,
+}
+
+pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let rows = report.findings().map(
+        |(
+            entry,
+            Located {
+                severity,
+                finding,
+                excerpt,
+            },
+        )| Row {
+            file: entry.file.as_deref(),
+            line: excerpt.as_ref().map(|excerpt| excerpt.line),
+            kind: entry.kind,
+            namespace: &entry.namespace,
+            name: &entry.name,
+            rule: finding.rule.id,
+            severity: *severity,
+            path: finding.path.to_string(),
+            message: &finding.message,
+            fix: &finding.fix,
+        },
+    );
+    write_pretty(
+        &Findings {
+            findings: rows.collect(),
+        },
+        out,
+    )
+}
+
+pub(super) fn write_pretty(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
+}
