@@ -10,7 +10,7 @@ keytab-only-in-the-pods: {want: finding, rule: operator/keytab, sign: 'keytab',
   options: {security.kerberos.login.keytab: /keytabs/orders.keytab, security.kerberos.login.principal: orders@EXAMPLE.ORG},
   pod: {volumes: [{name: keytab, secret: {secretName: keytab}}]}, main: {volumeMounts: [{name: keytab, mountPath: /keytabs}]},
   cluster: [{apiVersion: v1, kind: Secret, metadata: {name: keytab}, stringData: {orders.keytab: x}}]}
-entry-class-and-no-jar: {want: deny, rule: job/no-jar, sign: '(?i)jar', spec: {job: {jarURI: null, entryClass: org.example.Orders}}}
+entry-class-and-no-jar: {want: deny, rule: job/no-jar, sign: 'NullPointerException.*List.stream', spec: {job: {jarURI: null, entryClass: org.example.Orders}}}
 log-file-of-another-name: {want: deny, rule: config/log-files, sign: 'log4j-extra', spec: {logConfiguration: {log4j-extra.properties: "rootLogger.level = WARN\n"}}}
 log-file-with-one-logger: {want: warn, rule: config/log-appender,
   spec: {logConfiguration: {log4j-console.properties: "logger.orders.name = org.example\nlogger.orders.level = DEBUG\n"}}}

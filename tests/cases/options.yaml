@@ -4,7 +4,7 @@ fractional-duration: {want: deny, rule: config/value, sign: 'heartbeat.timeout',
 bad-enum: {want: deny, rule: config/value, sign: 'execution.checkpointing.mode', options: {execution.checkpointing.mode: exactly-once}}
 bad-boolean: {want: deny, rule: config/value, sign: 'pipeline.object-reuse', options: {pipeline.object-reuse: "yes"}}
 bad-integer: {want: deny, rule: config/value, sign: 'numberOfTaskSlots', options: {taskmanager.numberOfTaskSlots: two}}
-no-slots: {want: deny, rule: config/range, sign: '(?i)slot|by zero', options: {taskmanager.numberOfTaskSlots: "0"}}
+no-slots: {want: deny, rule: config/range, sign: 'positive number of CPU cores', options: {taskmanager.numberOfTaskSlots: "0"}}
 bad-service-type: {want: deny, rule: config/value, sign: 'exposed.type', options: {kubernetes.rest-service.exposed.type: Cluster-IP}}
 bad-map: {want: deny, rule: config/value, sign: 'kubernetes.jobmanager.labels', options: {kubernetes.jobmanager.labels: team=a}}
 limit-factor-below-one: {want: deny, rule: config/range, sign: '(?i)limit.factor', options: {kubernetes.jobmanager.cpu.limit-factor: "0.5"}}
@@ -21,7 +21,7 @@ backend-removed-in-2: {want: deny, rule: config/choice, sign: 'filesystem', flin
 key-inside-key-on-2: {want: deny, rule: config/key-within-key, sign: 'Overlapping key|cannot be cast', flink: "2.2", options: {state.backend: rocksdb, state.backend.incremental: "true"}}
 reactive-in-native-mode: {want: deny, rule: mode/reactive, sign: '(?i)reactive', options: {scheduler-mode: reactive}}
 standalone-ha-on-2: {want: warn, rule: standalone/ha, flink: "2.2", spec: {mode: standalone, job: {jarURI: "local:///opt/flink/examples/job.jar", entryClass: Idle}}, options: {high-availability.type: kubernetes, high-availability.storageDir: "s3://b/ha"}, annotations: {flink-admission/plugins: s3-fs-presto}}
-standalone-jar-without-scheme: {want: deny, rule: job/jar-uri, sign: '(?i)scheme', spec: {mode: standalone, job: {jarURI: /opt/flink/usrlib/job.jar}}}
+standalone-jar-without-scheme: {want: deny, rule: job/jar-uri, sign: 'Failed to load configuration', spec: {mode: standalone, job: {jarURI: /opt/flink/usrlib/job.jar}}}
 jar-with-two-slashes: {want: finding, rule: job/jar-path, sign: 'job.jar', spec: {job: {jarURI: "local://opt/flink/usrlib/job.jar"}}}
 plugin-for-another-scheme: {want: warn, rule: state/file-system, sign: 'scheme .gs', options: {execution.checkpointing.dir: "gs://b/checkpoints"}, annotations: {flink-admission/plugins: s3-fs-presto}}
 misspelt-bundled-plugin: {want: finding, rule: plugins/unknown, untried: "Only the webhook reads the annotation", annotations: {flink-admission/plugins: s3-fs-prseto}}

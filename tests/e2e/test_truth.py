@@ -78,8 +78,9 @@ def attempt(case):
     deployment = case.deployment(namespace.name)
     name, findings = deployment["metadata"]["name"], verdict(deployment)
     try:
-        refusal = namespace.refusal(deployment, dry_run="none")
-        return Trial(case, findings, fate.Fate(refusal) if refusal else fate.watch(namespace, name))
+        if refusal := namespace.refusal(deployment, dry_run="none"):
+            return Trial(case, findings, fate.Fate(refusal))
+        return Trial(case, findings, fate.watch(namespace, name, case.keys.get("sign", "")))
     finally:
         # The operator would otherwise wait for a job that is not there, or deploy it again.
         with suppress(Failed):

@@ -15,6 +15,8 @@ Json = dict[str, Any]
 PASSES_BY_ITSELF = re.compile(
     r"configmap .+(flink-config|pod-template)-.+ not found|status unknown for quota|failed to sync|Job Not Found"
 )
+WAIT_FOR_SIGN = 40
+FAILURE_EVENTS = ("FailedCreate", "FailedScheduling", "FailedMount", "ClusterDeploymentException")
 STARTING = ("ContainerCreating", "PodInitializing")
 IN_THE_LOG = re.compile("Could not create pod|Failed requesting worker|reached terminal state FAILED")
 EXCEPTION = re.compile(r"^.*(?:Exception|Error|ERROR)\b.*$", re.MULTILINE)
@@ -28,26 +30,34 @@ class Fate:
     """Whether the operator's own validator refused it, as the operator's webhook would have."""
 
 
-def watch(namespace: Namespace, name: str) -> Fate:
+def watch(namespace: Namespace, name: str, sign: str) -> Fate:
+    """Once it has failed, this goes on for a while until `sign` shows, since a later report may be the clearer one."""
     limit, times_running = time.monotonic() + PATIENCE, 0
+    reports: dict[str, None] = {}
+    by_validator = False
     while time.monotonic() < limit:
         time.sleep(2)
         objects = namespace.items("flinkdeployments,pods,events")
-        reports = [text for item in objects for text in reports_of(namespace, item)]
-        if lasting := [text for text in reports if not PASSES_BY_ITSELF.search(text)]:
-            by_validator = any(item.get("reason") == "ValidationError" for item in objects)
-            return Fate("\n".join(lasting), by_validator or "ValidationException" in "".join(lasting))
+        by_validator |= any(item.get("reason") == "ValidationError" for item in objects)
+        texts = (text for item in objects for text in reports_of(namespace, item))
+        reports |= dict.fromkeys(text for text in texts if not PASSES_BY_ITSELF.search(text))
+        if reports:
+            if re.search(sign, "\n".join(reports)):
+                break
+            limit = min(limit, time.monotonic() + WAIT_FOR_SIGN)
+            continue
         jobs = Operated(namespace, name).rest("/jobs/overview").get("jobs", [])
         is_running = any(job["tasks"]["running"] == job["tasks"]["total"] > 0 for job in jobs)
         # A task that cannot work may still be RUNNING for a moment.
         times_running = times_running + 1 if is_running else 0
         if times_running == 3:
             return Fate(None)
-    return Fate(f"not running after {PATIENCE} s")
+    failure = "\n".join(reports) or f"not running after {PATIENCE} s"
+    return Fate(failure, by_validator or "ValidationException" in failure)
 
 
 def reports_of(namespace: Namespace, item: Json) -> Iterator[str]:
-    if item["kind"] == "Event" and item["reason"] in ("FailedCreate", "FailedScheduling", "FailedMount"):
+    if item["kind"] == "Event" and item["reason"] in FAILURE_EVENTS:
         yield item["message"]
     elif item["kind"] == "FlinkDeployment" and (error := item.get("status", {}).get("error")):
         yield error.replace("\\", "")
