@@ -36,7 +36,10 @@ impl FieldPath {
     }
 
     pub fn join(&self, steps: impl IntoIterator<Item = Step>) -> Self {
-        Self(self.0.iter().cloned().chain(steps).collect())
+        // Few paths grow by more at once, and growing twice would cost more than the room.
+        let mut joined = Vec::with_capacity(self.0.len() + 3);
+        joined.extend(self.0.iter().cloned().chain(steps));
+        Self(joined)
     }
 
     /// The path of what holds this field.

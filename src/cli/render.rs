@@ -67,7 +67,7 @@ fn render(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error
         ));
     }
     if let Some(unreadable) = workload
-        .pods
+        .pods()
         .iter()
         .find(|pod| pod.coverage == Coverage::Unreadable)
     {
@@ -78,7 +78,7 @@ fn render(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error
     }
     let spec = &workload.spec;
     let mut documents = Vec::new();
-    for injected in &workload.pods {
+    for injected in workload.pods() {
         documents.push(document(spec, &injected.pod)?);
     }
     if let [Some(job_manager), Some(task_manager)] = Role::BOTH.map(|role| workload.pod(role)) {

@@ -228,7 +228,7 @@ impl Cluster {
 
     /// The answers that take no call to the API server. The rest stay unknown.
     pub fn known_access(&self, needs: &[&Need]) -> Facts {
-        let mut facts = Facts::with_room_for(needs.len());
+        let mut facts = Facts::default();
         for question in needs.iter().flat_map(|need| need.questions()) {
             facts.set(question, self.known_answer(question));
         }
@@ -237,15 +237,13 @@ impl Cluster {
 
     /// The same, unless the API server has to be asked about some.
     pub fn settled_access(&self, needs: &[&Need]) -> Option<Facts> {
-        let mut facts = Facts::with_room_for(needs.len());
-        for question in needs.iter().flat_map(|need| need.questions()) {
-            let answer = self.known_answer(question);
-            if self.live.is_some() && !answer.is_found() {
-                return None;
-            }
-            facts.set(question, answer);
+        if self.live.is_none() {
+            return Some(self.known_access(needs));
         }
-        Some(facts)
+        let mut questions = needs.iter().flat_map(|need| need.questions());
+        questions
+            .all(|question| self.known_answer(question).is_found())
+            .then(Facts::all_granted)
     }
 
     fn known_answer(&self, question: &Question) -> Fact {

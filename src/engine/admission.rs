@@ -127,11 +127,11 @@ impl<'a> Admission<'a> {
         workloads
             .flat_map(|workload| {
                 workload
-                    .pods
+                    .pods()
                     .iter()
-                    .flat_map(|pod| workload.references(pod))
+                    .flat_map(|pod| pod.references(&workload.spec))
             })
-            .map(|reference| (reference.kind, reference.name))
+            .map(|reference| (reference.kind, reference.name.as_str()))
             .collect()
     }
 

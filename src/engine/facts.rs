@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::finding::{Basis, Finding, Rule, Severity};
@@ -134,21 +134,25 @@ impl Context {
 #[derive(Default)]
 pub struct Facts {
     access: HashMap<Question, Fact>,
+    /// Whether every question was put and got a yes, which saves listing them.
+    is_all_granted: bool,
     pub referents: Referents,
 }
 
 impl Facts {
-    pub fn with_room_for(questions: usize) -> Self {
+    pub fn all_granted() -> Self {
         Self {
-            access: HashMap::with_capacity(questions),
-            referents: Referents::default(),
+            is_all_granted: true,
+            ..Self::default()
         }
     }
 
     pub fn get(&self, question: &Question) -> &Fact {
-        self.access
-            .get(question)
-            .unwrap_or(&Fact::Unknown(Unknown::NotAsked))
+        match self.access.get(question) {
+            Some(answer) => answer,
+            None if self.is_all_granted => &Fact::Found(()),
+            None => &Fact::Unknown(Unknown::NotAsked),
+        }
     }
 
     pub fn set(&mut self, question: &Question, answer: Fact) {

@@ -37,10 +37,9 @@ pub struct Workload<'a> {
     pub operator: Candidate<'a>,
     pub injector: Injector<'a>,
     pub spec: EffectiveSpec<'a>,
-    /// The JobManager's and the TaskManager's, if the resource starts a cluster.
-    pub pods: Vec<InjectedPod>,
     /// Our keys in the pod template.
     pub carried: Carried,
+    pods: OnceLock<Vec<InjectedPod>>,
     needs: OnceLock<Vec<Need>>,
 }
 
@@ -55,6 +54,7 @@ pub struct InjectedPod {
     /// Whether a container cannot write to its image's directories.
     is_confined: bool,
     violations: OnceLock<Vec<Violation>>,
+    references: OnceLock<Vec<Reference>>,
 }
 
 /// What injection made of a pod.
@@ -89,39 +89,50 @@ impl<'a> Workload<'a> {
             operator,
             injector,
             spec,
-            pods: Vec::new(),
+            pods: OnceLock::new(),
             carried: Carried::new(),
             needs: OnceLock::new(),
         };
-        if identity.kind.has_pods() {
-            let offered = workload.offered_keys();
-            workload.pods = Role::BOTH
-                .map(|role| workload.build_pod(role, &offered))
-                .into();
-            workload.settle_keys(offered);
+        match &change.carrying {
+            _ if !identity.kind.has_pods() => {}
+            Carrying::Unchanged(running) => workload.carried = running.clone(),
+            Carrying::Anew { .. } if workload.spec.uses_template_file() => {}
+            Carrying::Anew {
+                requested,
+                format,
+                shared,
+            } => {
+                let offered = workload.offered_keys(requested, format.as_deref());
+                let mut pods = workload.build_pods(&offered);
+                workload.settle_keys(&mut pods, offered, format.as_deref(), shared);
+                workload.pods = pods.into();
+            }
         }
         workload
     }
 
+    /// The JobManager's and the TaskManager's, if the resource starts a cluster. A patch that keeps
+    /// our keys as they are has no need of them, so then they are built only when a rule asks.
+    pub fn pods(&self) -> &[InjectedPod] {
+        self.pods.get_or_init(|| self.build_pods(&self.carried))
+    }
+
     /// The keys that the template would get if the pods turned out to need them all, less the label
     /// that says so.
-    fn offered_keys(&self) -> Carried {
-        match &self.change.carrying {
-            Carrying::Unchanged(running) => running.clone(),
-            Carrying::Anew { .. } if self.spec.uses_template_file() => Carried::new(),
-            Carrying::Anew {
-                requested, format, ..
-            } => {
-                let mut offered = requested.clone();
-                let paths = inject::configured_paths(&self.spec.conf);
-                if !paths.is_empty() {
-                    offered.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
-                }
-                // With the list, injection can tell the format even if nothing is requested.
-                offered.extend(carry::list_and_format(&offered, format.as_deref()));
-                offered
-            }
+    fn offered_keys(&self, requested: &Carried, format: Option<&str>) -> Carried {
+        let mut offered = requested.clone();
+        let paths = inject::configured_paths(&self.spec.conf);
+        if !paths.is_empty() {
+            offered.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
         }
+        // With the list, injection can tell the format even if nothing is requested.
+        offered.extend(carry::list_and_format(&offered, format));
+        offered
+    }
+
+    fn build_pods(&self, offered: &Carried) -> Vec<InjectedPod> {
+        let roles = Role::BOTH.into_iter().filter(|_| self.spec.kind.has_pods());
+        roles.map(|role| self.build_pod(role, offered)).collect()
     }
 
     fn build_pod(&self, role: Role, offered: &Carried) -> InjectedPod {
@@ -148,36 +159,32 @@ impl<'a> Workload<'a> {
             carried,
             is_confined,
             violations: OnceLock::new(),
+            references: OnceLock::new(),
         }
     }
 
     /// Keeps those of the offered keys that the pods need, and adds the label if they cannot do
     /// without injection.
-    fn settle_keys(&mut self, mut wanted: Carried) {
-        let Carrying::Anew { format, shared, .. } = &self.change.carrying else {
-            self.carried = wanted;
-            return;
-        };
-        if self.spec.uses_template_file() {
-            return;
-        }
-        let is_confined = self.pods.iter().any(|pod| pod.is_confined);
+    fn settle_keys(
+        &mut self,
+        pods: &mut [InjectedPod],
+        mut wanted: Carried,
+        format: Option<&str>,
+        shared: &Carried,
+    ) {
+        let is_confined = pods.iter().any(|pod| pod.is_confined);
         wanted.retain(|key, _| {
             carry::CARRIABLE.contains(key) && (*key != keys::CONFIGURED_PATHS || is_confined)
         });
-        if self
-            .pods
-            .iter()
-            .any(|pod| pod.coverage == Coverage::Changed)
-        {
+        if pods.iter().any(|pod| pod.coverage == Coverage::Changed) {
             wanted.entry(keys::INJECT).or_insert("true".into());
         }
         let (template, _) = self.spec.templates(Role::JobManager);
         wanted.retain(|key, value| {
             carry::get(template, key).is_none() || shared.get(key) == Some(value)
         });
-        self.carried = carry::with_list(wanted, format.as_deref());
-        for pod in &mut self.pods {
+        self.carried = carry::with_list(wanted, format);
+        for pod in pods {
             carry::remove(&mut pod.pod.object, &pod.carried);
             pod.carried = carry::fill(&mut pod.pod.object, &self.carried);
         }
@@ -205,12 +212,6 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// The objects that a pod needs, less those that Flink creates with it.
-    pub fn references<'p>(&self, pod: &'p InjectedPod) -> impl Iterator<Item = Reference<'p>> {
-        let all = references::of(&pod.pod.object).into_iter();
-        all.filter(|reference| !pod::is_made_by_flink(reference.name, self.spec.name))
-    }
-
     /// The spec that runs under this resource's name now, if one does, with its two pods.
     pub fn deployed(&self) -> Option<(EffectiveSpec<'a>, [Pod; 2])> {
         let stored = match self.change.intent {
@@ -233,7 +234,7 @@ impl<'a> Workload<'a> {
     }
 
     pub fn pod(&self, role: Role) -> Option<&Pod> {
-        self.pods
+        self.pods()
             .iter()
             .map(|injected| &injected.pod)
             .find(|pod| pod.role == role)
@@ -301,6 +302,15 @@ impl InjectedPod {
                 Step::Index(index) => &value[*index],
             };
             matches!(step, Step::Index(_)) && inject::is_ours(value.name())
+        })
+    }
+
+    /// The objects that it needs, less those that Flink creates with it.
+    pub fn references(&self, spec: &EffectiveSpec) -> &[Reference] {
+        self.references.get_or_init(|| {
+            let mut all = references::of(&self.pod.object);
+            all.retain(|reference| !pod::is_made_by_flink(&reference.name, spec.name));
+            all
         })
     }
 

@@ -44,11 +44,11 @@ impl Kind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Reference<'a> {
+pub struct Reference {
     pub kind: Kind,
-    pub name: &'a str,
+    pub name: String,
     /// A key that the Secret or ConfigMap must hold.
-    pub key: Option<&'a str>,
+    pub key: Option<String>,
     /// From the pod's root to the field that holds the name. With a key, to the map that holds the
     /// key.
     pub path: FieldPath,
@@ -57,7 +57,7 @@ pub struct Reference<'a> {
 }
 
 /// Every reference of a pod. A volume with `items` has one for its object and one for each key.
-pub fn of(pod: &Value) -> Vec<Reference<'_>> {
+pub fn of(pod: &Value) -> Vec<Reference> {
     let spec = &pod["spec"];
     let mut found = Found::default();
     for list in CONTAINERS {
@@ -87,18 +87,13 @@ const CONTAINERS: [&str; 2] = ["initContainers", "containers"];
 type LazyPath<'a> = &'a dyn Fn() -> FieldPath;
 
 #[derive(Default)]
-struct Found<'a>(Vec<Reference<'a>>);
+struct Found(Vec<Reference>);
 
-impl<'a> Found<'a> {
-    fn add(
-        &mut self,
-        kind: Kind,
-        name: &'a Value,
-        path: LazyPath<'_>,
-    ) -> Option<&mut Reference<'a>> {
+impl Found {
+    fn add(&mut self, kind: Kind, name: &Value, path: LazyPath<'_>) -> Option<&mut Reference> {
         self.0.push(Reference {
             kind,
-            name: text(name)?,
+            name: text(name)?.into(),
             key: None,
             path: path(),
             is_pull_secret: false,
@@ -106,15 +101,15 @@ impl<'a> Found<'a> {
         self.0.last_mut()
     }
 
-    fn add_key(&mut self, kind: Kind, name: &'a Value, key: &'a Value, path: LazyPath<'_>) {
+    fn add_key(&mut self, kind: Kind, name: &Value, key: &Value, path: LazyPath<'_>) {
         if let Some(key) = text(key)
             && let Some(reference) = self.add(kind, name, path)
         {
-            reference.key = Some(key);
+            reference.key = Some(key.into());
         }
     }
 
-    fn environment(&mut self, container: &'a Value, path: LazyPath<'_>) {
+    fn environment(&mut self, container: &Value, path: LazyPath<'_>) {
         for (index, variable) in indexed(&container["env"]) {
             for (kind, field) in [
                 (Kind::Secret, "valueFrom.secretKeyRef"),
@@ -137,7 +132,7 @@ impl<'a> Found<'a> {
         }
     }
 
-    fn volumes(&mut self, spec: &'a Value) {
+    fn volumes(&mut self, spec: &Value) {
         const CLAIM: &str = "persistentVolumeClaim.claimName";
         const CSI: &str = "csi.nodePublishSecretRef.name";
         let mounted = mounted(spec);
@@ -160,7 +155,7 @@ impl<'a> Found<'a> {
 
     /// The `secret` or `configMap` of a volume or a projection, which differ only in the field that
     /// names a Secret.
-    fn files(&mut self, parent: &'a Value, secret_name: &'static str, path: LazyPath<'_>) {
+    fn files(&mut self, parent: &Value, secret_name: &'static str, path: LazyPath<'_>) {
         for (kind, field, name_field) in [
             (Kind::Secret, "secret", secret_name),
             (Kind::ConfigMap, "configMap", "name"),
@@ -209,8 +204,12 @@ mod tests {
 
     fn references(spec: &str) -> Vec<String> {
         let pod = &harness::documents(&format!("spec: {spec}"))[0];
-        let describe = |found: &Reference<'_>| {
-            let key = found.key.map(|key| format!("/{key}")).unwrap_or_default();
+        let describe = |found: &Reference| {
+            let key = found
+                .key
+                .as_ref()
+                .map(|key| format!("/{key}"))
+                .unwrap_or_default();
             let note = if found.is_pull_secret { " (pull)" } else { "" };
             let Reference {
                 kind, name, path, ..

@@ -86,7 +86,11 @@ pub fn add<'a>(
     );
     let adds_container = !prepare.args.is_empty() || install.is_some();
     let no_token = adds_container.then(|| volumes.no_token());
-    let security_context = profile.for_init_containers(target.container);
+    let security_context = if adds_container {
+        profile.for_init_containers(target.container)
+    } else {
+        Value::Null
+    };
     let container = |name, image, image_pull_policy, command, work: Work<'a>| InitContainer {
         name: free_name(
             name,

@@ -30,7 +30,7 @@ pub fn check(workload: &Workload) -> Vec<Finding> {
     }
     // What is found in a copy of the resource's own annotation is traced back to it, and so is
     // reported once.
-    for pod in &workload.pods {
+    for pod in workload.pods() {
         let in_pod = unknown_rules(
             carry::get(&pod.pod.object, keys::IGNORE),
             &annotation_path(keys::IGNORE),
@@ -60,7 +60,7 @@ fn unknown_rules(list: Option<&str>, path: &FieldPath) -> Vec<Finding> {
 
 /// Why the resource's annotation `key` has no effect on its pods.
 fn obstacle(workload: &Workload, key: &str, value: &str) -> Option<&'static str> {
-    let all_pods = |holds: &dyn Fn(&InjectedPod) -> bool| workload.pods.iter().all(holds);
+    let all_pods = |holds: &dyn Fn(&InjectedPod) -> bool| workload.pods().iter().all(holds);
     match workload.spec.kind {
         Kind::SessionJob | Kind::Snapshot => {
             Some("This resource has no pods. Annotate its FlinkDeployment, or the operator's pod.")

@@ -55,7 +55,7 @@ pub fn report_placed(
     report: &mut Report,
     faults_of: impl Fn(&InjectedPod) -> Vec<Fault>,
 ) {
-    let [job_manager, task_manager] = workload.pods.as_slice() else {
+    let [job_manager, task_manager] = workload.pods() else {
         return;
     };
     let job_manager = bounded(workload, job_manager, faults_of(job_manager), report);

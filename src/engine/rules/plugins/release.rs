@@ -26,7 +26,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    for pod in &workload.pods {
+    for pod in workload.pods() {
         let in_tag = pod.pod.image.as_deref().and_then(Release::of_image);
         let Some(running) = in_tag.or(workload.spec.version.map(Release::from)) else {
             continue;

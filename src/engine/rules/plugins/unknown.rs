@@ -32,7 +32,7 @@ fn run(workload: &Workload, report: &mut Report) {
         .catalog
         .keys()
         .map(PluginName::as_str);
-    for pod in &workload.pods {
+    for pod in workload.pods() {
         for asked in asked::by(workload, pod) {
             let in_image = asked::doubt_about_image(workload, pod, asked.source);
             let (name, is_variable) = (Quoted(asked.name), asked.source == Source::Variable);

@@ -74,7 +74,11 @@ fn run(workload: &Workload, report: &mut Report, is_its_own: fn(Area) -> bool) {
         pod.violations(&workload.spec)
             .iter()
             .filter(|violation| is_its_own(violation.area))
-            .filter(|violation| violation.valid_from.is_none_or(|minor| minor > COMMON_RELEASE))
+            .filter(|violation| {
+                violation
+                    .valid_from
+                    .is_none_or(|minor| minor > COMMON_RELEASE)
+            })
             .filter_map(|violation| fault(workload, pod, violation))
             .collect()
     });

@@ -63,7 +63,7 @@ const EXTENSIONS: [&str; 16] = [
 
 fn run(workload: &Workload, report: &mut Report) {
     for pod in workload
-        .pods
+        .pods()
         .iter()
         .filter(|pod| pod.coverage != Coverage::LeftOut)
     {

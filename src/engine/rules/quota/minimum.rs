@@ -57,7 +57,7 @@ fn run(workload: &Workload, report: &mut Report) {
 
 fn rests_on_default_cpu(workload: &Workload, usage: &Usage) -> bool {
     usage.line.resource.ends_with("cpu")
-        && workload.pods.iter().any(|pod| {
+        && workload.pods().iter().any(|pod| {
             let request = pod.pod.main_path().field("resources.requests.cpu");
             pods::is_assumed(workload, pod, &request)
         })

@@ -36,7 +36,7 @@ pub struct Share {
 
 /// A workload's usage of every line.
 pub fn of<'a>(workload: &'a Workload) -> Vec<Usage<'a>> {
-    match workload.pods.as_slice() {
+    match workload.pods() {
         [job_manager, task_manager] => of_pods(
             &workload.spec,
             [&job_manager.pod, &task_manager.pod],

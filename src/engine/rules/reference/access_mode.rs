@@ -75,19 +75,20 @@ fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
 /// For each claim, the one or two roles' pods that name it, and where.
 fn users_of_claims<'a>(
     workload: &'a Workload,
-) -> BTreeMap<&'a str, Vec<(&'a InjectedPod, FieldPath)>> {
+) -> BTreeMap<&'a str, Vec<(&'a InjectedPod, &'a FieldPath)>> {
     let mut claims: BTreeMap<_, Vec<(&InjectedPod, _)>> = BTreeMap::new();
-    for pod in &workload.pods {
-        for claim in workload
-            .references(pod)
+    for pod in workload.pods() {
+        for claim in pod
+            .references(&workload.spec)
+            .iter()
             .filter(|own| own.kind == Kind::PersistentVolumeClaim)
         {
-            let users = claims.entry(claim.name).or_default();
+            let users = claims.entry(claim.name.as_str()).or_default();
             if users
                 .last()
                 .is_none_or(|(last, _)| last.pod.role != pod.pod.role)
             {
-                users.push((pod, claim.path));
+                users.push((pod, &claim.path));
             }
         }
     }

@@ -25,21 +25,21 @@ pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
 };
 
 fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
-    let fault = |reference: Reference| {
-        let key = reference.key?;
+    let fault = |reference: &Reference| {
+        let key = reference.key.as_deref()?;
         let Referent::Keys(keys) = facts
             .referents
-            .get(reference.kind, reference.name)
+            .get(reference.kind, &reference.name)
             .found()?
         else {
             return None;
         };
         (!keys.contains(key)).then(|| Fault {
-            path: reference.path,
+            path: reference.path.clone(),
             clause: format!(
                 "{} {} has no key {}, so a container could not start",
                 reference.kind.name(),
-                Quoted(reference.name),
+                Quoted(&reference.name),
                 Quoted(key)
             ),
             fix: nearest(key, keys.iter().map(String::as_str))
@@ -48,6 +48,9 @@ fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
         })
     };
     pods::report(workload, report, |pod| {
-        workload.references(pod).filter_map(fault).collect()
+        pod.references(&workload.spec)
+            .iter()
+            .filter_map(fault)
+            .collect()
     });
 }

@@ -30,20 +30,20 @@ pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
 fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
     pods::report(workload, report, |pod| {
         let mut seen = HashSet::new();
-        workload
-            .references(pod)
+        pod.references(&workload.spec)
+            .iter()
             .filter(|reference| {
-                *facts.referents.get(reference.kind, reference.name) == Fact::Absent
+                *facts.referents.get(reference.kind, &reference.name) == Fact::Absent
             })
             .filter(|reference| {
-                seen.insert((reference.kind, reference.name, reference.is_pull_secret))
+                seen.insert((reference.kind, &reference.name, reference.is_pull_secret))
             })
             .map(fault)
             .collect()
     });
 }
 
-fn fault(reference: Reference) -> Fault {
+fn fault(reference: &Reference) -> Fault {
     let consequence = match reference.kind {
         _ if reference.is_pull_secret => "an image that needs it could not be pulled",
         Kind::Secret | Kind::ConfigMap => "a container could not start until it does",
@@ -52,9 +52,9 @@ fn fault(reference: Reference) -> Fault {
             "the API server would refuse the pod until it does"
         }
     };
-    let (kind, name) = (reference.kind.name(), Quoted(reference.name));
+    let (kind, name) = (reference.kind.name(), Quoted(&reference.name));
     Fault {
-        path: reference.path,
+        path: reference.path.clone(),
         clause: format!("{kind} {name} does not exist, so {consequence}"),
         fix: Some(format!("Create the {kind}, or correct its name.")),
         doubt: None,

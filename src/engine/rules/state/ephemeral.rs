@@ -31,7 +31,7 @@ fn run(workload: &Workload, report: &mut Report) {
             continue;
         };
         let losing = workload
-            .pods
+            .pods()
             .iter()
             .map(|injected| &injected.pod)
             .filter(|pod| !persists(pod, directory));

@@ -35,7 +35,7 @@ fn run(workload: &Workload, report: &mut Report) {
         return;
     }
     let mut suggested = Vec::new();
-    for pod in &workload.pods {
+    for pod in workload.pods() {
         let Some(served) = schemes_served(workload, pod) else {
             continue;
         };
