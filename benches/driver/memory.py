@@ -32,6 +32,11 @@ def templates(maps: int, values: int) -> Iterator[tuple[str, Json]]:
     yield "Mounts with no volume", {"containers": [{**main, "volumeMounts": [0] * values}]}
     capabilities = {"capabilities": {"add": [f"{number:x}" for number in range(values)]}}
     yield "Forbidden capabilities", {"containers": [{**main, "securityContext": capabilities}]}
+    yield "Invalid node selectors", {"nodeSelector": {f"{number:x}!": "!" for number in range(values)}}
+    items = [{"key": "k", "path": f"{number:x}"} for number in range(maps)]
+    volume = {"name": "v", "secret": {"secretName": "s" * 253, "items": items}}
+    mounted = {**main, "volumeMounts": [{"name": "v", "mountPath": "/v"}]}
+    yield "Keys of a Secret", filled({"containers": [mounted], "volumes": [volume]}, 3 * maps)
     yield "Nulls below a long key", {"containers": [main], "k" * values: [None] * values}
 
 
@@ -50,6 +55,9 @@ def costly(maps: int, values: int) -> Iterator[tuple[str, str, bytes]]:
         body = reviews.encode(reviews.in_place(create))
         for path in ["/mutate", "/validate"]:
             yield name, path, body if len(body) <= MAX_BODY else without_status
+    secrets = {"kubernetes.secrets": ",".join(f"{number:x}:/a" for number in range(values))}
+    many = reviews.deployment("restricted", flinkConfiguration=secrets)
+    yield "An option's items", "/validate", reviews.encode(reviews.in_place(many))
     pod = reviews.pod()
     pod["request"]["object"]["spec"]["containers"] += [{}] * maps
     yield "A pod's containers", "/mutate", reviews.encode(pod)

@@ -194,8 +194,11 @@ fn indexed(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
     list.items().iter().enumerate()
 }
 
+/// No object or key has a longer name, and a volume's is copied for each of its items.
 fn text(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
+    value
+        .as_str()
+        .filter(|text| (1..=253).contains(&text.len()))
 }
 
 #[cfg(test)]

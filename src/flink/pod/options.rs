@@ -21,6 +21,11 @@ use crate::{
     yaml,
 };
 
+/// Each item of an option becomes several maps in each pod, and the bounds on a spec count the option
+/// as one value. What goes beyond these is left out of the pods.
+const MAX_ITEMS: usize = 256;
+const MAX_LENGTH: usize = 64 << 10;
+
 pub struct Options<'a> {
     pub spec: &'a EffectiveSpec<'a>,
     pub role: Role,
@@ -165,7 +170,7 @@ impl<'a> Options<'a> {
                 return false;
             };
             found.extend(self.text(&[key]).map(|value| (rest, value)));
-            true
+            found.len() < MAX_ITEMS
         };
         conf.own.range::<str, _>(after).all(|(key, _)| take(key));
         for layer in &conf.defaults {
@@ -183,16 +188,20 @@ impl<'a> Options<'a> {
                 .map(|(key, (value, source))| (key.into(), (value.into(), source)))
                 .collect();
         };
-        let entries = self.entries(text).into_iter();
+        let entries = is_small(text).then(|| self.entries(text));
+        let entries = entries.into_iter().flatten().take(MAX_ITEMS);
         entries.map(|(key, value)| (key, (value, source))).collect()
     }
 
     pub fn list(&self, name: &'static str) -> Sourced<'a, Vec<String>> {
-        let items = self.parsed(&[name], |text| match self.yaml(text) {
+        let items = |text| match self.yaml(text) {
             Some(list) => Some(list.items().iter().map(text_of).collect()),
             None => value::list(text),
-        });
-        items.unwrap_or((Vec::new(), Source::FLINK))
+        };
+        let parsed = self.parsed(&[name], |text| is_small(text).then(|| items(text))?);
+        let (mut items, source) = parsed.unwrap_or((Vec::new(), Source::FLINK));
+        items.truncate(MAX_ITEMS);
+        (items, source)
     }
 
     pub fn list_of_maps(&self, name: &'static str) -> Sourced<'a, Vec<Entries>> {
@@ -218,6 +227,11 @@ impl<'a> Options<'a> {
             && self.releases.any(release::BUNDLES_FLINK_1_19);
         is_yaml.then(|| yaml::parse(text).ok())?
     }
+}
+
+/// YAML's aliases could make a short text a large value.
+fn is_small(text: &str) -> bool {
+    text.len() <= MAX_LENGTH && !(text.contains('&') && text.contains('*'))
 }
 
 /// A map within a list stays YAML, to be read in its turn.

@@ -12,6 +12,9 @@ use crate::{json::Lenient, kubernetes::quantity::Quantity, path::FieldPath, text
 /// No longer string is read as a number or a boolean, since some are read again for each container.
 const MAX_LITERAL: usize = 32;
 
+/// A pod can repeat one fault a hundred thousand times, and they are all kept while it is judged.
+const MAX_VIOLATIONS: usize = 10_000;
+
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
     value: &'a Value,
@@ -303,7 +306,7 @@ impl Field<'_> {
 
     #[cold]
     pub fn report(&self, other: Option<&Field<'_>>, message: &dyn Display, fix: &dyn Display) {
-        if self.certainty == Certainty::Unknown {
+        if self.certainty == Certainty::Unknown || self.found.borrow().len() == MAX_VIOLATIONS {
             return;
         }
         let violation = Violation {
