@@ -51,31 +51,13 @@ pub struct WrongShape {
 }
 
 impl Manifests {
-    /// The kinds that `add` takes in.
-    pub const KINDS: [&str; 14] = [
-        "Namespace",
-        "ServiceAccount",
-        "Role",
-        "RoleBinding",
-        "ClusterRole",
-        "ClusterRoleBinding",
-        "LimitRange",
-        "ResourceQuota",
-        "Node",
-        "Secret",
-        "ConfigMap",
-        "PersistentVolumeClaim",
-        "PriorityClass",
-        "RuntimeClass",
-    ];
-
     /// What is added from now on replaces what has the same name.
     pub fn end_state(&mut self) {
         self.layer = Layer::Inputs;
     }
 
-    /// Takes in an object of one of the [`Self::KINDS`], and ignores anything else. `namespace` is
-    /// for an object that names none.
+    /// Takes in an object of a kind in [`crate::manifest::kinds::STATE`], and ignores anything else.
+    /// `namespace` is for an object that names none.
     pub fn add(&mut self, object: &Value, namespace: &str) -> Result<(), WrongShape> {
         let kind = object["kind"].as_str().unwrap_or_default();
         let group = object["apiVersion"]
