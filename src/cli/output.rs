@@ -9,6 +9,7 @@ use anstream::AutoStream;
 use serde_json::Value;
 
 use super::error::Error;
+use crate::yaml;
 
 /// Standard output. It strips colours unless it is a terminal, and honours `NO_COLOR`.
 pub type Out = BufWriter<AutoStream<StdoutLock<'static>>>;
@@ -28,7 +29,7 @@ pub fn print(write: impl FnOnce(&mut Out) -> io::Result<()>) -> io::Result<()> {
 pub fn print_yaml(objects: &[Value]) -> Result<(), Error> {
     let documents = objects
         .iter()
-        .map(serde_saphyr::to_string)
+        .map(yaml::write)
         .collect::<Result<Vec<_>, _>>()?;
     Ok(print(|out| {
         out.write_all(documents.join("---\n").as_bytes())

@@ -13,6 +13,7 @@ use crate::{
     engine::{Admission, finding::Severity, policy::Verdict, workload::Coverage},
     flink::{EffectiveSpec, Role, objects, pod::Pod},
     text::Quoted,
+    yaml,
 };
 
 /// Print the JobManager and TaskManager pods of a manifest, merged and injected
@@ -83,7 +84,7 @@ fn render(admission: &Admission, verdict: &Verdict) -> Result<Vec<String>, Error
     }
     if let [Some(job_manager), Some(task_manager)] = Role::BOTH.map(|role| workload.pod(role)) {
         for object in objects::of(spec, &job_manager.object, &task_manager.object) {
-            documents.push(serde_saphyr::to_string(&object)?);
+            documents.push(yaml::write(&object)?);
         }
     }
     Ok(documents)
@@ -99,6 +100,6 @@ fn document(spec: &EffectiveSpec, pod: &Pod) -> Result<String, Error> {
     Ok(format!(
         "# {} pods: {replicas}\n{}",
         pod.role.name(),
-        serde_saphyr::to_string(&pod.object)?
+        yaml::write(&pod.object)?
     ))
 }
