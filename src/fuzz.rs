@@ -110,10 +110,9 @@ pub fn flink_conf(text: &[u8]) {
 
 /// Each finding points at a line of the file.
 pub fn manifests(file: &[u8]) {
-    let Ok(text) = yaml::decode(file.to_vec()) else {
-        return;
-    };
+    let text = manifest::encoding::decode(file.to_vec());
     for document in manifest::documents(&text) {
+        document.holds();
         for manifest in document.manifests().unwrap_or_default() {
             let _ = Cluster::default().manifests.add(&manifest.object, "flink");
             let Some(kind) = manifest.kind() else {
@@ -130,7 +129,7 @@ pub fn manifests(file: &[u8]) {
             let lines = document.lines();
             for (_, finding) in verdict.unwrap_or_default().findings {
                 let excerpt = Excerpt::new(document, lines.find(&finding.path), &finding.path);
-                assert!(excerpt.line <= text.split(['\n', '\r']).count());
+                assert!(excerpt.line <= text.lines().count());
             }
         }
     }

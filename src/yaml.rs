@@ -1,12 +1,24 @@
-//! YAML as kubectl reads it, with bounds on what aliases may expand to.
+//! The YAML of our own configuration and of Flink's, with bounds on what aliases may expand to.
+//! Manifests follow kubectl's rules instead, in `manifest/`.
 
 use std::io;
 
 use serde::de::DeserializeOwned;
-use serde_saphyr::{DuplicateKeyPolicy, Options};
+use serde_json::Value;
+use serde_saphyr::{
+    DuplicateKeyPolicy, NonFiniteFloatPolicy, Options, SerializerOptions, UserMessageFormatter,
+    budget::BudgetBreach,
+};
+
+use crate::text::Quoted;
 
 /// A document may be a List of many resources, so this is well above the bound on one spec.
-const MAX_NODES: usize = 600_000;
+pub const MAX_NODES: usize = 600_000;
+pub const MAX_REPEATED_NODES: usize = MAX_NODES / 2;
+
+pub const TOO_LARGE: &str = "this document is too large; split it into several";
+pub const TOO_DEEP: &str = "this document is nested too deeply";
+pub const TOO_REPETITIVE: &str = "the aliases in this document repeat too much; use fewer of them";
 
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {message}")]
@@ -43,7 +55,7 @@ fn utf8(bytes: Vec<u8>) -> io::Result<String> {
     })
 }
 
-/// Parses one document in which, as for kubectl and Flink, the last of two equal keys wins.
+/// Parses one document in which, as for Flink, the last of two equal keys wins.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     serde_saphyr::from_str_with_options(text, options(DuplicateKeyPolicy::LastWins))
         .map_err(|e| Error::from(&e))
@@ -72,13 +84,32 @@ pub fn parse_strictly<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     })
 }
 
+/// Writes one document, which kubectl reads back as the same value.
+pub fn write(value: &Value) -> Result<String, serde_saphyr::ser::Error> {
+    let mut options = SerializerOptions::default();
+    // kubectl refuses a `|` block that starts with a tab.
+    options.prefer_block_scalars = !has_tab(value);
+    serde_saphyr::to_string_with_options(value, options)
+}
+
+fn has_tab(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains('\t'),
+        Value::Array(items) => items.iter().any(has_tab),
+        Value::Object(fields) => fields.values().any(has_tab),
+        _ => false,
+    }
+}
+
 fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
     let mut options = Options::default();
     options.duplicate_keys = duplicate_keys;
     options.legacy_octal_numbers = true;
     // A snippet would echo its neighbouring lines, which may hold a secret.
     options.with_snippet = false;
-    options.alias_limits.max_total_replayed_events = MAX_NODES / 2;
+    options.alias_limits.max_total_replayed_events = MAX_REPEATED_NODES;
+    // A git hash such as `7e91234` is a number too large to hold, and must not fail its file.
+    options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
     if let Some(budget) = &mut options.budget {
         budget.max_nodes = MAX_NODES;
         budget.enforce_alias_anchor_ratio = false;
@@ -93,13 +124,64 @@ impl From<&serde_saphyr::Error> for Error {
             .and_then(|at| usize::try_from(at.line()).ok())
             .unwrap_or(1)
             .max(1);
-        let message = error.to_string();
-        let message = message
-            .rsplit_once(" at line ")
-            .map_or(&*message, |(cause, _)| cause);
         Self {
             line,
-            message: message.to_owned(),
+            message: explain(error),
+        }
+    }
+}
+
+/// The library words some errors for the programmer who calls it.
+fn explain(error: &serde_saphyr::Error) -> String {
+    use serde_saphyr::Error as Cause;
+    match error {
+        Cause::AliasError { error, .. } => explain(error),
+        Cause::Budget { breach, .. } => match breach {
+            BudgetBreach::Depth { .. } => TOO_DEEP,
+            BudgetBreach::Aliases { .. } | BudgetBreach::MergeKeys { .. } => TOO_REPETITIVE,
+            _ => TOO_LARGE,
+        }
+        .into(),
+        Cause::AliasReplayCounterOverflow { .. }
+        | Cause::AliasReplayLimitExceeded { .. }
+        | Cause::AliasExpansionLimitExceeded { .. }
+        | Cause::AliasReplayStackDepthExceeded { .. } => TOO_REPETITIVE.into(),
+        Cause::DuplicateMappingKey { key: Some(key), .. } => {
+            format!("the key {} is given twice", Quoted(key))
+        }
+        _ => {
+            let message = error.render_with_formatter(&UserMessageFormatter);
+            let cause = message.rsplit_once(" at line ").map(|(cause, _)| cause);
+            cause.unwrap_or(&message).to_owned()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_git_hash_does_not_fail_a_configuration_file() {
+        let options: Value = parse("tag: 7e91234\nslots: 2").unwrap();
+        assert_eq!(options["slots"], 2);
+    }
+
+    #[test]
+    fn errors_are_worded_for_the_author_of_the_file() {
+        let message = |text: &str| parse_strictly::<Value>(text).unwrap_err().message;
+        let level = |n: usize| format!("- &l{n} [{}]\n", format!("*l{},", n - 1).repeat(9));
+        let bomb = format!("- &l0 x\n{}", (1..9).map(level).collect::<String>());
+        for (text, expected) in [
+            (&*"- ".repeat(80), TOO_DEEP),
+            (&bomb, TOO_REPETITIVE),
+            ("a: 1\na: 2", "the key `a` is given twice"),
+            (
+                "a: 1\n---\nb: 2",
+                "only single YAML document expected but multiple found",
+            ),
+        ] {
+            assert!(message(text).ends_with(expected), "{}", message(text));
         }
     }
 }

@@ -28,26 +28,23 @@ const PLAIN: [&str; 17] = [
     "upgradeMode",
 ];
 
+/// How much of a line is looked at. One line can hold a whole List.
+const MAX_READ: usize = 1024;
+
 pub struct Excerpt {
     pub line: usize,
     pub text: String,
 }
 
 impl Excerpt {
-    pub fn new(document: Document, Place { line, column }: Place, path: &FieldPath) -> Self {
-        let text = document
-            .text
-            .lines()
-            .nth(line.saturating_sub(document.first_line))
-            .unwrap_or_default();
-        let (before, rest) = text.split_at(
-            text.char_indices()
-                .nth(column - 1)
-                .map_or(text.len(), |(at, _)| at),
-        );
+    pub fn new(document: Document, Place { line, offset }: Place, path: &FieldPath) -> Self {
+        let (before, after) = document.text.split_at_checked(offset).unwrap_or_default();
+        let after = &after[..after.floor_char_boundary(MAX_READ)];
+        let rest = after.lines().next().unwrap_or_default();
         // In JSON and YAML's flow style, a line can hold a whole object.
-        let indent = if before.chars().all(|c| matches!(c, ' ' | '\t' | '-')) {
-            before
+        let earlier = before.trim_end_matches([' ', '\t', '-']);
+        let indent = if earlier.is_empty() || earlier.ends_with('\n') {
+            &before[earlier.len()..]
         } else {
             "... "
         };

@@ -5,24 +5,31 @@
 //! 2. All other resources are judged, and the specs of those that are referred to are kept.
 //! 3. The session jobs and snapshots are judged.
 
-use std::collections::HashSet;
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashSet},
+};
 
 use serde_json::Value;
 
 use super::{Entry, Excerpt, Problem, Report, judge::Judge, upgrade::Upgrade};
 use crate::{
-    cluster::{Cluster, Manifests},
+    cluster::Cluster,
     engine::{
         Config,
         resource::{MALFORMED, Unreadable},
+        rules::input::UNRENDERED,
     },
     flink::Kind,
     json::Lenient,
     manifest::{
-        Document, Manifest, Misspelt, documents,
-        files::{File, Files},
+        Document, Manifest, Misspelt,
+        files::{File, Files, Skipped},
+        kinds::STATE,
+        unrendered::Unrendered,
     },
     path::FieldPath,
+    text::Quoted,
     webhook::review::{NotAReview, Review},
 };
 
@@ -89,36 +96,64 @@ impl<'a> Run<'a> {
     /// Returns whether any document is left for the third pass.
     fn collect_state(&mut self, files: &Files) -> bool {
         let mut has_referring = false;
-        for File { name, text } in files.read() {
-            let text = match text {
-                Ok(text) => text,
-                Err(error) => {
-                    self.report.problems.push(Problem::new(&name, error));
-                    continue;
-                }
-            };
-            for document in documents(&text) {
-                let may_refer = may_refer(document);
-                has_referring |= may_refer;
-                if may_refer || document.may_hold(&Manifests::KINDS) {
-                    // What does not parse is reported when the document is judged.
-                    for manifest in document.manifests().unwrap_or_default() {
-                        self.collect(&name, document, &manifest);
+        let mut unrendered = BTreeMap::<_, Vec<_>>::new();
+        for file in files.read() {
+            match file {
+                Ok(file) => {
+                    for document in file.documents() {
+                        has_referring |= self.collect_document(&file, document);
                     }
                 }
+                Err(Skipped::Unreadable(problem)) => self.report.problems.push(problem),
+                Err(Skipped::Unrendered { name, what }) => {
+                    unrendered.entry(what).or_default().push(name)
+                }
             }
+        }
+        for (what, names) in unrendered {
+            self.hint(what, &names);
         }
         has_referring
     }
 
-    fn collect(&mut self, file: &str, document: Document, manifest: &Manifest) {
-        if let Err(error) = self.cluster.manifests.add(&manifest.object, self.namespace) {
-            self.report.problems.push(Problem::at_line(
-                file,
-                document.line_of(&manifest.path),
-                error,
-            ));
+    /// One finding for all the files, since they have one cause.
+    fn hint(&mut self, what: Unrendered, names: &[String]) {
+        let [first, others @ ..] = names else { return };
+        let (shown, count) = (Quoted(first), others.len());
+        let message = match count {
+            0 => format!("{shown} was not checked, because it is a {what}."),
+            _ => format!("{shown} and {count} more were not checked, because each is a {what}."),
+        };
+        let mut finding = UNRENDERED.at(FieldPath::default(), message);
+        finding.fix(format!(
+            "Check what is rendered: `{} | flink-admission check -`. Leave these files out with `--exclude`.",
+            what.command()
+        ));
+        self.report.about_input.push((Some(first.clone()), finding));
+    }
+
+    /// Returns whether the document is left for the third pass.
+    fn collect_document(&mut self, file: &File, document: Document) -> bool {
+        let may_refer = may_refer(document);
+        if may_refer || document.may_hold(&STATE) {
+            let lines = LazyCell::new(|| document.lines());
+            // What does not parse is reported when the document is judged.
+            for manifest in document.manifests().unwrap_or_default() {
+                if let Err(error) = self.cluster.manifests.add(&manifest.object, self.namespace) {
+                    let line = lines.find(&manifest.path).line;
+                    self.report
+                        .problems
+                        .push(Problem::at_line(&file.label(document), line, error));
+                }
+                if may_refer {
+                    self.collect_references(&manifest);
+                }
+            }
         }
+        may_refer
+    }
+
+    fn collect_references(&mut self, manifest: &Manifest) {
         let is_review = is_review(&manifest.object);
         let object = if is_review {
             manifest.object.at("request.object")
@@ -134,7 +169,7 @@ impl<'a> Run<'a> {
         if let Some((_, target)) = kind.target(&object["spec"]) {
             self.targets.insert((namespace.into(), target.into()));
         }
-        if !is_review && may_refer(document) {
+        if !is_review {
             self.cluster
                 .manifests
                 .add_resource(kind, namespace, manifest.name(), &object["spec"]);
@@ -142,13 +177,15 @@ impl<'a> Run<'a> {
     }
 
     async fn judge_documents(&mut self, files: &Files, is_due: impl Fn(Document) -> bool) {
-        for File { name, text } in files.read() {
-            // What cannot be read was reported in the first pass.
-            let text = text.unwrap_or_default();
-            for document in documents(&text).filter(|document| is_due(*document)) {
+        // What is skipped was reported in the first pass.
+        for file in files.read().flatten() {
+            for document in file.documents().filter(|document| is_due(*document)) {
                 match document.manifests() {
-                    Ok(manifests) => self.judge_manifests(&name, document, manifests).await,
-                    Err(error) => self.report.problems.push(Problem::new(&name, error)),
+                    Ok(manifests) => self.judge_manifests(&file, document, manifests).await,
+                    Err(error) => self
+                        .report
+                        .problems
+                        .push(Problem::new(&file.label(document), error)),
                 }
             }
         }
@@ -156,14 +193,13 @@ impl<'a> Run<'a> {
 
     async fn judge_manifests(
         &mut self,
-        file: &str,
+        file: &File<'_>,
         document: Document<'_>,
         manifests: Vec<Manifest>,
     ) {
         // Finding a line takes a second parse, which only a document with findings pays for.
-        let mut lines = None;
-        let mut place_of =
-            |path: &FieldPath| lines.get_or_insert_with(|| document.lines()).find(path);
+        let lines = LazyCell::new(|| document.lines());
+        let template = file.template_of(document);
         for manifest in manifests {
             let root = if is_review(&manifest.object) {
                 manifest.path.field("request.object")
@@ -177,22 +213,27 @@ impl<'a> Run<'a> {
                         let path = &located.finding.path;
                         located.excerpt = Some(Excerpt::new(
                             document,
-                            place_of(&root.join(path.steps().to_vec())),
+                            lines.find(&root.join(path.steps().to_vec())),
                             path,
                         ));
                     }
                     entry.findings.sort_by_key(|located| {
                         located.excerpt.as_ref().map(|excerpt| excerpt.line)
                     });
+                    if template.is_some() {
+                        point_at_first_line(&mut entry);
+                    }
                     self.report.add(Entry {
-                        file: Some(file.into()),
+                        file: Some(template.unwrap_or(&file.name).into()),
                         ..entry
                     });
                 }
                 Err(error) => {
-                    self.report
-                        .problems
-                        .push(Problem::at_line(file, place_of(&root).line, error));
+                    self.report.problems.push(Problem::at_line(
+                        &file.label(document),
+                        lines.find(&root).line,
+                        error,
+                    ));
                 }
             }
         }
@@ -254,6 +295,18 @@ impl<'a> Run<'a> {
             review.name().into(),
             verdict,
         )))
+    }
+}
+
+/// Helm does not say which line of a template a rendered line came from, so a finding is about the
+/// template as a whole.
+fn point_at_first_line(entry: &mut Entry) {
+    for excerpt in entry
+        .findings
+        .iter_mut()
+        .filter_map(|located| located.excerpt.as_mut())
+    {
+        excerpt.line = 1;
     }
 }
 

@@ -1,147 +1,144 @@
 //! Finds a field in a document's text. That takes a second parse, so only a document with findings
 //! pays for it.
 
-use std::{collections::HashMap, fmt};
+use std::fmt;
 
+use memchr::memchr_iter;
 use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, SeqAccess, Visitor},
+    Deserializer,
+    de::{Error, MapAccess, SeqAccess, Visitor},
 };
-use serde_saphyr::{Location, Spanned};
+use serde_json::value::RawValue;
 
-use super::Document;
-use crate::{
-    path::{FieldPath, Step},
-    yaml,
+use super::{
+    Document,
+    tree::{self, Content, Node},
 };
+use crate::path::{FieldPath, Step};
 
-/// Where a key or a list item starts. Both count from 1, the column in characters.
+/// Where a key or a list item starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
+    /// In the file, from 1.
     pub line: usize,
-    pub column: usize,
+    /// In bytes from the start of the document.
+    pub offset: usize,
 }
 
 pub struct Lines {
     root: Node,
     first_line: usize,
-}
-
-#[derive(Default)]
-enum Node {
-    #[default]
-    Scalar,
-    List(Vec<(Place, Node)>),
-    Map(HashMap<String, (Place, Node)>),
+    line_ends: Vec<usize>,
 }
 
 impl Document<'_> {
     pub fn lines(self) -> Lines {
+        let json = self
+            .may_be_json()
+            .then(|| serde_json::from_str(self.text).ok());
+        let root = match json.flatten() {
+            Some(json) => Outline(self.text).of(json).ok(),
+            None => tree::parse(self.text).ok(),
+        };
         Lines {
-            root: yaml::parse(self.text).unwrap_or_default(),
+            root: root.unwrap_or(Node::empty(0)),
             first_line: self.first_line,
+            line_ends: memchr_iter(b'\n', self.text.as_bytes()).collect(),
         }
-    }
-
-    pub fn line_of(self, path: &FieldPath) -> usize {
-        self.lines().find(path).line
     }
 }
 
 impl Lines {
     /// The place of the field at `path`, or if it is absent, of the nearest that encloses it.
     pub fn find(&self, path: &FieldPath) -> Place {
-        let mut place = match &self.root {
-            Node::Map(fields) => fields
-                .values()
-                .map(|(place, _)| *place)
-                .min_by_key(|place| (place.line, place.column)),
-            _ => None,
-        };
         let mut node = &self.root;
+        let mut offset = match &node.content {
+            Content::Map(fields) => fields
+                .first()
+                .map_or(node.offset, |(_, first)| first.offset),
+            _ => node.offset,
+        };
         for step in path.steps() {
-            let Some((own, child)) = node.child(step) else {
+            let Some(child) = child(node, step) else {
                 break;
             };
-            (place, node) = (Some(*own), child);
+            (node, offset) = (child, child.offset);
         }
-        let Place { line, column } = place.unwrap_or(Place { line: 1, column: 1 });
         Place {
-            line: line + self.first_line - 1,
-            column,
+            line: self.first_line + self.line_ends.partition_point(|end| *end < offset),
+            offset,
         }
     }
 }
 
-impl Node {
-    fn child(&self, step: &Step) -> Option<&(Place, Self)> {
-        match (self, step) {
-            (Self::List(items), Step::Index(index)) => items.get(*index),
-            (_, Step::Key(key)) => self.field(key),
-            _ => None,
-        }
-    }
-
-    /// A Flink option such as `state.checkpoints.dir` may be nested at any of its dots.
-    fn field(&self, key: &str) -> Option<&(Place, Self)> {
-        let Self::Map(fields) = self else { return None };
-        let nested = |(dot, _)| fields.get(&key[..dot])?.1.field(&key[dot + 1..]);
-        fields
-            .get(key)
-            .or_else(|| key.match_indices('.').find_map(nested))
+fn child<'a>(node: &'a Node, step: &Step) -> Option<&'a Node> {
+    match (&node.content, step) {
+        (Content::List(items), Step::Index(index)) => items.get(*index),
+        (_, Step::Key(key)) => field(node, key),
+        _ => None,
     }
 }
 
-impl From<Location> for Place {
-    fn from(location: Location) -> Self {
-        let [line, column] = [location.line(), location.column()]
-            .map(|number| usize::try_from(number).unwrap_or(1).max(1));
-        Self { line, column }
-    }
-}
-
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self::Scalar)
-    }
-}
-
-macro_rules! scalars {
-    ($($visit:ident($($value:ty)?)),*) => {
-        $(fn $visit<E>(self $(, _: $value)?) -> Result<Self, E> { Ok(self) })*
+/// A Flink option such as `state.checkpoints.dir` may be nested at any of its dots.
+fn field<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
+    let Content::Map(fields) = &node.content else {
+        return None;
     };
+    let get = |key: &str| {
+        fields
+            .iter()
+            .rfind(|(own, _)| own == key)
+            .map(|(_, node)| node)
+    };
+    let nested = |(dot, _)| field(get(&key[..dot])?, &key[dot + 1..]);
+    get(key).or_else(|| key.match_indices('.').find_map(nested))
 }
 
-impl<'de> Visitor<'de> for Node {
-    type Value = Self;
+/// Finds the keys and items of a JSON text, but not its values. Not all JSON is YAML.
+#[derive(Clone, Copy)]
+struct Outline<'a>(&'a str);
+
+impl<'a> Outline<'a> {
+    fn of(self, part: &'a RawValue) -> serde_json::Result<Node> {
+        let mut node = Node::empty(self.offset(part));
+        if part.get().starts_with(['{', '[']) {
+            node.content = part.deserialize_any(self)?;
+        }
+        Ok(node)
+    }
+
+    fn offset(self, part: &RawValue) -> usize {
+        part.get().as_ptr().addr() - self.0.as_ptr().addr()
+    }
+}
+
+impl<'a> Visitor<'a> for Outline<'a> {
+    type Value = Content;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any YAML")
+        f.write_str("a map or a list")
     }
 
-    scalars!(
-        visit_unit(),
-        visit_none(),
-        visit_bool(bool),
-        visit_i64(i64),
-        visit_u64(u64),
-        visit_f64(f64),
-        visit_str(&str)
-    );
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self, A::Error> {
+    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Content, A::Error> {
         let mut items = Vec::new();
-        while let Some(item) = list.next_element::<Spanned<Self>>()? {
-            items.push((item.defined.into(), item.value));
+        while let Some(item) = list.next_element()? {
+            items.push(self.of(item).map_err(A::Error::custom)?);
         }
-        Ok(Self::List(items))
+        Ok(Content::List(items.into()))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self, A::Error> {
-        let mut fields = HashMap::new();
-        while let Some((key, value)) = map.next_entry::<Spanned<String>, Self>()? {
-            fields.insert(key.value, (key.defined.into(), value));
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Content, A::Error> {
+        let mut fields = Vec::new();
+        while let Some((key, value)) = map.next_entry::<&RawValue, _>()? {
+            let node = Node {
+                offset: self.offset(key),
+                ..self.of(value).map_err(A::Error::custom)?
+            };
+            fields.push((
+                serde_json::from_str(key.get()).map_err(A::Error::custom)?,
+                node,
+            ));
         }
-        Ok(Self::Map(fields))
+        Ok(Content::Map(fields.into()))
     }
 }

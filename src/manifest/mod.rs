@@ -1,10 +1,22 @@
-//! Reads manifests as kubectl does: [`files`] finds them, this module cuts them into documents and
-//! objects, and [`lines`] finds a field's place in the text.
+//! Reads manifests as kubectl does.
+//!
+//! [`files`] finds them, leaving out what [`exclude`], [`kinds`] and [`unrendered`] say. This module
+//! cuts them into documents and objects. [`events`], [`tree`] and [`scalar`] read kubectl's dialect
+//! of YAML, and [`lines`] finds a field's place in the text.
 
+#[cfg(test)]
+mod conformance;
+pub mod encoding;
+mod events;
+mod exclude;
 pub mod files;
+pub mod kinds;
 pub mod lines;
+mod scalar;
+mod tree;
+pub mod unrendered;
 
-use std::fmt;
+use std::{fmt, iter};
 
 use memchr::{memchr_iter, memmem};
 use serde::de::IgnoredAny;
@@ -64,22 +76,45 @@ pub struct Misspelt {
     meant: &'static str,
 }
 
+/// What is wrong at a byte of a document.
+#[derive(Debug)]
+struct Fault {
+    offset: usize,
+    message: String,
+}
+
+impl Fault {
+    fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self {
+            offset,
+            message: message.into(),
+        }
+    }
+}
+
 /// Cuts a file at its `---` lines, or between JSON values, so that a broken document spoils no
 /// other.
 pub fn documents(text: &str) -> impl Iterator<Item = Document<'_>> {
     let (mut rest, mut line) = (text, 1);
     let mut is_json = text.trim_start().starts_with('{');
-    std::iter::from_fn(move || {
+    let pieces = iter::from_fn(move || {
         let json_end = is_json.then(|| end_of_json(rest)).flatten();
         is_json = json_end.is_some();
         let (text, after) = rest.split_at(json_end.unwrap_or_else(|| end_of_yaml(rest)));
-        let document = Document {
+        let piece = Document {
             text,
             first_line: line,
         };
-        (rest, line) = (after, line + memchr_iter(b'\n', text.as_bytes()).count());
-        (!text.is_empty()).then_some(document)
-    })
+        (rest, line) = (after, line + count_lines(text));
+        (!text.is_empty()).then_some(piece)
+    });
+    pieces
+        .map(Document::without_separator)
+        .filter(|document| !document.text.trim_ascii().is_empty())
+}
+
+fn count_lines(text: &str) -> usize {
+    memchr_iter(b'\n', text.as_bytes()).count()
 }
 
 fn end_of_json(text: &str) -> Option<usize> {
@@ -88,12 +123,6 @@ fn end_of_json(text: &str) -> Option<usize> {
 }
 
 fn end_of_yaml(text: &str) -> usize {
-    let is_separator = |at: &usize| {
-        text[at + 3..]
-            .chars()
-            .next()
-            .is_none_or(char::is_whitespace)
-    };
     // A directive belongs to the document that its separator opens.
     let is_after_directive = |at: &usize| {
         text[..*at]
@@ -101,50 +130,66 @@ fn end_of_yaml(text: &str) -> usize {
             .next_back()
             .is_some_and(|line| line.starts_with("%YAML"))
     };
-    let separators = memmem::find_iter(text.as_bytes(), "\n---")
+    memmem::find_iter(text.as_bytes(), "\n---")
         .map(|at| at + 1)
-        .filter(is_separator);
-    separators
-        .into_iter()
         .find(|at| !is_after_directive(at))
         .unwrap_or(text.len())
 }
 
-impl Document<'_> {
-    /// Whether the document may hold an object of one of `kinds`, which saves parsing most that do
-    /// not.
-    ///
-    /// It looks for the kind's name, or that of its list, as the value of a key `kind`.
-    pub fn may_hold(self, kinds: &[&str]) -> bool {
-        memmem::find_iter(self.text.as_bytes(), "kind").any(|at| {
-            let after_key =
-                self.text[at + "kind".len()..].trim_start_matches(['"', '\'', ' ', '\t']);
-            let Some(value) = after_key.strip_prefix(':') else {
-                return false;
-            };
-            let value = value.trim_start().trim_start_matches(['"', '\'']);
-            let word = value
-                .split(|c: char| !c.is_ascii_alphanumeric())
-                .next()
-                .unwrap_or_default();
-            // What starts with no letter is an alias, a tag or a block, which could be any kind.
-            word.is_empty() || kinds.contains(&word.trim_end_matches("List"))
-        })
+impl<'a> Document<'a> {
+    /// A `---` with more than a comment after it stays, to be reported.
+    fn without_separator(mut self) -> Self {
+        let (first, rest) = self.text.split_once('\n').unwrap_or((self.text, ""));
+        let after_dashes = first.strip_prefix("---").map(str::trim);
+        if after_dashes.is_some_and(|after| after.is_empty() || after.starts_with('#')) {
+            (self.text, self.first_line) = (rest, self.first_line + 1);
+        }
+        // Each of several files that were joined may have brought its byte order mark.
+        self.text = self.text.trim_start_matches('\u{feff}');
+        self
+    }
+
+    /// The template that `helm template` says this was rendered from.
+    pub fn helm_source(self) -> Option<&'a str> {
+        let source = self.text.lines().next()?.strip_prefix("# Source: ")?;
+        Some(source.trim()).filter(|source| !source.is_empty())
     }
 
     /// The document's objects: itself, or the items of a list.
     pub fn manifests(self) -> Result<Vec<Manifest>, yaml::Error> {
-        let is_json = self.text.trim_start().starts_with('{');
-        let json = (is_json && bounds::check(self.text) != Err(bounds::Exceeded::Depth))
-            .then(|| serde_json::from_str(self.text).ok());
-        let root = json.flatten().map_or_else(|| yaml::parse(self.text), Ok);
-        let root = root.map_err(|error| yaml::Error {
-            line: error.line + self.first_line - 1,
-            ..error
+        let root = self.value().map_err(|Fault { offset, message }| {
+            // A fault at the very end belongs to the last line.
+            let text = self.text.trim_end();
+            let before = &text[..text.floor_char_boundary(offset)];
+            yaml::Error {
+                line: self.first_line + count_lines(before),
+                message,
+            }
         })?;
         let mut manifests = Vec::new();
         unpack(FieldPath::default(), root, &mut manifests);
         Ok(manifests)
+    }
+
+    fn value(self) -> Result<Value, Fault> {
+        if self.text.starts_with("---") {
+            return Err(Fault::new(
+                0,
+                "only a comment may follow `---`; move the rest to the next line",
+            ));
+        }
+        if self.may_be_json()
+            && let Ok(mut value) = serde_json::from_str(self.text)
+        {
+            scalar::round_trip_numbers(&mut value);
+            return Ok(value);
+        }
+        tree::parse(self.text)?.to_value()
+    }
+
+    fn may_be_json(self) -> bool {
+        self.text.trim_start().starts_with('{')
+            && bounds::check(self.text) != Err(bounds::Exceeded::Depth)
     }
 }
 

@@ -1,0 +1,275 @@
+//! A YAML document as kubectl composes it, with aliases followed, `<<` merged, and the place of
+//! every key and item.
+
+use std::{collections::HashMap, rc::Rc};
+
+use libyaml_safer::{EventData, ScalarStyle};
+use serde_json::Value;
+
+use super::{
+    Fault,
+    events::{Event, Events},
+    scalar::Scalar,
+};
+use crate::{
+    json::bounds::MAX_DEPTH,
+    text::Quoted,
+    yaml::{MAX_NODES, MAX_REPEATED_NODES, TOO_DEEP, TOO_LARGE, TOO_REPETITIVE},
+};
+
+/// A few aliases of one long text can be as large as many nodes.
+const MAX_REPEATED_BYTES: usize = 64 << 20;
+
+#[derive(Clone)]
+pub struct Node {
+    /// Where it starts, or for the value of a field, where its key does.
+    pub offset: usize,
+    pub content: Content,
+}
+
+#[derive(Clone)]
+pub enum Content {
+    Scalar(Scalar),
+    List(Rc<Vec<Node>>),
+    /// Of two fields with the same key, the later counts.
+    Map(Rc<Vec<(String, Node)>>),
+}
+
+/// Like kubectl, stops at the end of the first document and ignores what follows a `...`.
+pub fn parse(text: &str) -> Result<Node, Fault> {
+    let mut composer = Composer {
+        events: Events::new(text),
+        anchors: HashMap::new(),
+        total: Size::default(),
+        repeated: Size::default(),
+        deepest: 0,
+    };
+    let mut root = Node::empty(0);
+    loop {
+        let event = composer.events.next()?;
+        match event.data {
+            EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
+            EventData::DocumentEnd { .. } | EventData::StreamEnd => return Ok(root),
+            _ => root = composer.node(event, 0)?,
+        }
+    }
+}
+
+impl Node {
+    pub fn empty(offset: usize) -> Self {
+        Self {
+            offset,
+            content: Content::Scalar(Scalar::Null),
+        }
+    }
+
+    pub fn to_value(&self) -> Result<Value, Fault> {
+        match &self.content {
+            Content::Scalar(scalar) => scalar.to_value().ok_or_else(|| {
+                Fault::new(
+                    self.offset,
+                    "Kubernetes has no `.inf` or `.nan`; quote the value",
+                )
+            }),
+            Content::List(items) => items.iter().map(Self::to_value).collect(),
+            Content::Map(fields) => fields
+                .iter()
+                .map(|(key, node)| Ok((key.clone(), node.to_value()?)))
+                .collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    nodes: usize,
+    bytes: usize,
+}
+
+impl Size {
+    fn add(&mut self, other: Self) {
+        self.nodes += other.nodes;
+        self.bytes += other.bytes;
+    }
+}
+
+struct Anchored {
+    content: Content,
+    size: Size,
+    height: usize,
+}
+
+struct Composer<'a> {
+    events: Events<'a>,
+    anchors: HashMap<String, Anchored>,
+    /// Of the document so far, with its aliases written out.
+    total: Size,
+    /// The part of that which came from aliases.
+    repeated: Size,
+    /// The greatest depth within the node that is being read.
+    deepest: usize,
+}
+
+impl Composer<'_> {
+    /// The node that starts with `event`, remembered under its anchor if it has one.
+    fn node(&mut self, mut event: Event, depth: usize) -> Result<Node, Fault> {
+        let anchor = match &mut event.data {
+            EventData::Scalar { anchor, .. }
+            | EventData::SequenceStart { anchor, .. }
+            | EventData::MappingStart { anchor, .. } => anchor.take(),
+            _ => None,
+        };
+        if let Some(name) = &anchor {
+            self.anchors.remove(name);
+        }
+        let (offset, before) = (event.offset, self.total);
+        let deepest_outside = std::mem::replace(&mut self.deepest, depth);
+        let content = self.content(event, depth)?;
+        if let Some(name) = anchor {
+            // An anchor of the same name within this node came later, and stays.
+            self.anchors.entry(name).or_insert(Anchored {
+                content: content.clone(),
+                size: Size {
+                    nodes: self.total.nodes - before.nodes,
+                    bytes: self.total.bytes - before.bytes,
+                },
+                height: self.deepest - depth,
+            });
+        }
+        self.deepest = self.deepest.max(deepest_outside);
+        Ok(Node { offset, content })
+    }
+
+    fn content(&mut self, Event { offset, data }: Event, depth: usize) -> Result<Content, Fault> {
+        match data {
+            EventData::Alias { anchor } => self.alias(&anchor, offset, depth),
+            EventData::Scalar {
+                tag, value, style, ..
+            } => {
+                self.count(
+                    Size {
+                        nodes: 1,
+                        bytes: value.len(),
+                    },
+                    offset,
+                    depth,
+                )?;
+                let scalar = match tag {
+                    Some(tag) => Scalar::tagged(&tag, value).ok_or_else(|| {
+                        Fault::new(
+                            offset,
+                            "this value is not of the type that its `!!` tag names",
+                        )
+                    })?,
+                    None if style == ScalarStyle::Plain => Scalar::plain(value),
+                    None => Scalar::Text(value),
+                };
+                Ok(Content::Scalar(scalar))
+            }
+            collection => {
+                self.count(Size { nodes: 1, bytes: 0 }, offset, depth + 1)?;
+                if matches!(collection, EventData::SequenceStart { .. }) {
+                    self.list(depth + 1)
+                } else {
+                    self.map(depth + 1)
+                }
+            }
+        }
+    }
+
+    fn alias(&mut self, name: &str, offset: usize, depth: usize) -> Result<Content, Fault> {
+        let Some(Anchored {
+            content,
+            size,
+            height,
+        }) = self.anchors.get(name)
+        else {
+            let message = format!(
+                "the alias {} follows no complete anchor of that name in its document",
+                Quoted(name)
+            );
+            return Err(Fault::new(offset, message));
+        };
+        self.repeated.add(*size);
+        if self.repeated.nodes > MAX_REPEATED_NODES || self.repeated.bytes > MAX_REPEATED_BYTES {
+            return Err(Fault::new(offset, TOO_REPETITIVE));
+        }
+        let content = content.clone();
+        self.count(*size, offset, depth + height)?;
+        Ok(content)
+    }
+
+    fn count(&mut self, size: Size, offset: usize, depth: usize) -> Result<(), Fault> {
+        self.total.add(size);
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_DEPTH {
+            Err(Fault::new(offset, TOO_DEEP))
+        } else if self.total.nodes > MAX_NODES {
+            Err(Fault::new(offset, TOO_LARGE))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The start of the next item or key, or None at the end of the list or map.
+    fn next_member(&mut self) -> Result<Option<Event>, Fault> {
+        let event = self.events.next()?;
+        let is_end = matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd);
+        Ok((!is_end).then_some(event))
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Content, Fault> {
+        let mut items = Vec::new();
+        while let Some(item) = self.next_member()? {
+            items.push(self.node(item, depth)?);
+        }
+        Ok(Content::List(items.into()))
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Content, Fault> {
+        let mut fields = Vec::new();
+        while let Some(key) = self.next_member()? {
+            let (offset, is_merge) = (key.offset, is_merge_key(&key.data));
+            let key = match self.node(key, depth)?.content {
+                Content::Scalar(scalar) => scalar
+                    .into_key()
+                    .ok_or("this key is empty, null or too large a number; quote it"),
+                _ => Err("a key cannot be a map or a list; quote a value that starts with `{{`"),
+            };
+            let key = key.map_err(|message| Fault::new(offset, message))?;
+            let value = self.events.next()?;
+            let is_alias = matches!(value.data, EventData::Alias { .. });
+            let value = Node {
+                offset,
+                ..self.node(value, depth)?
+            };
+            match &value.content {
+                _ if !is_merge => fields.push((key, value)),
+                // The first map of the list wins.
+                Content::List(maps) if !is_alias => maps
+                    .iter()
+                    .rev()
+                    .try_for_each(|map| merge(&mut fields, map))?,
+                _ => merge(&mut fields, &value)?,
+            }
+        }
+        Ok(Content::Map(fields.into()))
+    }
+}
+
+fn is_merge_key(key: &EventData) -> bool {
+    matches!(key, EventData::Scalar { value, plain_implicit, tag, .. }
+        if value == "<<" && (*plain_implicit || tag.as_deref() == Some("tag:yaml.org,2002:merge")))
+}
+
+/// Against YAML's specification, kubectl lets merged fields replace those written before the `<<`.
+fn merge(fields: &mut Vec<(String, Node)>, map: &Node) -> Result<(), Fault> {
+    let Content::Map(merged) = &map.content else {
+        return Err(Fault::new(
+            map.offset,
+            "`<<` takes a map, or a list of maps",
+        ));
+    };
+    fields.extend_from_slice(merged);
+    Ok(())
+}
