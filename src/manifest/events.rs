@@ -152,7 +152,19 @@ impl<'a> Events<'a> {
             }
             _ => (here, "this is not valid YAML"),
         };
-        Fault::new(offset, message)
+        // It looks like a space, and the error that it causes may come a line later.
+        let mut nearby = self
+            .text
+            .get(..here)
+            .unwrap_or(self.text)
+            .rsplit('\n')
+            .take(2);
+        let note = if nearby.any(|line| line.contains('\u{a0}')) {
+            "; this line or the one above holds a no-break space, which is no space to YAML"
+        } else {
+            ""
+        };
+        Fault::new(offset, format!("{message}{note}"))
     }
 }
 

@@ -47,8 +47,8 @@ impl Document<'_> {
             |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
         let first = self.text.lines().find(is_content).unwrap_or_default();
         let start = first.trim_start();
-        let is_flow = start.starts_with('{') && !start.starts_with("{{");
-        if is_flow || start.starts_with(['&', '!', '?']) || start.starts_with("---") {
+        if starts_flow_map(start) || start.starts_with(['&', '!', '?']) || start.starts_with("---")
+        {
             serde_json::from_str(self.text)
                 .map_or_else(|_| mentioned(self.text), |head| Head::holds(&head))
         } else {
@@ -89,6 +89,10 @@ pub fn is_mentioned_in(mut file: impl Read) -> io::Result<bool> {
     Ok(false)
 }
 
+fn starts_flow_map(line: &str) -> bool {
+    line.starts_with('{') && !line.starts_with("{{")
+}
+
 /// For YAML in block style whose first key is at the column `margin`.
 fn in_block(text: &str, margin: usize) -> Holds {
     let is_top = |value: &Value| {
@@ -109,6 +113,8 @@ fn in_block(text: &str, margin: usize) -> Holds {
         }
         Some(kind) => kind.as_kind(),
         None if group.is_some() || top("<<").next().is_some() => mentioned(text),
+        // JSON under a line that does not belong there, such as a `//` comment.
+        None if text.lines().any(starts_flow_map) => mentioned(text),
         None => Holds::Nothing,
     };
     kind.max(group.unwrap_or_default())
@@ -225,6 +231,7 @@ mod tests {
             ("kind: List\nitems: [{kind: Role}]", State),
             (r#"{"kind": "List", "items": [{"kind": "Role"}]}"#, State),
             (r#"{"kind": "Role", "#, State),
+            ("// a\n{\n  \"kind\": \"Role\"\n}", State),
             ("kind: RoleList", State),
             ("a: &k Role\nkind: *k", State),
             (

@@ -233,7 +233,10 @@ impl Manifest {
             ["apiVersion", "kind"].map(|field| self.object[field].as_str().unwrap_or_default());
         let group = api_version.split('/').next().unwrap_or_default();
         let is_meant_for_flink = api_version.is_empty() || nearest(group, [GROUP]).is_some();
-        match nearest(kind, Kind::ALL.map(Kind::name)) {
+        // A later operator may add kinds, but each will be a word in ASCII.
+        let is_no_kind = group == GROUP && (kind.is_empty() || !kind.is_ascii());
+        let usual = is_no_kind.then_some(Kind::Deployment.name());
+        match nearest(kind, Kind::ALL.map(Kind::name)).or(usual) {
             Some(meant) if is_meant_for_flink && self.kind().is_none() => Err(Misspelt {
                 api_version: api_version.into(),
                 kind: kind.into(),
