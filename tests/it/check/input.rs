@@ -1,5 +1,7 @@
 //! `check` reads what kubectl reads.
 
+mod repository;
+
 use serde_json::{Value, json};
 
 use super::{FAULTY, check, findings};
@@ -31,6 +33,68 @@ fn any_encoding_and_line_ending_gives_the_same_line() {
             [12]
         );
     }
+}
+
+#[test]
+fn accents_and_tabs_in_comments_change_nothing() {
+    for comment in [
+        &b"#\tcaf\xc3\xa9\n"[..],
+        b"# caf\xe9\n",
+        "# a\u{2028}\n".as_bytes(),
+    ] {
+        assert_eq!(faulty_lines([comment, FAULTY.as_bytes()].concat()), [13]);
+    }
+}
+
+#[test]
+fn what_only_kubectls_dialect_allows_is_read() {
+    let text = FAULTY
+        .replace("name: orders", "{name: orders, labels: {commit: 7e91234}}")
+        .replace("serviceAccount: flink", "serviceAccount: \"flink\"#c")
+        .replace("job:", "job: # s3:, it\\'s")
+        + "    args: [--input, -, s3:, \"it\\'s\"]\n";
+    assert_eq!(faulty_lines(text), [12]);
+    let merged = FAULTY.replace("parallelism: 0", "parallelism: 1\n    <<: {parallelism: 0}");
+    assert_eq!(faulty_lines(merged), [13]);
+}
+
+#[test]
+fn an_error_says_what_to_change() {
+    let deep = format!("a: {}", "[".repeat(5000));
+    let many = format!("a: [{}]", "0,".repeat(600_000));
+    let long = format!("a: &a {}\nb: [{}]", "a".repeat(100_000), "*a,".repeat(700));
+    for (text, message) in [
+        ("a:\n\tb: 1", "line 3: YAML does not allow a tab here"),
+        ("a:\u{a0}b\nc: 1", "holds a no-break space"),
+        ("a: b: c", "line 2: a key cannot start here"),
+        ("a: 1\nb:2\nc: 3", "line 3: expected `key: value`"),
+        ("a: [b\nc: 1", "line 2: this `[` is not closed"),
+        ("a: 'b\nc: 1", "line 2: this quote is not closed"),
+        ("a: \"\\d\"", "line 2: this is not a valid escape"),
+        ("a: *.jar", "line 2: a value that starts with one of"),
+        ("a: [!b, c]", "line 2: a value that starts with `!`"),
+        ("a: *b", "line 2: the alias `b` follows no complete anchor"),
+        ("a: .inf", "line 2: Kubernetes has no `.inf`"),
+        ("--- a: 1", "line 2: only a comment may follow `---`"),
+        ("a: \0", "UTF-16 without a byte order mark"),
+        (&deep, "line 2: this document is nested too deeply"),
+        (&many, "line 2: this document is too large"),
+        (
+            &long,
+            "line 3: the aliases in this document repeat too much",
+        ),
+    ] {
+        let output = check(&[], format!("kind: FlinkDeployment\n{text}"));
+        assert_contains(&output.stderr, &[message]);
+        assert_eq!(output.code, 2);
+    }
+}
+
+#[test]
+fn json_that_is_not_yaml_has_its_lines() {
+    let text = format!("{:#}", object()).replace("orders.jar", "\\ud83d\\ude00.jar");
+    let line = text.lines().position(|line| line.contains("parallelism"));
+    assert_eq!(faulty_lines(&text), [line.unwrap() as u64 + 1]);
 }
 
 #[test]
@@ -74,7 +138,7 @@ fn json_lists_streams_and_reviews_are_read() {
 fn a_broken_file_is_named_with_its_line_and_the_rest_are_checked() {
     let folder = Folder::new();
     folder.write("a.yaml", format!("a: 1\n---\nb: 1\n c: 2\n---\n{FAULTY}"));
-    folder.write("b.yaml", b"a: 1\nb: \xff\n");
+    folder.write("b.yaml", "kind: Role\nb: \u{1}\n");
     folder.write(
         "c.yaml",
         FAULTY.replace(
@@ -102,7 +166,7 @@ fn a_broken_file_is_named_with_its_line_and_the_rest_are_checked() {
         &output.stderr,
         &[
             "error: ./a.yaml: line 4: ",
-            "error: ./b.yaml: line 2: not valid UTF-8",
+            "error: ./b.yaml: line 2: this holds a control character",
             "error: ./c.yaml: line 1: metadata.annotations.flink-admission/harden has the wrong shape: expected a string",
             "error: absent.yaml: No such file",
         ],
@@ -125,6 +189,7 @@ fn the_namespace_flag_is_for_objects_that_name_none() {
 fn a_misspelt_kind_is_not_skipped_in_silence() {
     for (right, wrong) in [
         ("FlinkDeployment", "Flinkdeployment"),
+        ("FlinkDeployment", "ＦｌｉｎｋDeployment"),
         ("flink.apache.org", "flink.apache.com"),
     ] {
         let output = check(&[], FAULTY.replace(right, wrong));
