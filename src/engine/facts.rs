@@ -41,6 +41,8 @@ pub enum Unknown {
     NotAsked,
     /// No known role grants it, but this one is bound and is not among the manifests.
     BoundTo(String),
+    /// No Role of the namespace grants it, and the cluster's bindings cannot be read.
+    NotInNamespace,
     /// The API server gave no answer, for this reason.
     Failed(String),
 }
@@ -55,6 +57,13 @@ impl<T> Default for Fact<T> {
 impl<T> From<Option<T>> for Fact<T> {
     fn from(found: Option<T>) -> Self {
         found.map_or(Self::Absent, Self::Found)
+    }
+}
+
+/// A certain yes or no.
+impl From<bool> for Fact {
+    fn from(holds: bool) -> Self {
+        holds.then_some(()).into()
     }
 }
 

@@ -63,6 +63,9 @@ impl<'a> Gap<'a> {
         let doubt = match need.answer(facts) {
             Fact::Absent => need.doubt.clone(),
             Fact::Unknown(Unknown::BoundTo(role)) => Some(Doubt::Role(role.clone())),
+            Fact::Unknown(Unknown::NotInNamespace) => Some(Doubt::Particular(
+                "a ClusterRoleBinding, which you may not read, may grant it",
+            )),
             Fact::Found(()) | Fact::Unknown(_) => return None,
         };
         Some(Self {
