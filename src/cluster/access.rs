@@ -16,7 +16,9 @@ use futures_util::{
     future::{BoxFuture, Shared, WeakShared},
 };
 use k8s_openapi::api::{
-    authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
+    authorization::v1::{
+        ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec, SubjectAccessReviewStatus,
+    },
     core::v1,
 };
 use kube::{Api, Client, api::PostParams};
@@ -194,40 +196,46 @@ impl State {
     }
 
     async fn review(&self, account: &ServiceAccount, access: &Access) -> Result<bool, Error> {
-        let (resource, subresource) = access
-            .resource
-            .split_once('/')
-            .unwrap_or((access.resource, ""));
-        let attributes = ResourceAttributes {
-            verb: Some(access.verb.into()),
-            group: Some(access.group.into()),
-            resource: Some(resource.into()),
-            subresource: Some(subresource.into()),
-            namespace: access.namespace.as_ref().map(ToString::to_string),
-            name: access.name.as_ref().map(ToString::to_string),
-            ..<_>::default()
-        };
-        let spec = SubjectAccessReviewSpec {
-            user: Some(account.user()),
-            groups: Some(account.groups().into()),
-            resource_attributes: Some(attributes),
-            ..<_>::default()
-        };
         let review = SubjectAccessReview {
-            spec,
+            spec: review_of(account, access),
             ..<_>::default()
         };
         let answered = Api::all(self.client.clone())
             .create(&PostParams::default(), &review)
             .await;
-        let status = answered?.status.unwrap_or_default();
-        match status
-            .evaluation_error
-            .filter(|error| !status.allowed && !error.is_empty())
-        {
-            Some(error) => Err(Error::Authorizer(error)),
-            None => Ok(status.allowed),
-        }
+        decision(answered?.status.unwrap_or_default())
+    }
+}
+
+pub(super) fn review_of(account: &ServiceAccount, access: &Access) -> SubjectAccessReviewSpec {
+    let (resource, subresource) = access
+        .resource
+        .split_once('/')
+        .unwrap_or((access.resource, ""));
+    let attributes = ResourceAttributes {
+        verb: Some(access.verb.into()),
+        group: Some(access.group.into()),
+        resource: Some(resource.into()),
+        subresource: Some(subresource.into()),
+        namespace: access.namespace.as_ref().map(ToString::to_string),
+        name: access.name.as_ref().map(ToString::to_string),
+        ..<_>::default()
+    };
+    SubjectAccessReviewSpec {
+        user: Some(account.user()),
+        groups: Some(account.groups().into()),
+        resource_attributes: Some(attributes),
+        ..<_>::default()
+    }
+}
+
+pub(super) fn decision(status: SubjectAccessReviewStatus) -> Result<bool, Error> {
+    match status
+        .evaluation_error
+        .filter(|error| !status.allowed && !error.is_empty())
+    {
+        Some(error) => Err(Error::Authorizer(error)),
+        None => Ok(status.allowed),
     }
 }
 
