@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::{Entry, Problem, Report, judge::Judge, upgrade::Upgrade};
 use crate::{
-    cluster::Live,
+    cluster::{Live, Omission},
     engine::{
         combine, facts,
         keys::Keys,
@@ -34,20 +34,23 @@ pub async fn audit(
     progress: impl Fn(Kind, usize),
 ) -> Report {
     let mut report = Report::default();
+    let namespace = match namespace {
+        Some(namespace) => Some(namespace.clone()),
+        None => live.confinement().await,
+    };
+    let (mut unlisted, mut has_listed) = (Vec::new(), false);
     for kind in Kind::ALL {
         let mut token = None;
         loop {
-            let page = match live.page(kind, namespace, token).await {
+            let page = match live.page(kind, namespace.as_ref(), token).await {
                 Ok(Some(page)) => page,
                 Ok(None) => break,
                 Err(error) => {
-                    report.problems.push(Problem::new(
-                        &format!("cannot list {}", kind.plural()),
-                        error,
-                    ));
+                    unlisted.push((kind, error));
                     break;
                 }
             };
+            has_listed = true;
             let mut judged = stream::iter(page.items)
                 .map(|object| resource(judge, kind, object, upgrade))
                 .buffered(AT_ONCE);
@@ -62,6 +65,13 @@ pub async fn audit(
             if token.is_none() {
                 break;
             }
+        }
+    }
+    for (kind, error) in unlisted {
+        // An audit that could list nothing must not pass.
+        if !(has_listed && live.omits(Omission::Audit(kind.plural()), &error)) {
+            let what = format!("cannot list {}", kind.plural());
+            report.problems.push(Problem::new(&what, error));
         }
     }
     for configured in &judge.config.operators.list {

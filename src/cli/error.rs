@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::{cluster, config, manifest::Problem, text::Quoted, webhook::tls};
+use crate::{cluster, config, discovery, manifest::Problem, text::Quoted, webhook::tls};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -14,6 +14,14 @@ pub enum Error {
     Cluster(#[from] cluster::Error),
     #[error("{0}; --cluster-state needs no cluster")]
     NoCluster(cluster::Error),
+    #[error(transparent)]
+    Discovery(#[from] discovery::Error),
+    #[error("the context's namespace {} is not a valid name", Quoted(.0))]
+    ContextNamespace(String),
+    #[error("Helm values come from the cluster alone; give --live, and no --config")]
+    NoSurvey,
+    #[error("found no operator's Deployment, so there are no values to print")]
+    NoOperator,
     #[error(transparent)]
     Tls(#[from] tls::Error),
     #[error(transparent)]

@@ -15,7 +15,7 @@ use crate::{
 #[group(skip)]
 pub struct Inputs {
     /// The server's configuration file. With no operator in it, the operator's defaults are the
-    /// stock chart's
+    /// stock chart's. With no file, a command that asks a cluster finds the configuration there
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -23,21 +23,21 @@ pub struct Inputs {
     #[arg(long, value_name = "PATH")]
     pub cluster_state: Vec<PathBuf>,
 
-    /// The namespace of objects that name none [default: default]
+    /// The namespace of objects that name none [default: the context's if a cluster is asked, else
+    /// default]
     #[arg(short, long, value_name = "NS")]
     pub namespace: Option<Name>,
 }
 
 impl Inputs {
-    /// The mode is always `enforce`, since the point is to learn what that would deny.
+    pub fn has_config(&self) -> bool {
+        self.config.is_some()
+    }
+
     pub fn config(&self) -> Result<Config, config::Error> {
         let mut config = config::load(self.config.as_deref())?.config;
-        for warning in config.warnings() {
-            say(format_args!("warning: {warning}"));
-        }
-        config.mode = Mode::Enforce;
         config.operators.assumes_stock_chart = true;
-        Ok(config)
+        Ok(for_command(config))
     }
 
     pub fn namespace(&self) -> &str {
@@ -62,6 +62,16 @@ impl Inputs {
         })?;
         Ok((resources, state))
     }
+}
+
+/// Says a configuration's warnings. The mode is always `enforce`, since the point is to learn what
+/// that would deny.
+pub fn for_command(mut config: Config) -> Config {
+    for warning in config.warnings() {
+        say(format_args!("warning: {warning}"));
+    }
+    config.mode = Mode::Enforce;
+    config
 }
 
 #[derive(Debug, thiserror::Error)]

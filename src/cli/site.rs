@@ -1,13 +1,19 @@
 //! The cluster and the configuration that a command judges against.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
 
+use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Error, inputs::Inputs, output::say};
+use super::{
+    Error,
+    inputs::{Inputs, for_command, read_state},
+    output::say,
+};
 use crate::{
-    cluster::{self, Cluster, Counters, Live},
-    engine::{Config, config::Enforcement},
+    cluster::{self, Clients, Cluster, Live},
+    discovery::Survey,
+    engine::{Config, config::Enforcement, operator::Operator},
     kubernetes::Name,
 };
 
@@ -17,13 +23,23 @@ const INVENTORY_TIMEOUT: Duration = Duration::from_mins(1);
 /// Which cluster to ask.
 #[derive(clap::Args)]
 #[group(skip)]
-pub struct Connection {}
+pub struct Connection {
+    /// The kubeconfig file [default: those in KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig's context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+}
 
 pub struct Site {
     pub config: Config,
     pub cluster: Cluster,
     /// For objects that name none.
     pub namespace: Name,
+    /// What the configuration was found in, unless it came from a file.
+    survey: Option<Survey>,
 }
 
 impl Site {
@@ -36,15 +52,35 @@ impl Site {
                 ..Cluster::default()
             },
             namespace: inputs.namespace.clone().unwrap_or(Name::fixed("default")),
+            survey: None,
         })
     }
 
-    pub async fn live(inputs: &Inputs, _: &Connection) -> Result<Self, Error> {
-        let mut site = Self::offline(inputs)?;
-        let live = Live::new(cluster::connect().await?, Counters::default());
-        if !live.probe().await?.owner_references
-            && site.config.owner_reference_enforcement == Enforcement::Auto
-        {
+    pub async fn live(inputs: &Inputs, connection: &Connection) -> Result<Self, Error> {
+        let stated = inputs.has_config().then(|| inputs.config()).transpose()?;
+        let Connection {
+            kubeconfig,
+            context,
+        } = connection;
+        let target = cluster::user_config(kubeconfig.as_deref(), context.as_deref())?;
+        let own = &target.default_namespace;
+        let namespace = inputs.namespace.clone().or_else(|| Name::new(own));
+        let namespace = namespace.ok_or_else(|| Error::ContextNamespace(own.clone()))?;
+        let manifests = read_state(&inputs.cluster_state, namespace.as_str())?;
+
+        let live = Live::of_user(Clients::new(target).await?);
+        let server = live.probe().await?;
+        let (config, survey) = if let Some(mut config) = stated {
+            complete(&mut config, &live).await?;
+            (config, None)
+        } else {
+            let likely = [namespace.clone(), Operator::default().namespace];
+            let survey = Survey::take(&live.client(), likely.into()).await?;
+            let found = survey.configuration()?;
+            say(format_args!("note: {}", found.note));
+            (for_command(found.config), Some(survey))
+        };
+        if !server.owner_references && config.owner_reference_enforcement == Enforcement::Auto {
             say(format_args!(
                 "note: owner references seem not to be enforced, but an administrator is exempt and cannot tell; \
                  if they are, set `ownerReferenceEnforcement: true`"
@@ -53,9 +89,32 @@ impl Site {
         live.inventory
             .load(Instant::now() + INVENTORY_TIMEOUT)
             .await;
-        site.cluster.is_partial = false;
-        site.cluster.live = Some(live);
-        Ok(site)
+        Ok(Self {
+            config,
+            cluster: Cluster {
+                manifests,
+                live: Some(live),
+                ..Cluster::default()
+            },
+            namespace,
+            survey,
+        })
+    }
+
+    /// The `configDir`s that were read neither here nor from the cluster, so that their operators'
+    /// defaults are unknown.
+    pub fn absent_config_dirs(&self) -> Vec<PathBuf> {
+        let operators = self.config.operators.list.iter();
+        let lacking = operators.filter(|operator| operator.lacks_files());
+        lacking.flat_map(|it| it.absent_dirs.clone()).collect()
+    }
+
+    /// The operators that were found, as values for our chart. It says where to install that.
+    pub fn helm_values(&self) -> Result<Value, Error> {
+        let survey = self.survey.as_ref().ok_or(Error::NoSurvey)?;
+        let found = survey.helm_values()?.ok_or(Error::NoOperator)?;
+        say(format_args!("note: {}", found.note));
+        Ok(found.values)
     }
 
     pub fn note_what_was_skipped(&self) {
@@ -71,6 +130,23 @@ impl Site {
                     "note: the rules that need {kind} were skipped: {error}"
                 ));
             }
+            for (omission, refusal) in live.omissions() {
+                say(format_args!("note: {omission}: {refusal}"));
+            }
         }
     }
+}
+
+/// Reads from the cluster the operators' files that a configuration names and this machine lacks.
+async fn complete(config: &mut Config, live: &Live) -> Result<(), Error> {
+    let lacking = config.operators.list.iter().filter(|it| it.lacks_files());
+    let namespaces: BTreeSet<_> = lacking.map(|it| it.namespace.clone()).collect();
+    if namespaces.is_empty() {
+        return Ok(());
+    }
+    let mut survey = Survey::take(&live.client(), namespaces).await?;
+    if let Some(note) = survey.complete(&live.client(), config).await? {
+        say(format_args!("note: {note}"));
+    }
+    Ok(())
 }

@@ -3,12 +3,23 @@
 
 use std::sync::Arc;
 
-use hyper_util::client::legacy::connect::HttpConnector;
+use hyper::{
+    Uri,
+    rt::{Read, Write},
+};
+use hyper_util::client::{
+    legacy::connect::{
+        Connection, HttpConnector,
+        proxy::{SocksV5, Tunnel},
+    },
+    proxy::matcher::Matcher,
+};
 use kube::{Client, Config, client::ConfigExt};
-use tower::{BoxError, ServiceBuilder};
+use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
 
 use super::{
     error::{Error, root_cause},
+    kubeconfig::own_config,
     pool::Pool,
 };
 
@@ -28,28 +39,59 @@ pub struct Clients {
     pub(super) watches: Client,
 }
 
-/// The clients of the cluster that this runs in, or else of the one in `KUBECONFIG`.
+/// The server's clients.
 pub async fn connect() -> Result<Clients, Error> {
-    let config = match Config::incluster() {
-        Ok(config) => config,
-        Err(_) => Config::from_kubeconfig(&<_>::default())
-            .await
-            .map_err(|error| Error::NoKubeconfig(root_cause(&error)))?,
-    };
-    Clients::new(&config)
+    Clients::new(own_config()?).await
 }
 
 impl Clients {
-    /// They never retry: every caller has a deadline, and a reason is worth more than fifteen
-    /// attempts.
-    fn new(config: &Config) -> Result<Self, Error> {
-        if config.proxy_url.is_some() {
-            return Err(Error::Proxy);
-        }
+    /// This may run a credential plugin, which may wait for its user.
+    pub async fn new(config: Config) -> Result<Self, Error> {
+        let built = tokio::task::spawn_blocking(move || Self::of(&config)).await;
+        built.map_err(|error| Error::Credentials(error.to_string()))?
+    }
+
+    fn of(config: &Config) -> Result<Self, Error> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let connector = config.rustls_https_connector_with_connector(tcp)?;
+        let proxy = config.proxy_url.as_ref().and_then(|url| {
+            let always = Matcher::builder().all(url.to_string()).build();
+            always.intercept(&config.cluster_url)
+        });
+        let Some(proxy) = proxy else {
+            return Self::over(tcp, config);
+        };
+
+        // The matcher has taken the password out of it.
+        let url = proxy.uri().clone();
+        let failed = move |error: BoxError| format!("the proxy {url}: {}", root_cause(&*error));
+        if matches!(proxy.uri().scheme_str(), Some("http" | "https")) {
+            let to_proxy = config.rustls_https_connector_with_connector(tcp)?;
+            let mut tunnel = Tunnel::new(proxy.uri().clone(), to_proxy);
+            if let Some(credentials) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(credentials.clone());
+            }
+            Self::over(tunnel.map_err(move |error| failed(error.into())), config)
+        } else {
+            let mut socks = SocksV5::new(proxy.uri().clone(), tcp);
+            if let Some((user, password)) = proxy.raw_auth() {
+                socks = socks.with_auth(user.into(), password.into());
+            }
+            Self::over(socks.map_err(move |error| failed(error.into())), config)
+        }
+    }
+
+    /// They never retry: every caller has a deadline, and a reason is worth more than fifteen
+    /// attempts.
+    fn over<T>(transport: T, config: &Config) -> Result<Self, Error>
+    where
+        T: Service<Uri> + Clone + Send + Sync + 'static,
+        T::Response: Connection + Read + Write + Unpin + Send + 'static,
+        T::Future: Send + 'static,
+        T::Error: Into<BoxError>,
+    {
+        let connector = config.rustls_https_connector_with_connector(transport)?;
         let (credentials, headers) = (config.auth_layer()?, config.extra_headers_layer()?);
         let client = |connections| {
             let pool = Pool::new(connector.clone(), connections);

@@ -1,17 +1,20 @@
 //! Why the API server gave no answer.
 
-use std::iter;
+use std::{iter, path::PathBuf};
 
+use kube::client::AuthError;
 use tokio::time::{Instant, timeout_at};
+
+use crate::text::{listed, one_line};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    #[error("not in a cluster, and no usable KUBECONFIG: {0}")]
-    NoKubeconfig(String),
-    #[error(
-        "the API server cannot be reached through a proxy; unset HTTPS_PROXY, and the kubeconfig's proxy-url"
-    )]
-    Proxy,
+    #[error("not in a cluster, and no usable KUBECONFIG: found no {}", listed(.0.iter().map(|file| file.display()), "or"))]
+    NoKubeconfig(Vec<PathBuf>),
+    #[error("the kubeconfig cannot be used: {0}")]
+    Kubeconfig(String),
+    #[error("the kubeconfig's credentials cannot be had: {0}")]
+    Credentials(String),
     #[error("the API server cannot be reached: {0}")]
     Unreachable(String),
     #[error("the API server did not answer in time")]
@@ -22,6 +25,13 @@ pub enum Error {
     Authorizer(String),
 }
 
+impl Error {
+    /// Whether the caller lacks a right, which is no outage.
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Refused { code: 403, .. })
+    }
+}
+
 impl From<kube::Error> for Error {
     fn from(error: kube::Error) -> Self {
         match error {
@@ -29,6 +39,16 @@ impl From<kube::Error> for Error {
                 code: status.code,
                 message: status.message,
             },
+            // kube's own message has the plugin's arguments, variables and output.
+            kube::Error::Auth(AuthError::AuthExecRun { out, .. }) => {
+                let said = one_line(String::from_utf8_lossy(&out.stderr).trim(), 400);
+                let message = format!("its plugin failed with {}. {said}", out.status);
+                Self::Credentials(message.trim_end().into())
+            }
+            kube::Error::Auth(AuthError::AuthExecStart(cause)) => {
+                Self::Credentials(format!("its `exec` command cannot be run: {cause}"))
+            }
+            kube::Error::Auth(error) => Self::Credentials(error.to_string()),
             other => Self::Unreachable(root_cause(&other)),
         }
     }

@@ -1,6 +1,6 @@
 //! A real cluster, and what is learnt about its API server.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use arc_swap::ArcSwapOption;
 use k8s_openapi::{
@@ -20,15 +20,19 @@ use super::{
     error::{Error, within},
     inventory::Inventory,
     namespaces::Namespaces,
+    omissions::Omission,
+    user::User,
 };
 use crate::{
+    engine::Fact,
     flink::{self, Kind},
-    kubernetes::{Name, Namespace, pod_security::Policy},
+    kubernetes::{Name, Namespace, pod_security::Policy, rbac::Question},
 };
 
 /// An admission plugin changes only when the API server restarts.
 const PROBE_INTERVAL: Duration = Duration::from_mins(1);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+const LIST_TIMEOUT: Duration = Duration::from_mins(1);
 const PAGE_SIZE: u32 = 200;
 
 pub struct Live {
@@ -38,6 +42,8 @@ pub struct Live {
     pub inventory: Inventory,
     /// None until the first probe has succeeded.
     server: ArcSwapOption<Server>,
+    /// None for the server.
+    user: Option<User>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,6 +76,34 @@ impl Live {
             access: Reviewer::new(clients.access, counters),
             client: clients.general,
             server: ArcSwapOption::empty(),
+            user: None,
+        }
+    }
+
+    /// For a command, which leaves out what its user may not see.
+    pub fn of_user(clients: Clients) -> Self {
+        Self {
+            user: Some(User::new(clients.access.clone())),
+            ..Self::new(clients, Counters::default())
+        }
+    }
+
+    /// Whether `error` only says that a user lacks a right. If so, the omission is recorded.
+    pub fn omits(&self, omission: Omission, error: &Error) -> bool {
+        let user = self.user.as_ref().filter(|_| error.is_forbidden());
+        user.inspect(|user| user.omissions.add(omission, error))
+            .is_some()
+    }
+
+    pub fn omissions(&self) -> BTreeMap<Omission, Error> {
+        let all = self.user.as_ref().map(|user| user.omissions.all());
+        all.unwrap_or_default()
+    }
+
+    pub(super) async fn ask(&self, question: &Question, since: Instant) -> Result<Fact, Error> {
+        match &self.user {
+            Some(user) => user.ask(&self.access, question, since).await,
+            None => self.access.ask(question, since).await.map(Fact::from),
         }
     }
 
@@ -186,6 +220,19 @@ impl Live {
         }))
     }
 
+    /// The context's namespace, if the user may not list FlinkDeployments across the cluster.
+    pub async fn confinement(&self) -> Option<Name> {
+        let own = Name::new(self.client.default_namespace())?;
+        let (api, one) = (
+            self.api(Kind::Deployment, None),
+            ListParams::default().limit(1),
+        );
+        let trial = async { Ok(api.list_metadata(&one).await?) };
+        let error = within(Instant::now() + LIST_TIMEOUT, trial).await.err()?;
+        self.omits(Omission::OtherNamespaces(own.clone()), &error)
+            .then_some(own)
+    }
+
     /// One page of a kind's resources; None if its CRD is not installed.
     pub async fn page(
         &self,
@@ -201,10 +248,23 @@ impl Live {
         let list = async {
             match self.api(kind, namespace).list(&parameters).await {
                 Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+                // A request is authorized before its path is looked at.
+                Err(kube::Error::Api(status)) if status.code == 403 && self.lacks(kind).await => {
+                    Ok(None)
+                }
                 listed => listed.map(Some).map_err(Error::from),
             }
         };
-        within(Instant::now() + Duration::from_mins(1), list).await
+        within(Instant::now() + LIST_TIMEOUT, list).await
+    }
+
+    /// Whether the kind's CRD is known not to be installed.
+    async fn lacks(&self, kind: Kind) -> bool {
+        let served = self.client.list_api_group_resources(flink::API_VERSION);
+        match served.await {
+            Ok(list) => !list.resources.iter().any(|it| it.name == kind.plural()),
+            Err(error) => matches!(error, kube::Error::Api(status) if status.code == 404),
+        }
     }
 
     fn api(&self, kind: Kind, namespace: Option<&Name>) -> Api<DynamicObject> {

@@ -5,14 +5,18 @@ mod background;
 mod clients;
 mod error;
 mod inventory;
+mod kubeconfig;
 mod layered;
 mod live;
 mod manifests;
 mod mirror;
 mod namespaces;
 mod objects;
+mod omissions;
 mod pool;
+mod proxy;
 mod store;
+mod user;
 
 #[cfg(test)]
 mod conformance;
@@ -23,13 +27,14 @@ use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use self::error::within;
 pub use self::{
     access::Counters,
-    clients::connect,
-    error::Error,
+    clients::{Clients, connect},
+    error::{Error, within},
+    kubeconfig::{own_config, user_config},
     live::Live,
     manifests::{Manifests, WrongShape},
+    omissions::Omission,
 };
 use crate::{
     engine::{
@@ -38,7 +43,7 @@ use crate::{
         facts::{Capacity, Unknown},
         permissions::Need,
     },
-    flink::Kind,
+    flink::{self, Kind},
     kubernetes::{
         Name, Namespace,
         rbac::{Question, ServiceAccount},
@@ -97,7 +102,8 @@ impl Cluster {
         match (self.known_namespace(name), &self.live) {
             (None, Some(live)) => {
                 let found = within(deadline, live.namespaces.fetch(name)).await;
-                fact(found.map(|found| found.map(|namespace| live.server().judging(namespace))))
+                let found = found.map(|found| found.map(|it| live.server().judging(it)));
+                fact_or_omit(live, Omission::Namespace, found)
             }
             (known, _) => known.into(),
         }
@@ -224,7 +230,8 @@ impl Cluster {
         let Some(name) = Name::new(name) else {
             return Fact::Absent;
         };
-        fact(within(deadline, live.resource_spec(kind, &namespace, &name)).await)
+        let found = within(deadline, live.resource_spec(kind, &namespace, &name)).await;
+        fact_or_omit(live, Omission::Lookup(kind.plural()), found)
     }
 
     /// The answers that take no call to the API server. The rest stay unknown.
@@ -282,6 +289,7 @@ impl Cluster {
             sleep(SECOND_CHANCE).await;
             self.ask(live, &unmet, &mut facts, deadline).await;
         }
+        presume_operators_exist(needs, &mut facts);
         facts
     }
 
@@ -292,10 +300,10 @@ impl Cluster {
             .collect();
         let now = Instant::now();
         let answers = open.into_iter().map(|question| async move {
-            let answer = match within(deadline, live.access.ask(question, now)).await {
-                Ok(true) => Fact::Found(()),
+            let answer = match within(deadline, live.ask(question, now)).await {
                 // The manifests may bind a role of which nothing is known.
-                Ok(false) => self.manifests.answer(question),
+                Ok(Fact::Absent) => self.manifests.answer(question),
+                Ok(answer) => answer,
                 Err(error) => Fact::Unknown(Unknown::Failed(error.to_string())),
             };
             (question, answer)
@@ -303,6 +311,30 @@ impl Cluster {
         for (question, answer) in join_all(answers).await {
             facts.set(question, answer);
         }
+    }
+}
+
+/// An operator's permissions are judged only if its ServiceAccount exists, since it may be misnamed.
+/// A user may be unable to read it, but one that has rights on Flink's resources is not misnamed.
+fn presume_operators_exist(needs: &[&Need], facts: &mut Facts) {
+    for need in needs {
+        if need.row.group == flink::GROUP && facts.get(&need.question).is_found() {
+            let exists = Question {
+                service_account: need.question.service_account.clone(),
+                access: None,
+            };
+            if *facts.get(&exists) == Fact::default() {
+                facts.set(&exists, Fact::Found(()));
+            }
+        }
+    }
+}
+
+/// `omission` is what it costs a user who may not look.
+fn fact_or_omit<T>(live: &Live, omission: Omission, found: Result<Option<T>, Error>) -> Fact<T> {
+    match found {
+        Err(error) if live.omits(omission, &error) => Fact::default(),
+        found => fact(found),
     }
 }
 

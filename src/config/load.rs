@@ -6,10 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use encoding_rs::UTF_8;
+
 use crate::{
     engine::{
         Config,
-        operator::{ConfigFile, Directories, Operator},
+        operator::{ConfigFile, Operator},
     },
     flink::Defaults,
     yaml,
@@ -21,6 +23,8 @@ pub enum Error {
     Read { file: PathBuf, cause: io::Error },
     #[error("{}: {cause}", file.display())]
     Parse { file: PathBuf, cause: yaml::Error },
+    #[error("{}: line {line}: not valid UTF-8; save the file in that encoding", file.display())]
+    Encoding { file: PathBuf, line: usize },
     #[error("{} has become empty; restore it, or write `{{}}` in it if it is meant to set nothing", file.display())]
     Emptied { file: PathBuf },
 }
@@ -57,107 +61,143 @@ fn is_blank(text: &str) -> bool {
         .all(|word| matches!(word, "---" | "..." | "null" | "~"))
 }
 
+/// Gives a file's bytes: from this machine, or as a container in the cluster sees them.
+pub type Read<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
+
 /// Loads `file`, or without one the defaults.
 pub fn load(file: Option<&Path>) -> Result<Loaded, Error> {
-    let Some(file) = file else {
-        return Ok(Loaded::default());
-    };
-    let bytes = fs::read(file).and_then(yaml::decode);
-    let text = bytes.map_err(|cause| Error::Read {
+    match file {
+        Some(file) => load_from(file, &|file| fs::read(file)),
+        None => Ok(Loaded::default()),
+    }
+}
+
+pub fn load_from(file: &Path, read: Read) -> Result<Loaded, Error> {
+    let bytes = read(file).map_err(|cause| Error::Read {
         file: file.into(),
         cause,
     })?;
+    let (text, _, is_malformed) = UTF_8.decode(&bytes);
+    if is_malformed {
+        let valid = text
+            .chars()
+            .take_while(|it| *it != char::REPLACEMENT_CHARACTER);
+        return Err(Error::Encoding {
+            file: file.into(),
+            line: 1 + valid.filter(|it| *it == '\n').count(),
+        });
+    }
     let config: Option<Config> = yaml::parse_strictly(&text).map_err(|cause| Error::Parse {
         file: file.into(),
         cause,
     })?;
-    let mut loaded = Loaded {
-        config: config.unwrap_or_default(),
-        texts: [(file.into(), text)].into(),
+    let mut config = config.unwrap_or_default();
+    let mut reader = Reader {
+        read,
+        base: file.parent().unwrap_or(file),
+        texts: [(file.into(), text.into())].into(),
     };
-    for operator in &mut loaded.config.operators.list {
-        let base = file.parent().unwrap_or(file);
-        operator.files = operator_files(operator, base, &mut loaded.texts)?;
-        operator.config_file = operator
-            .config_file
-            .or_else(|| only_file(operator, base, &loaded.texts));
+    for operator in &mut config.operators.list {
+        reader.fill(operator)?;
     }
-    Ok(loaded)
+    Ok(Loaded {
+        config,
+        texts: reader.texts,
+    })
 }
 
-/// The file that the operator must be reading, since its directory has no other.
-fn only_file(operator: &Operator, base: &Path, texts: &Texts) -> Option<ConfigFile> {
-    let directory = base.join(operator.config_dir.as_ref()?.as_slice().first()?);
-    match ["flink-conf.yaml", "config.yaml"].map(|name| texts.contains_key(&directory.join(name))) {
-        [true, false] => Some(ConfigFile::FlinkConf),
-        [false, true] => Some(ConfigFile::ConfigYaml),
-        _ => None,
-    }
+/// Reads one operator's files.
+pub fn read_defaults(operator: &mut Operator, read: Read) -> Result<(), Error> {
+    let mut reader = Reader {
+        read,
+        base: Path::new(""),
+        texts: Texts::new(),
+    };
+    reader.fill(operator)
 }
 
-/// An absent file is no error: the operator, and with it its ConfigMap, may be installed later.
-fn operator_files(
-    operator: &Operator,
-    base: &Path,
-    texts: &mut Texts,
-) -> Result<Vec<Defaults>, Error> {
-    let directories = operator
-        .config_dir
-        .as_ref()
-        .map_or(&[][..], Directories::as_slice);
-    let Some((first, overrides)) = directories.split_first() else {
-        return Ok(Vec::new());
-    };
-    let mut files = files_in(&base.join(first), operator.config_file, texts)?;
-    for directory in overrides {
-        let mut over = files_in(&base.join(directory), operator.config_file, texts)?;
-        // `configFile` chooses between two files, and an overriding directory may have only the
-        // other.
-        if over.is_empty() {
-            over = files_in(&base.join(directory), None, texts)?;
+/// Reads the operators' files.
+struct Reader<'a> {
+    read: Read<'a>,
+    /// What a `configDir` is relative to.
+    base: &'a Path,
+    texts: Texts,
+}
+
+impl Reader<'_> {
+    /// An absent file is no error: the operator, and with it its ConfigMap, may be installed later.
+    fn fill(&mut self, operator: &mut Operator) -> Result<(), Error> {
+        let directories = operator.directories().iter();
+        let directories: Vec<_> = directories.map(|it| self.base.join(it)).collect();
+        let Some((first, overrides)) = directories.split_first() else {
+            return Ok(());
+        };
+        let mut files = self.files_in(first, operator.config_file)?;
+        let mut absent = Vec::from_iter(files.is_empty().then(|| first.clone()));
+        for directory in overrides {
+            let mut over = self.files_in(directory, operator.config_file)?;
+            // `configFile` chooses between two files, and an overriding directory may have only the
+            // other.
+            if over.is_empty() {
+                over = self.files_in(directory, None)?;
+            }
+            if over.is_empty() {
+                absent.push(directory.clone());
+            }
+            let combined = files.iter().flat_map(|file| {
+                over.iter()
+                    .map(|over| file.clone().overridden_by(over.clone()))
+            });
+            files = combined.collect();
         }
-        let combined = files.iter().flat_map(|file| {
-            over.iter()
-                .map(|over| file.clone().overridden_by(over.clone()))
-        });
-        files = combined.collect();
+        operator.files = files;
+        operator.absent_dirs = absent;
+        operator.config_file = operator.config_file.or_else(|| self.only_file(first));
+        Ok(())
     }
-    Ok(files)
-}
 
-/// The files of one directory that the operator may read.
-fn files_in(
-    dir: &Path,
-    chosen: Option<ConfigFile>,
-    texts: &mut Texts,
-) -> Result<Vec<Defaults>, Error> {
-    let mut read = |format, name| {
-        let file = dir.join(name);
-        let text = match fs::read(&file).and_then(yaml::decode) {
-            _ if chosen.is_some_and(|chosen| chosen != format) => None,
-            Ok(text) => Some(text),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+    /// The file that the operator must be reading, since its directory has no other.
+    fn only_file(&self, directory: &Path) -> Option<ConfigFile> {
+        match ConfigFile::ALL.map(|file| self.texts.contains_key(&directory.join(file.name()))) {
+            [true, false] => Some(ConfigFile::FlinkConf),
+            [false, true] => Some(ConfigFile::ConfigYaml),
+            _ => None,
+        }
+    }
+
+    /// The files of one directory that the operator may read.
+    fn files_in(&mut self, dir: &Path, chosen: Option<ConfigFile>) -> Result<Vec<Defaults>, Error> {
+        let mut read = |file: ConfigFile| match chosen {
+            Some(chosen) if chosen != file => Ok(None),
+            _ => self.text(dir.join(file.name())),
+        };
+        let mut files: Vec<_> = read(ConfigFile::FlinkConf)?
+            .iter()
+            .map(|text| Defaults::from_flink_conf(text))
+            .collect();
+        match read(ConfigFile::ConfigYaml)?.map(|text| Defaults::from_config_yaml(&text)) {
+            Some(Ok(defaults)) if !files.contains(&defaults) => files.push(defaults),
+            // Beside another file, one that does not parse cannot be the one that a running operator
+            // reads.
+            Some(Err(cause)) if files.is_empty() => {
+                return Err(Error::Parse {
+                    file: dir.join(ConfigFile::ConfigYaml.name()),
+                    cause,
+                });
+            }
+            _ => {}
+        }
+        Ok(files)
+    }
+
+    /// As in Flink, a byte that is not UTF-8 is replaced, which does no harm in a comment.
+    fn text(&mut self, file: PathBuf) -> Result<Option<String>, Error> {
+        let text = match (self.read)(&file) {
+            Ok(bytes) => UTF_8.decode(&bytes).0.into_owned(),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(cause) => return Err(Error::Read { file, cause }),
         };
-        texts.extend(text.clone().map(|text| (file, text)));
-        Ok(text)
-    };
-    let mut files: Vec<_> = read(ConfigFile::FlinkConf, "flink-conf.yaml")?
-        .iter()
-        .map(|text| Defaults::from_flink_conf(text))
-        .collect();
-    match read(ConfigFile::ConfigYaml, "config.yaml")?.map(|text| Defaults::from_config_yaml(&text))
-    {
-        Some(Ok(defaults)) if !files.contains(&defaults) => files.push(defaults),
-        // Beside another file, one that does not parse cannot be the one that a running operator
-        // reads.
-        Some(Err(cause)) if files.is_empty() => {
-            return Err(Error::Parse {
-                file: dir.join("config.yaml"),
-                cause,
-            });
-        }
-        _ => {}
+        self.texts.insert(file, text.clone());
+        Ok(Some(text))
     }
-    Ok(files)
 }

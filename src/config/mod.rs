@@ -5,6 +5,6 @@ mod load;
 mod watch;
 
 pub use self::{
-    load::{Error, load},
+    load::{Error, Read, load, load_from, read_defaults},
     watch::watch,
 };

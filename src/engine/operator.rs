@@ -23,7 +23,7 @@ pub struct Operators {
     assumed_release: Option<Releases>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Operator {
@@ -41,6 +41,9 @@ pub struct Operator {
     /// What `config_dir` holds: two files if it is unknown which of them the operator reads.
     #[serde(skip)]
     pub files: Vec<Defaults>,
+    /// The directories of `config_dir` in which no file was found.
+    #[serde(skip)]
+    pub absent_dirs: Vec<PathBuf>,
 }
 
 impl Default for Operator {
@@ -57,6 +60,7 @@ impl Default for Operator {
             leader_election: None,
             lease_name: None,
             files: Vec::new(),
+            absent_dirs: Vec::new(),
         }
     }
 }
@@ -90,7 +94,7 @@ impl Vendor {
 }
 
 /// One directory, or several, of which the later ones override the earlier.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a directory, or a list of them")]
 pub enum Directories {
@@ -116,7 +120,19 @@ pub enum ConfigFile {
     ConfigYaml,
 }
 
-#[derive(Debug, Deserialize)]
+impl ConfigFile {
+    /// In the order in which Flink looks for them.
+    pub const ALL: [Self; 2] = [Self::FlinkConf, Self::ConfigYaml];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::FlinkConf => "flink-conf.yaml",
+            Self::ConfigYaml => "config.yaml",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum NoDefaults {
     #[serde(rename = "none")]
@@ -188,6 +204,25 @@ impl Operators {
 }
 
 impl Operator {
+    pub fn directories(&self) -> &[PathBuf] {
+        self.config_dir.as_ref().map_or(&[], Directories::as_slice)
+    }
+
+    /// Whether its defaults are unknown because `config_dir` could not be read.
+    pub fn lacks_files(&self) -> bool {
+        !self.absent_dirs.is_empty() && self.defaults.is_none()
+    }
+
+    /// Takes the defaults from the same operator as it is deployed, and with them the namespaces
+    /// that override those in its file.
+    pub fn take_files_of(&mut self, deployed: Self) {
+        self.config_dir = deployed.config_dir;
+        self.config_file = deployed.config_file;
+        self.files = deployed.files;
+        self.absent_dirs = deployed.absent_dirs;
+        self.watch_namespaces = self.watch_namespaces.take().or(deployed.watch_namespaces);
+    }
+
     /// One for each file that it may read, or one with no file.
     pub fn candidates(&self) -> Vec<Candidate<'_>> {
         let candidate = |defaults| Candidate {
@@ -215,11 +250,7 @@ impl<'a> Candidate<'a> {
     /// change it.
     pub fn file(self) -> Option<ConfigFile> {
         let operator = self.operator?;
-        let is_overridden = operator
-            .config_dir
-            .as_ref()
-            .is_some_and(|all| all.as_slice().len() > 1);
-        if is_overridden {
+        if operator.directories().len() > 1 {
             None
         } else {
             operator.config_file
