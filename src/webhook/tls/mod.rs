@@ -152,9 +152,8 @@ async fn keeper(args: &Args, secret: &Name, slot: Arc<Slot>) -> Result<Keeper, E
     if !args.timing.leaves_time_to_rotate() {
         return Err(Error::CaLifetime);
     }
-    let mut config = kube::Config::infer()
-        .await
-        .map_err(|error| Error::NoCluster(error.to_string()))?;
+    let mut config =
+        crate::cluster::own_config().map_err(|error| Error::NoCluster(error.to_string()))?;
     // The next poll is the retry, and it starts from what is true by then.
     config.default_retry = false;
     config.connect_timeout = Some(Duration::from_secs(5));
