@@ -20,6 +20,10 @@ use crate::{
 /// Exits with 0 if nothing is denied, with 1 if something is, and with 2 if not everything could be
 /// checked.
 #[derive(clap::Args)]
+#[command(
+    mut_arg("kubeconfig", |arg| arg.requires("live")),
+    mut_arg("context", |arg| arg.requires("live"))
+)]
 pub struct Args {
     /// Files, directories, or - for standard input
     #[arg(value_name = "PATH", required_unless_present = "live")]
@@ -56,6 +60,8 @@ enum Format {
     Sarif,
     /// The ServiceAccounts, roles and bindings that are missing, as YAML
     Rbac,
+    /// No report, but the operators that --live finds, as values for our chart
+    HelmValues,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
@@ -77,6 +83,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
     } else {
         Site::offline(&inputs)?
     };
+    if matches!(output, Format::HelmValues) {
+        print_yaml(&[site.helm_values()?])?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if let Some(release) = upgrade.operator {
         site.config.operators.assume_release(release);
     }
@@ -118,6 +128,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         Format::Json => print(|out| machine::write_json(&report, out))?,
         Format::Sarif => print(|out| machine::write_sarif(&report, out))?,
         Format::Rbac => print_yaml(&report.missing_grants())?,
+        Format::HelmValues => {}
     }
     site.note_what_was_skipped();
     for error in &report.problems {
