@@ -27,6 +27,10 @@ use crate::{
 /// Exits with 0 if nothing is denied, with 1 if something is, and with 2 if not everything could be
 /// checked.
 #[derive(clap::Args)]
+#[command(
+    mut_arg("kubeconfig", |arg| arg.requires("live")),
+    mut_arg("context", |arg| arg.requires("live"))
+)]
 pub struct Args {
     /// Files, directories, or - for standard input
     #[arg(value_name = "PATH", required_unless_present = "live")]
@@ -87,6 +91,8 @@ enum Format {
     Github,
     /// The ServiceAccounts, roles and bindings that are missing, as YAML
     Rbac,
+    /// No report, but the operators that --live finds, as values for our chart
+    HelmValues,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
@@ -96,6 +102,10 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
     } else {
         Site::offline(&args.inputs)?
     };
+    if matches!(args.output, Format::HelmValues) {
+        print_yaml(&[site.helm_values()?])?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if let Some(release) = args.operator_version {
         site.config.operators.assume_release(release);
     }
@@ -170,6 +180,7 @@ impl Args {
             Format::Sarif => print(|out| sarif::write(report, out))?,
             Format::Github => print(|out| github::write(report, out))?,
             Format::Rbac => print_yaml(&report.missing_grants())?,
+            Format::HelmValues => {}
         }
         Ok(())
     }
