@@ -55,6 +55,8 @@ pub struct Finding {
     pub strikes_later: bool,
     /// What its fix grants, if it is about RBAC.
     pub grants: Vec<Grant>,
+    /// In a verdict: whether it is a warning only because of `flink-admission/ignore`.
+    pub is_waived: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -95,6 +97,7 @@ impl Rule {
             basis: self.basis,
             strikes_later: false,
             grants: Vec::new(),
+            is_waived: false,
         }
     }
 }

@@ -136,10 +136,20 @@ impl Verdict {
                 is_ignored: ignored.contains(finding.rule.id),
                 is_known: known.contains(&finding.key()),
             };
+            let unless_ignored = Standing {
+                is_ignored: false,
+                ..standing
+            };
+            let would_be_denied = standing.is_ignored
+                && matches!(
+                    severity(finding, unless_ignored, occasion, policy),
+                    Some((Severity::Deny, _))
+                );
             let Some((severity, reason)) = severity(finding, standing, occasion, policy) else {
                 continue;
             };
             let mut finding = finding.clone();
+            finding.is_waived = would_be_denied && severity == Severity::Warn;
             finding
                 .message
                 .extend(reason.map(|reason| format!(" This is a warning because {reason}.")));
