@@ -26,6 +26,7 @@ use tokio::time::{Instant, sleep};
 use self::error::within;
 pub use self::{
     access::Counters,
+    background::{Background, Listing},
     clients::connect,
     error::Error,
     live::Live,
