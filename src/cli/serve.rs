@@ -9,6 +9,7 @@ use super::{Error, inputs::read_state};
 use crate::{
     cluster::{self, Cluster, Live},
     config,
+    kubernetes::Name,
     webhook::{
         server::{self, App, log::Log, metrics::Metrics},
         tls,
@@ -25,6 +26,10 @@ pub struct Args {
     /// Read the cluster's objects from this file or directory, instead of from an API server
     #[arg(long, value_name = "PATH")]
     cluster_state: Vec<PathBuf>,
+
+    /// The Lease in the server's namespace that chooses the replica that audits
+    #[arg(long, value_name = "NAME", default_value = "flink-admission")]
+    audit_lease: Name,
 
     /// error, warn, info, or debug, which also logs the reviews that change and find nothing
     #[arg(long, value_name = "LEVEL", default_value = "info")]
@@ -69,7 +74,7 @@ async fn serve(args: Args, metrics: Metrics) -> Result<ExitCode, Error> {
     let failures = metrics.certificate_failures.clone();
     let tls = tls::start(&args.tls, move || _ = failures.inc()).await?;
     App::new(args.server, config, cluster, tls, metrics)
-        .serve()
+        .serve(args.audit_lease)
         .await?;
     Ok(ExitCode::SUCCESS)
 }

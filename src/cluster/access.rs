@@ -111,6 +111,20 @@ impl Reviewer {
         }
     }
 
+    /// Asks this very question, apart from the requests' calls, grants and counters.
+    pub(super) async fn ask_afresh(&self, question: &Question) -> Result<bool, Error> {
+        self.0.put(question).await
+    }
+
+    /// Whether a request waits for an answer.
+    pub(super) fn is_busy(&self) -> bool {
+        !self.0.in_flight().is_empty()
+    }
+
+    pub(super) fn client(&self) -> Client {
+        self.0.client.clone()
+    }
+
     /// Equal questions in flight share one call.
     fn call(&self, question: &Question) -> Shared<Call> {
         let mut in_flight = self.0.in_flight();
@@ -165,10 +179,7 @@ impl State {
         }
         // A call that the deadline cuts off counts as failed too.
         let mut tally = Tally(&self.counters.failed);
-        let granted = match &question.access {
-            Some(access) => self.review(&question.service_account, access).await?,
-            None => self.exists(&question.service_account).await?,
-        };
+        let granted = self.put(question).await?;
         tally.0 = if granted {
             &self.counters.allowed
         } else {
@@ -178,6 +189,13 @@ impl State {
             self.grants.insert(question.clone(), ());
         }
         Ok(granted)
+    }
+
+    async fn put(&self, question: &Question) -> Result<bool, Error> {
+        match &question.access {
+            Some(access) => self.review(&question.service_account, access).await,
+            None => self.exists(&question.service_account).await,
+        }
     }
 
     async fn exists(&self, account: &ServiceAccount) -> Result<bool, Error> {
@@ -245,7 +263,7 @@ impl Drop for Tally<'_> {
 /// Most Roles name no object. And a ServiceAccount that works outside its own namespace is an
 /// operator's, which usually has a ClusterRole. No question has the verb `*`: the operator's chart
 /// lists its verbs, and would get a no.
-fn wider(question: &Question) -> impl Iterator<Item = Question> {
+pub(super) fn wider(question: &Question) -> impl Iterator<Item = Question> {
     let account = &question.service_account;
     question.access.iter().flat_map(move |access| {
         let is_elsewhere = access

@@ -13,6 +13,7 @@ use super::keep_current;
 use crate::{
     engine::{
         Config,
+        audit::{Period, Scope},
         config::Enforcement,
         plugins::settings::{Interval, Size, WebUrl},
         policy::{Level, RulePattern},
@@ -44,10 +45,12 @@ schemas! {
     Interval => {"type": "string", "pattern": "^ *[0-9].*[a-zA-Z] *$"},
     Level => {"enum": ["deny", "warn", "off", false, "false"]},
     Name => {"type": ["string", "integer"], "pattern": "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"},
+    Period => {"anyOf": [{"enum": ["off", false, "false", 0, "0"]}, {"type": "string", "pattern": "^ *[0-9].*[a-zA-Z] *$"}]},
     PluginName => {"type": "string"},
     Releases => {"type": ["string", "number"], "pattern": "^v?[1-9][0-9]*[-.+][0-9]+", "minimum": 1.4},
     RuleId => {"type": "string"},
     RulePattern => {"enum": rule_ids().into_iter().chain(["*"]).collect::<Vec<_>>()},
+    Scope => {"type": "object", "additionalProperties": false, "properties": {"matchLabels": {"type": "object"}, "matchExpressions": {"type": "array"}}},
     Sha256 => {"type": "string", "pattern": "^[0-9a-fA-F]{64}$"},
     Size => {"type": ["string", "number"], "pattern": "^[0-9.+eE]+([KkMGT]i?)?$"},
     WebUrl => {"type": "string", "pattern": "^[hH][tT][tT][pP][sS]?://"},

@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label is a static string, so no request can add a series of its own.
+//! Prometheus metrics. No label takes its value from a request, so none can add a series of its own.
 
 use std::time::{Duration, SystemTime};
 
@@ -9,6 +9,7 @@ use prometheus_client::{
 };
 
 use crate::{
+    audit,
     cluster::Counters,
     engine::Outcome,
     webhook::{admit::Route, response::Decision, review::Subject},
@@ -28,6 +29,7 @@ pub struct Metrics {
     durations: [Histogram; 2],
     expiry: Labelled<0, Gauge>,
     pub access: Counters,
+    pub audit: audit::Metrics,
     pub config_failures: Counter,
     pub config_stale: Gauge,
     pub certificate_failures: Counter,
@@ -97,6 +99,7 @@ impl Metrics {
                 failed,
                 cache_hits,
             },
+            audit: audit::Metrics::new(to),
             config_failures: reloads.get_or_create_owned(&[("source", "config")]),
             config_stale: add(
                 to,

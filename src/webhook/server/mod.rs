@@ -14,18 +14,22 @@ pub mod log;
 pub mod metrics;
 mod routes;
 
-use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, thread, time::Duration};
 
 use arc_swap::ArcSwap;
 use humantime::parse_duration;
 use tokio::{
+    runtime::Handle,
     signal::unix::{SignalKind, signal},
+    sync::oneshot,
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
 use self::{body::Budget, connections::Port, lanes::Lanes, metrics::Metrics};
-use crate::{cluster::Cluster, engine::Config, webhook::tls::Tls};
+use crate::{
+    audit::Auditor, cluster::Cluster, engine::Config, kubernetes::Name, webhook::tls::Tls,
+};
 
 /// Together they fit in the chart's memory limit. An API server keeps a few dozen open.
 const MAX_CONNECTIONS: usize = 2560;
@@ -90,7 +94,7 @@ impl App {
     }
 
     /// Serves until SIGTERM or SIGINT, and then until the requests in flight are answered.
-    pub async fn serve(self) -> io::Result<()> {
+    pub async fn serve(self, audit_lease: Name) -> io::Result<()> {
         let (mut terminate, mut interrupt) = (
             signal(SignalKind::terminate())?,
             signal(SignalKind::interrupt())?,
@@ -121,6 +125,8 @@ impl App {
             }
         });
 
+        let audit_ended = Arc::clone(&app).start_audit(audit_lease)?;
+
         let delay = tokio::select! {
             _ = terminate.recv() => args.drain_delay,
             _ = interrupt.recv() => Duration::ZERO,
@@ -131,6 +137,27 @@ impl App {
         if timeout(args.read_timeout, webhook.close()).await.is_err() {
             tracing::warn!("some connections did not close in time");
         }
+        let _ = audit_ended.await;
         Ok(())
+    }
+
+    /// The audit has a thread of its own, so that judging a large resource never takes a worker
+    /// from the requests. The channel closes when it has ended.
+    fn start_audit(self: Arc<Self>, lease: Name) -> io::Result<oneshot::Receiver<()>> {
+        let (runtime, (running, ended)) = (Handle::current(), oneshot::channel());
+        thread::Builder::new().name("audit".into()).spawn(move || {
+            if let Some(live) = &self.cluster.live {
+                let auditor = Auditor {
+                    config: &self.config,
+                    cluster: &self.cluster,
+                    live,
+                    metrics: &self.metrics.audit,
+                    lease: &lease,
+                };
+                runtime.block_on(Box::pin(auditor.run(&self.draining)));
+            }
+            drop(running);
+        })?;
+        Ok(ended)
     }
 }
