@@ -81,3 +81,29 @@ tests:
       - expr: *firing
         eval_time: 30m
         exp_samples: [{labels: '{alertname="FlinkAdmissionSlow", pod="ill"}', value: 1}]
+
+  - name: a stored resource would be denied, through a change of the auditing replica
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'flink_admission_audit_resources{pod="old", namespace="a", rule="rbac/jobmanager", severity="deny"}', values: 2x8 stale}
+      - {series: 'flink_admission_audit_resources{pod="new", namespace="a", rule="rbac/jobmanager", severity="deny"}', values: _x10 2x10 stale}
+      - {series: 'flink_admission_audit_resources{pod="new", namespace="b", rule="rbac/jobmanager", severity="waived"}', values: 1x30}
+      - {series: 'flink_admission_audit_resources{pod="new", namespace="c", rule="rbac/nodes", severity="warn"}', values: 1x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m, exp_samples: []}
+      - expr: count by (alertname, namespace, rule) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples: [{labels: '{alertname="FlinkAdmissionStoredResourcesFaulty", namespace="a", rule="rbac/jobmanager"}', value: 1}]
+      - {expr: *firing, eval_time: 25m, exp_samples: []}
+
+  - name: the audit fails
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'flink_admission_audit_failing{pod="well"}', values: 0x10 1x5 0x20}
+      - {series: 'flink_admission_audit_failing{pod="ill"}', values: 1x35}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 31m
+        exp_samples: [{labels: '{alertname="FlinkAdmissionAuditFailing", pod="ill"}', value: 1}]

@@ -10,6 +10,7 @@
 # If you list operators, the one in the release's namespace still gets the keys that it lacks, so
 # `--set config.operators[0].version=1.15.0` is enough. An entry that names another namespace gets
 # none of them, and one with `defaults` gets no `configDir`.
+# `audit.namespaceSelector` comes from `webhook` below. `audit.interval: off` also drops the audit's rights.
 config: {}
 
 # ConfigMaps of the release's namespace to mount, one for each `configDir`. They need not exist yet.

@@ -142,6 +142,7 @@ fn bad_values_are_refused() {
             &["--set=config.plugins.catalog.s3.sha256=abc"],
             "/config/plugins/catalog/s3",
         ),
+        (&["--set=config.audit.interval=5"], "/config/audit/interval"),
         (&["--set=port=443"], "/port"),
         (&["--set=port=8080"], "port and healthPort are the same"),
         (
@@ -278,12 +279,47 @@ fn other_sources_of_certificates_get_files_and_no_rights() {
         assert!(text("MutatingWebhookConfiguration").contains(trust));
         assert!(text("ValidatingWebhookConfiguration").contains(trust));
         assert!(!text("ClusterRole").contains("webhookconfigurations"));
-        assert!(
-            !objects
-                .iter()
-                .any(|object| object["kind"] == "Role" || object["kind"] == "Secret")
-        );
+        assert!(!text("Role").contains("secrets"));
+        assert!(!objects.iter().any(|object| object["kind"] == "Secret"));
     }
+}
+
+#[test]
+fn an_audit_that_is_off_gets_no_rights() {
+    for (config, audits) in [
+        ("{}", true),
+        (r#"{"audit": null}"#, true),
+        (r#"{"audit": {"interval": "1h"}}"#, true),
+        (r#"{"audit": {"interval": "off"}}"#, false),
+        (r#"{"audit": {"interval": false}}"#, false),
+        (r#"{"audit": {"interval": 0}}"#, false),
+    ] {
+        let config = format!("--set-json=config={config}");
+        let Some(objects) = render(&[&config, "--set=tls.mode=openshift"]) else {
+            return;
+        };
+        let rights = find(&objects, "ClusterRole").to_string();
+        assert_eq!(rights.contains("events"), audits, "{config}");
+        assert_eq!(rights.contains("flinkstatesnapshots"), audits, "{config}");
+        let has_role = objects.iter().any(|object| object["kind"] == "Role");
+        assert_eq!(has_role, audits, "{config}");
+    }
+}
+
+#[test]
+fn the_audit_covers_the_namespaces_that_the_webhooks_do() {
+    let webhook = r#"--set-json=webhook={"excludeNamespaces": ["a"], "namespaceExpressions": [{"key": "b", "operator": "Exists"}]}"#;
+    let Some(objects) = render(&[webhook, "--set=config.audit.interval=1m"]) else {
+        return;
+    };
+    let config = find(&objects, "ConfigMap")["data"]["config.yaml"].as_str();
+    let selector =
+        &find(&objects, "ValidatingWebhookConfiguration")["webhooks"][0]["namespaceSelector"];
+    assert_eq!(selector["matchExpressions"][1]["key"], "b");
+    assert_eq!(
+        documents(config.unwrap())[0]["audit"],
+        json!({"interval": "1m", "namespaceSelector": selector})
+    );
 }
 
 #[test]

@@ -39,6 +39,16 @@ That is the only entry that names no other namespace, or of several, the first w
 {{- end -}}
 {{- $_ := set $config "injection" (mergeOverwrite $injection ($config.injection | default dict)) -}}
 
+{{- /* The audit covers the namespaces that the webhooks do. The server leaves out kube-system by itself. */ -}}
+{{- $audit := $config.audit | default dict -}}
+{{- $expressions := .Values.webhook.namespaceExpressions | default list -}}
+{{- with without (.Values.webhook.excludeNamespaces | default list) "kube-system" -}}
+  {{- $expressions = prepend $expressions (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" .) -}}
+{{- end -}}
+{{- if and $expressions (not (hasKey $audit "namespaceSelector")) -}}
+  {{- $_ := set $config "audit" (set $audit "namespaceSelector" (dict "matchExpressions" $expressions)) -}}
+{{- end -}}
+
 {{- /* Helm reads a bare `off` as false. */ -}}
 {{- range $rule, $level := $config.rules -}}
   {{- if eq (toString $level) "false" -}}

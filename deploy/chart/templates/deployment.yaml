@@ -69,6 +69,7 @@ spec:
             - --listen=[::]:{{ $port }}
             - --health-listen=[::]:{{ $healthPort }}
             - --config=/etc/flink-admission/config.yaml
+            - --audit-lease={{ $name }}
             {{- if $selfManaged }}
             - --tls-secret={{ include "flink-admission.secret" . }}
             - --service-name={{ $name }}

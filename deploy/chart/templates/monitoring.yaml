@@ -13,6 +13,8 @@ spec:
       {{- include "flink-admission.selector" . | nindent 6 }}
   podMetricsEndpoints:
     - port: metrics
+      # The audit's `namespace` is the job's, and would otherwise be renamed.
+      honorLabels: true
 {{- end }}
 {{- if .Values.monitoring.prometheusRule.enabled }}
 ---

@@ -1,5 +1,8 @@
 {{- $name := include "flink-admission.name" . -}}
 {{- $selfManaged := eq .Values.tls.mode "self-managed" -}}
+{{- /* Helm reads a bare `off` as false. */ -}}
+{{- $interval := get (get (.Values.config | default dict) "audit" | default dict) "interval" | toString -}}
+{{- $audits := not (has $interval (list "off" "false" "0" "0s")) -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -33,6 +36,15 @@ rules:
     resources: [runtimeclasses]
     verbs: [list, watch]
   {{- end }}
+  {{- if $audits }}
+  - apiGroups: [flink.apache.org]
+    resources: [flinkdeployments, flinksessionjobs, flinkstatesnapshots, flinkbluegreendeployments]
+    verbs: [list]
+  # The replica that takes over the audit lists the Events, so that it repeats none.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create, patch]
+  {{- end }}
   {{- if $selfManaged }}
   # To keep caBundle right.
   - apiGroups: [admissionregistration.k8s.io]
@@ -48,18 +60,27 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, namespace: {{ .Release.Namespace | quote }}, name: {{ $name }}}
-{{- if $selfManaged }}
+{{- if or $selfManaged $audits }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "flink-admission.metadata" . | nindent 2 }}
 rules:
+  {{- if $selfManaged }}
   # A deleted Secret is created again by server-side apply, for which `create` can be limited to a name.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ include "flink-admission.secret" . }}]
     verbs: [get, update, patch, create]
+  {{- end }}
+  {{- if $audits }}
+  # The Lease is created by an update, for which `create` can be limited to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, update, create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
