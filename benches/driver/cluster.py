@@ -41,6 +41,8 @@ def config(operator: str = CLUSTER_WIDE) -> Json:
         ],
         "injection": {"image": IMAGE},
         "onClusterError": "deny",
+        # Its first round would judge what earlier parts have stored, in the middle of a measurement.
+        "audit": {"interval": "off"},
     }
 
 
@@ -69,6 +71,12 @@ class Api:
         self._connection.request("POST", path, json.dumps(resource).encode(), self._headers)
         response = self._connection.getresponse()
         return response.status, response.read()
+
+    def delete(self, path: str) -> None:
+        self._connection.request("DELETE", path, headers=self._headers)
+        response = self._connection.getresponse()
+        answer = response.read()
+        assert response.status == 200, answer
 
     def metrics(self) -> str:
         self._connection.request("GET", "/metrics", headers=self._headers)

@@ -26,11 +26,11 @@ class Site:
         self.operator.start()
         self.operator.await_ready()
 
-    def install_webhook(self, entry=None):
+    def install_webhook(self, entry=None, config=None):
         """`entry` is the operator's in the webhook's configuration, less what is particular to this site."""
         entry = (entry or {"configDir": "/etc/flink-operator"}) | self.operator.entry()
         values = {
-            "config": {"operators": [entry], "plugins": self.mirror.settings()},
+            "config": {"operators": [entry], "plugins": self.mirror.settings(), **(config or {})},
             "webhook": {"namespaceExpressions": [{"key": LABEL, "operator": "In", "values": [self.name]}]},
         }
         # A ConfigMap that is there from the start spares the wait for the kubelet to mount it.

@@ -153,7 +153,7 @@ pub fn a_changed_label_is_picked_up(stage: &Stage) {
 
 pub fn a_burst_is_injected_with_no_call(stage: &Stage, log: &AuditLog) {
     create_namespace(stage, "burst", "restricted");
-    let _server = stage.serve("");
+    let _server = stage.serve("audit: {interval: off}");
     let labelled = "metadata: {labels: {flink-admission/inject: 'true'}}";
     let (pod, before) = (
         changed(changed(pod("taskmanager", "burst"), ASKING), labelled),
