@@ -29,6 +29,7 @@ use tokio::time::{Instant, sleep};
 
 pub use self::{
     access::Counters,
+    background::{Background, Listing},
     clients::{Clients, connect},
     error::{Error, within},
     kubeconfig::{own_config, user_config},
