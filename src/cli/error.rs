@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::{cluster, config, manifest::Problem, text::Quoted, webhook::tls};
+use crate::{cluster, config, manifest::Problem, text::Quoted, webhook::tls, why};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -14,6 +14,10 @@ pub enum Error {
     Cluster(#[from] cluster::Error),
     #[error("{0}; --cluster-state needs no cluster")]
     NoCluster(cluster::Error),
+    #[error("this command needs a cluster")]
+    NotConnected,
+    #[error(transparent)]
+    NoJob(#[from] why::NotFound),
     #[error(transparent)]
     Tls(#[from] tls::Error),
     #[error(transparent)]
