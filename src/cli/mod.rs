@@ -1,6 +1,7 @@
 //! The command line: one file for each command.
 
 mod check;
+mod dependents;
 mod error;
 mod explain;
 mod inputs;
@@ -10,10 +11,11 @@ mod rbac;
 mod render;
 mod serve;
 mod site;
+mod why;
 
-use std::{io::Write, num::NonZero, process::ExitCode, thread};
+use std::{env, io::Write, num::NonZero, path::Path, process::ExitCode, thread};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::error::Error;
 
@@ -22,6 +24,9 @@ const MAX_THREADS: usize = 4;
 
 /// The exit code of a command that could not do its work.
 const COULD_NOT: u8 = 2;
+
+/// The file that kubectl runs for `kubectl flink-admission`.
+const PLUGIN: &str = "kubectl-flink_admission";
 
 /// An admission webhook that repairs or refuses Flink resources that would not start
 #[derive(Parser)]
@@ -35,6 +40,8 @@ pub struct Cli {
 enum Command {
     Serve(Box<serve::Args>),
     Check(check::Args),
+    Why(why::Args),
+    Dependents(dependents::Args),
     Render(render::Args),
     Rbac(rbac::Args),
     Explain(explain::Args),
@@ -49,10 +56,23 @@ enum Command {
 /// Runs the command on this process's command line.
 #[must_use]
 pub fn main() -> ExitCode {
-    run(Cli::parse().command).unwrap_or_else(|error| {
+    run(parse().command).unwrap_or_else(|error| {
         output::say(format_args!("error: {error}"));
         ExitCode::from(COULD_NOT)
     })
+}
+
+/// As a kubectl plugin, its usage shows the words that the user typed.
+fn parse() -> Cli {
+    let mut command = Cli::command();
+    let program = env::args_os().next().unwrap_or_default();
+    if Path::new(&program)
+        .file_stem()
+        .is_some_and(|name| name == PLUGIN)
+    {
+        command = command.bin_name("kubectl flink-admission");
+    }
+    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
 fn run(command: Command) -> Result<ExitCode, Error> {
@@ -69,6 +89,8 @@ fn run(command: Command) -> Result<ExitCode, Error> {
         match command {
             Command::Serve(args) => serve::run(*args).await,
             Command::Check(args) => check::run(args).await,
+            Command::Why(args) => why::run(args).await,
+            Command::Dependents(args) => dependents::run(args).await,
             Command::Render(args) => render::run(args).await,
             Command::Rbac(args) => rbac::run(args).await,
             Command::Explain(args) => explain::run(args),

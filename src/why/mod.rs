@@ -1,1 +1,100 @@
-//! Empty.
+//! What a cluster's stored jobs are doing: why one is not running, and which depend on injection.
+//!
+//! [`target`] finds the resource and [`gather`] reads the [`evidence`], with the user's own rights.
+//! The rest is pure. [`status`], [`pods`] and [`log`] each turn a part of the evidence into causes,
+//! [`signs`] knows the common errors, [`rank`] picks the most likely cause, and [`report`] prints it
+//! through a [`mask`].
+
+mod cause;
+pub mod dependents;
+mod evidence;
+mod gather;
+mod log;
+mod mask;
+mod pods;
+mod rank;
+mod report;
+mod signs;
+mod status;
+mod target;
+mod trace;
+
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+pub use self::target::{NotFound, Target};
+use self::{gather::Reader, mask::Mask};
+use crate::{
+    cluster::{Cluster, Live},
+    engine::{
+        Admission, Change, Config, Intent, Resource,
+        facts::UNAVAILABLE,
+        policy::{Caller, Verdict},
+    },
+    flink::Kind,
+    kubernetes::Name,
+};
+
+/// How long one question may wait for the API server.
+const TIMEOUT: Duration = Duration::from_secs(20);
+
+pub struct Answer {
+    pub is_healthy: bool,
+    pub text: String,
+    /// What could not be read, each as a clause.
+    pub skipped: Vec<String>,
+}
+
+pub async fn ask(
+    config: &Config,
+    cluster: &Cluster,
+    live: &Live,
+    namespace: &Name,
+    target: &Target,
+) -> Result<Answer, NotFound> {
+    let mut reader = Reader::new(live.client(), namespace);
+    let (kind, resource) = target.find(&reader).await?;
+    let evidence = reader.evidence(kind, resource).await;
+
+    let mut findings = Vec::new();
+    for object in evidence.resources() {
+        findings.extend(judge(config, cluster, namespace, object).await.findings);
+    }
+    let unanswered = findings.extract_if(.., |(_, finding)| finding.rule.id == UNAVAILABLE.id);
+    let mut skipped = reader.skipped;
+    skipped.extend(unanswered.map(|(_, finding)| finding.message));
+
+    let diagnosis = rank::diagnose(&evidence, &findings);
+    let mask = Mask::of(&evidence);
+    let subject = format!("{} {namespace}/{}", kind.name(), target.name);
+    Ok(Answer {
+        is_healthy: diagnosis.is_healthy(),
+        text: report::text(&subject, &diagnosis, &mask),
+        skipped: skipped.iter().map(|note| mask.line(note)).collect(),
+    })
+}
+
+/// Our findings on a resource as it is stored.
+async fn judge(config: &Config, cluster: &Cluster, namespace: &Name, object: &Value) -> Verdict {
+    let Some(kind) = Kind::of(object) else {
+        return Verdict::default();
+    };
+    let Ok(resource) = Resource::from_object(kind, namespace.as_str(), object.clone()) else {
+        return Verdict::default();
+    };
+    let deadline = Instant::now() + TIMEOUT;
+    let releases = config.operators.releases(&resource.namespace);
+    let change = Change::new(&resource, Intent::Observe, releases);
+    let context = cluster.context(&resource, config, deadline).await;
+    let admission = Admission::prepare(&change, &context, config);
+    let mut facts = cluster.access(&admission.needs(), deadline).await;
+    facts.referents = cluster
+        .referents(&resource.namespace, &admission.referents(), deadline)
+        .await;
+    admission.evaluate(&facts, Caller::default(), Vec::new())
+}

@@ -1,0 +1,255 @@
+//! Reads the evidence from the API server. What the user may not read is noted and skipped, and no
+//! Secret is asked for.
+
+use futures_util::AsyncReadExt;
+use k8s_openapi::{
+    api::{
+        apps::v1::{Deployment, ReplicaSet},
+        core::v1::{Event, Pod},
+    },
+    jiff::Timestamp,
+};
+use kube::{
+    Api, Client,
+    api::{ApiResource, DynamicObject, GroupVersionKind, ListParams, LogParams, TypeMeta},
+};
+use serde_json::{Value, json};
+
+use super::{
+    TIMEOUT,
+    evidence::{Evidence, Log, condition, containers, is_being_deleted, name, role, text},
+};
+use crate::{
+    cluster::Error,
+    engine::Fact,
+    flink::{
+        self, Kind, Role,
+        pod::{MAIN_CONTAINER, NATIVE, STANDALONE, TYPE_LABEL},
+    },
+    json::Lenient,
+    kubernetes::Name,
+};
+
+/// How many pods' Events and logs are read. TaskManagers that fail together fail alike.
+const MAX_PODS: usize = 6;
+const LOG_LINES: i64 = 4000;
+const LOG_BYTES: i64 = 4 << 20;
+
+pub struct Reader<'a> {
+    client: Client,
+    pub namespace: &'a Name,
+    pub skipped: Vec<String>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(client: Client, namespace: &'a Name) -> Self {
+        Self {
+            client,
+            namespace,
+            skipped: Vec::new(),
+        }
+    }
+
+    /// None also if the kind's CRD is not installed.
+    pub async fn resource(&self, kind: Kind, name: &Name) -> Result<Option<Value>, Error> {
+        match in_time(self.api(&flink_kind(kind)).get(name.as_str())).await {
+            Err(Error::Refused { code: 404, .. }) => Ok(None),
+            answer => answer.map(|object| Some(json!(object))),
+        }
+    }
+
+    pub async fn names(&self, kind: Kind) -> Result<Vec<String>, Error> {
+        let api = self.api(&flink_kind(kind));
+        let list = in_time(api.list_metadata(&ListParams::default())).await?;
+        Ok(list
+            .into_iter()
+            .filter_map(|item| item.metadata.name)
+            .collect())
+    }
+
+    pub async fn evidence(&mut self, kind: Kind, resource: Value) -> Evidence {
+        let mut evidence = Evidence {
+            now: Timestamp::now(),
+            resource,
+            ..Evidence::default()
+        };
+        let cluster = if kind == Kind::Deployment {
+            Name::new(name(&evidence.resource))
+        } else {
+            let host = evidence.host_name().as_deref().and_then(Name::new);
+            evidence.host = self.host(host.as_ref()).await;
+            host
+        };
+        if let Some(cluster) = cluster {
+            let labels = format!("app={cluster},{TYPE_LABEL} in ({NATIVE},{STANDALONE})");
+            let own = ListParams::default().labels(&labels);
+            evidence.controllers = self.list::<Deployment>(&own).await;
+            evidence
+                .controllers
+                .extend(self.list::<ReplicaSet>(&own).await);
+            evidence.pods = self.list::<Pod>(&own).await;
+        }
+
+        let pods = telling_pods(&evidence.pods);
+        let failing =
+            |controller: &&Value| condition(controller, "ReplicaFailure", "True").is_some();
+        let controllers = evidence.controllers.iter().filter(failing);
+        let mut events = Vec::new();
+        for object in evidence
+            .resources()
+            .chain(controllers)
+            .chain(pods.iter().copied())
+        {
+            let fields = format!(
+                "type=Warning,involvedObject.uid={}",
+                text(object, "metadata.uid")
+            );
+            events.extend(
+                self.list::<Event>(&ListParams::default().fields(&fields))
+                    .await,
+            );
+        }
+        for pod in pods {
+            for (container, previous) in telling_logs(pod) {
+                match self.log(name(pod), container, previous).await {
+                    // The kubelet says with a success that it has removed a log.
+                    Ok(log)
+                        if log.lines.first().is_some_and(|line| {
+                            line.starts_with("unable to retrieve container logs")
+                        }) => {}
+                    Ok(log) => evidence.logs.push(log),
+                    Err(error) => self.skip("logs", &error),
+                }
+            }
+        }
+        Evidence { events, ..evidence }
+    }
+
+    async fn host(&mut self, name: Option<&Name>) -> Fact<Value> {
+        let Some(name) = name else {
+            return Fact::Absent;
+        };
+        match self.resource(Kind::Deployment, name).await {
+            Ok(found) => found.into(),
+            Err(error) => {
+                self.skip(Kind::Deployment.plural(), &error);
+                Fact::default()
+            }
+        }
+    }
+
+    async fn list<K: kube::Resource<DynamicType = ()>>(
+        &mut self,
+        which: &ListParams,
+    ) -> Vec<Value> {
+        let kind = ApiResource::erase::<K>(&());
+        match in_time(self.api(&kind).list(which)).await {
+            // A list's items do not repeat their kind.
+            Ok(list) => {
+                let types = Some(TypeMeta::resource::<K>());
+                let typed = |item| {
+                    json!(DynamicObject {
+                        types: types.clone(),
+                        ..item
+                    })
+                };
+                list.into_iter().map(typed).collect()
+            }
+            Err(error) => {
+                self.skip(&kind.plural, &error);
+                Vec::new()
+            }
+        }
+    }
+
+    async fn log(&self, pod: &str, container: &str, previous: bool) -> Result<Log, Error> {
+        let parameters = LogParams {
+            container: Some(container.into()),
+            previous,
+            timestamps: true,
+            tail_lines: Some(LOG_LINES),
+            limit_bytes: Some(LOG_BYTES),
+            ..LogParams::default()
+        };
+        let api = Api::<Pod>::namespaced(self.client.clone(), self.namespace.as_str());
+        let mut bytes = Vec::new();
+        let read = async {
+            let mut stream = Box::pin(api.log_stream(pod, &parameters).await?);
+            stream
+                .read_to_end(&mut bytes)
+                .await
+                .map_err(kube::Error::ReadEvents)
+        };
+        in_time(read).await?;
+        Ok(Log {
+            pod: pod.into(),
+            container: container.into(),
+            previous,
+            lines: String::from_utf8_lossy(&bytes)
+                .lines()
+                .map(str::to_owned)
+                .collect(),
+        })
+    }
+
+    fn api(&self, kind: &ApiResource) -> Api<DynamicObject> {
+        Api::namespaced_with(self.client.clone(), self.namespace.as_str(), kind)
+    }
+
+    /// One note for each kind is enough.
+    fn skip(&mut self, what: &str, error: &Error) {
+        let start = format!("{what} were skipped");
+        if !self.skipped.iter().any(|note| note.starts_with(&start)) {
+            self.skipped.push(format!("{start}: {error}"));
+        }
+    }
+}
+
+pub fn flink_kind(kind: Kind) -> ApiResource {
+    let named = GroupVersionKind::gvk(flink::GROUP, "v1beta1", kind.name());
+    ApiResource::from_gvk_with_plural(&named, kind.plural())
+}
+
+pub async fn in_time<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+    let answer = tokio::time::timeout(TIMEOUT, Box::pin(call)).await;
+    Ok(answer.map_err(|_| Error::Timeout)??)
+}
+
+/// The JobManagers, and then the TaskManagers that are in trouble.
+fn telling_pods(pods: &[Value]) -> Vec<&Value> {
+    let is_troubled = |pod| {
+        condition(pod, "Ready", "True").is_none()
+            || containers(pod).any(|each| each["restartCount"] != 0)
+    };
+    let mut telling: Vec<_> = pods
+        .iter()
+        .filter(|pod| !is_being_deleted(pod) && (role(pod) == Role::JobManager || is_troubled(pod)))
+        .collect();
+    telling.sort_by_key(|pod| {
+        (
+            role(pod) == Role::TaskManager,
+            pod.at("status.phase") == "Failed",
+        )
+    });
+    telling.truncate(MAX_PODS);
+    telling
+}
+
+/// Each container's run that has failed, and the JobManager's current one. The flag is `previous`.
+fn telling_logs(pod: &Value) -> Vec<(&str, bool)> {
+    let mut logs = Vec::new();
+    for container in containers(pod) {
+        let is_job_manager = role(pod) == Role::JobManager && container.name() == MAIN_CONTAINER;
+        let code = container.at("state.terminated.exitCode").as_i64();
+        if code == Some(0) && !is_job_manager {
+            continue;
+        }
+        if code.is_some() || (is_job_manager && container.at("state.running").is_object()) {
+            logs.push((container.name(), false));
+        }
+        if container.at("lastState.terminated").is_object() {
+            logs.push((container.name(), true));
+        }
+    }
+    logs
+}
