@@ -110,7 +110,7 @@ pub fn flink_conf(text: &[u8]) {
 
 /// Each finding points at a line of the file.
 pub fn manifests(file: &[u8]) {
-    let text = manifest::encoding::decode(file.to_vec());
+    let text = manifest::encoding::decode(file);
     for document in manifest::documents(&text) {
         document.holds();
         for manifest in document.manifests().unwrap_or_default() {

@@ -1,8 +1,6 @@
 //! The YAML of our own configuration and of Flink's, with bounds on what aliases may expand to.
 //! Manifests follow kubectl's rules instead, in `manifest/`.
 
-use std::io;
-
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_saphyr::{
@@ -25,34 +23,6 @@ pub const TOO_REPETITIVE: &str = "the aliases in this document repeat too much; 
 pub struct Error {
     pub line: usize,
     pub message: String,
-}
-
-/// Decodes a file as UTF-8, or as UTF-16 if its byte order mark says so.
-pub fn decode(bytes: Vec<u8>) -> io::Result<String> {
-    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = body.as_chunks();
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>();
-        text.ok()
-            .filter(|_| odd.is_empty())
-            .ok_or_else(|| io::Error::other("not valid UTF-16"))
-    };
-    match bytes.as_slice() {
-        [0xFF, 0xFE, body @ ..] => utf16(body, u16::from_le_bytes),
-        [0xFE, 0xFF, body @ ..] => utf16(body, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, body @ ..] => utf8(body.to_vec()),
-        _ => utf8(bytes),
-    }
-}
-
-fn utf8(bytes: Vec<u8>) -> io::Result<String> {
-    String::from_utf8(bytes).map_err(|error| {
-        let line = error.as_bytes()[..error.utf8_error().valid_up_to()]
-            .split(|byte| *byte == b'\n')
-            .count();
-        io::Error::other(format!(
-            "line {line}: not valid UTF-8; save the file in that encoding"
-        ))
-    })
 }
 
 /// Parses one document in which, as for Flink, the last of two equal keys wins.

@@ -5,7 +5,22 @@ import os
 import resource
 import sys
 
-from . import burst, check, cluster, latency, memory, options, overload, quotas, rates, report, scaling, soak, upstream
+from . import (
+    audit,
+    burst,
+    check,
+    cluster,
+    latency,
+    memory,
+    options,
+    overload,
+    quotas,
+    rates,
+    report,
+    scaling,
+    soak,
+    upstream,
+)
 
 PARTS = {
     "rates": rates.run,
@@ -18,6 +33,7 @@ PARTS = {
     "overload": overload.run,
     "soak": soak.run,
     "check": check.run,
+    "audit": audit.run,
     # Last, since it leaves thousands of namespaces behind.
     "quotas": quotas.run,
 }

@@ -10,9 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Entry, Located, Report};
 use crate::{
     engine::{facts::UNAVAILABLE, finding::Severity, rules::input},
-    manifest::Problem,
+    manifest::{Problem, encoding::decode},
     path::Step,
-    yaml,
 };
 
 const FORMAT: u32 = 1;
@@ -49,7 +48,7 @@ impl Baseline {
     pub fn read(path: &Path) -> Result<Self, Problem> {
         let place = format!("the baseline {}", path.display());
         let text = fs::read(path)
-            .and_then(yaml::decode)
+            .map(|bytes| decode(&bytes))
             .map_err(|error| Problem::new(&place, error))?;
         let file: File = serde_json::from_str(&text).map_err(|error| {
             Problem::new(

@@ -18,13 +18,13 @@ use crate::{
     engine::{
         Config,
         resource::{MALFORMED, Unreadable},
-        rules::input::UNRENDERED,
+        rules::input::{EMPTY, UNRENDERED},
     },
     flink::Kind,
     json::Lenient,
     manifest::{
         Document, Manifest, Misspelt,
-        files::{File, Files, Skipped},
+        files::{File, Files, STANDARD_INPUT, Skipped},
         kinds::STATE,
         unrendered::Unrendered,
     },
@@ -90,7 +90,33 @@ impl<'a> Run<'a> {
         self.report
             .entries
             .sort_by(|a, b| (&a.file, first_line(a)).cmp(&(&b.file, first_line(b))));
+        self.warn_if_empty(files);
         self.report
+    }
+
+    /// A run that has nothing to judge would pass, whatever the reason for that is.
+    fn warn_if_empty(&mut self, files: &Files) {
+        let report = &mut self.report;
+        let is_silent =
+            report.checked == 0 && report.entries.is_empty() && report.problems.is_empty();
+        let message = match files.empty_pipes().next() {
+            Some(STANDARD_INPUT) => {
+                "Standard input is empty, so the command that writes it may have failed.".into()
+            }
+            Some(pipe) => format!(
+                "{} is empty, so the command that writes it may have failed.",
+                Quoted(pipe)
+            ),
+            None if is_silent => {
+                "The input holds no Flink resource, so nothing was checked.".into()
+            }
+            None => return,
+        };
+        report.add_about_input(
+            None,
+            EMPTY.at(FieldPath::default(), message),
+            self.config.policy(),
+        );
     }
 
     /// Returns whether any document is left for the third pass.
@@ -129,7 +155,8 @@ impl<'a> Run<'a> {
             "Check what is rendered: `{} | flink-admission check -`. Leave these files out with `--exclude`.",
             what.command()
         ));
-        self.report.about_input.push((Some(first.clone()), finding));
+        self.report
+            .add_about_input(Some(first.clone()), finding, self.config.policy());
     }
 
     /// Returns whether the document is left for the third pass.

@@ -36,8 +36,6 @@ pub struct Report {
     pub entries: Vec<Entry>,
     /// What could not be read.
     pub problems: Vec<Problem>,
-    /// Findings about the input as a whole, each with a file that it is about.
-    pub about_input: Vec<(Option<String>, Finding)>,
     /// How many resources were judged.
     pub checked: usize,
     /// How many findings a baseline took out.

@@ -203,7 +203,7 @@ fn warn_of_absent_defaults(site: &Site, report: &mut Report) {
         let message = format!(
             "The `configDir` {} holds none of the operator's files, so a fault that its defaults could mend is only a \
              warning.",
-            Quoted(&directory.to_string())
+            Quoted(&directory.to_string_lossy())
         );
         let finding = input::NO_DEFAULTS.at(FieldPath::default(), message);
         report.add_about_input(None, finding, site.config.policy());

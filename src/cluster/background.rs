@@ -191,7 +191,7 @@ impl<'a> Background<'a> {
 
     /// Answers every question, or fails with the first that cannot be answered.
     pub async fn access(&mut self, needs: &[&Need]) -> Result<Facts, Error> {
-        let mut facts = Facts::with_room_for(needs.len());
+        let mut facts = Facts::default();
         for question in needs.iter().flat_map(|need| need.questions()) {
             let is_granted = self.is_granted(question).await?;
             facts.set(question, is_granted.then_some(()).into());

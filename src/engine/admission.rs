@@ -259,9 +259,7 @@ pub fn admit_pod(
         annotations: &metadata.annotations,
         spec,
     };
-    let (patch, mut injection) = local
-        .injector
-        .inject(&pod, namespace.found().cloned().unwrap_or_default());
+    let (patch, mut injection) = local.injector.inject(&pod, namespace.or_plain());
     injection
         .findings
         .extend(namespace.failure().map(facts::unavailable));

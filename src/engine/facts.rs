@@ -1,6 +1,6 @@
 //! What the engine is told about the cluster.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use foldhash::HashMap;
 use serde_json::Value;
@@ -89,6 +89,14 @@ impl<T> Fact<T> {
     }
 }
 
+impl Fact<Namespace> {
+    /// A namespace that is not known counts as one with no labels.
+    pub fn or_plain(&self) -> &Namespace {
+        static PLAIN: LazyLock<Namespace> = LazyLock::new(Namespace::default);
+        self.found().unwrap_or(&PLAIN)
+    }
+}
+
 /// What has to be known before a workload can be built.
 #[derive(Default)]
 pub struct Context {
@@ -129,9 +137,8 @@ impl Capacity {
 }
 
 impl Context {
-    /// A namespace that is not known counts as one with no labels.
-    pub fn namespace(&self) -> Namespace {
-        self.namespace.found().cloned().unwrap_or_default()
+    pub fn namespace(&self) -> &Namespace {
+        self.namespace.or_plain()
     }
 
     pub fn failure(&self) -> Option<&str> {

@@ -82,7 +82,7 @@ fn kubectl(files: &[Vec<u8>]) -> Option<Vec<Vec<Value>>> {
 }
 
 fn ours(file: &[u8]) -> Result<Vec<Value>, String> {
-    let (text, mut objects) = (decode(file.to_vec()), Vec::new());
+    let (text, mut objects) = (decode(file), Vec::new());
     for document in documents(&text) {
         let manifests = document.manifests().map_err(|error| error.to_string())?;
         objects.extend(manifests.into_iter().map(|manifest| manifest.object));

@@ -27,6 +27,9 @@ use crate::text::Quoted;
 /// Above this many bytes, a file is held and a document is parsed only if it may matter.
 const LARGE: usize = 256 << 10;
 
+/// What a report calls it.
+pub const STANDARD_INPUT: &str = "<stdin>";
+
 pub struct Files {
     inputs: Vec<Input>,
     excludes: Excludes,
@@ -68,15 +71,15 @@ impl Files {
             if path == "-" {
                 let mut bytes = Vec::new();
                 Input::Pipe {
-                    name: "<stdin>".into(),
-                    text: io::stdin().read_to_end(&mut bytes).map(|_| decode(bytes)),
+                    name: STANDARD_INPUT.into(),
+                    text: io::stdin().read_to_end(&mut bytes).map(|_| decode(&bytes)),
                 }
             } else if path.is_file() || path.is_dir() {
                 Input::Path(path.clone())
             } else {
                 Input::Pipe {
                     name: path.display().to_string(),
-                    text: fs::read(path).map(decode),
+                    text: fs::read(path).map(|bytes| decode(&bytes)),
                 }
             }
         };
@@ -93,6 +96,17 @@ impl Files {
             excludes: Excludes::new(globs),
             ..self
         }
+    }
+
+    /// The names of the pipes that gave nothing but white space.
+    pub fn empty_pipes(&self) -> impl Iterator<Item = &str> {
+        self.inputs.iter().filter_map(|input| match input {
+            Input::Pipe {
+                name,
+                text: Ok(text),
+            } if text.trim().is_empty() => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     /// Every pipe, and the files that hold a Flink resource or a cluster's state.
@@ -316,7 +330,7 @@ fn load(path: &Path, must_parse: bool) -> io::Result<Option<String>> {
     }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
-    Ok(Some(decode(bytes)))
+    Ok(Some(decode(&bytes)))
 }
 
 fn unreadable(name: &str, cause: &io::Error) -> Skipped {

@@ -90,7 +90,7 @@ impl Patches {
         if !kustomization.is_file() {
             return;
         }
-        let text = decode(fs::read(kustomization).unwrap_or_default());
+        let text = decode(&fs::read(kustomization).unwrap_or_default());
         let directory = kustomization.parent().unwrap_or(kustomization);
         for fields in documents(&text).filter_map(|document| document.value().ok()) {
             let files =

@@ -55,7 +55,7 @@ pub struct Injection {
 }
 
 impl Injector<'_> {
-    pub fn inject(self, pod: &Pod, namespace: Namespace) -> (Patch, Injection) {
+    pub fn inject(self, pod: &Pod, namespace: &Namespace) -> (Patch, Injection) {
         let (mut patch, mut findings) = (Patch::default(), Vec::new());
         let (containers, label) = (target::flink_containers(pod), pod.labels.get(keys::INJECT));
         if containers.is_empty() || label == Some("false") {
@@ -111,7 +111,7 @@ impl Injector<'_> {
 
     /// Injects a pod that was made from templates. None if it has a shape that no API server would
     /// store.
-    pub fn inject_into(self, pod: &mut Value, namespace: Namespace) -> Option<Injection> {
+    pub fn inject_into(self, pod: &mut Value, namespace: &Namespace) -> Option<Injection> {
         let labels = Keys::deserialize(pod.at("metadata.labels")).ok()?;
         let annotations = Keys::deserialize(pod.at("metadata.annotations")).ok()?;
         let spec = PodSpec::deserialize(&pod["spec"]).ok()?;

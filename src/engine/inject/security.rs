@@ -45,7 +45,7 @@ pub struct Profile<'a> {
     restricted: bool,
     harden: bool,
     /// On OpenShift no user is given, since it assigns one itself and refuses any other.
-    namespace: Namespace,
+    namespace: &'a Namespace,
     is_format_1: bool,
     /// The user that owns the official images' files.
     owner: i64,
@@ -57,7 +57,7 @@ type Fields = Map<String, Value>;
 impl<'a> Profile<'a> {
     pub fn new(
         spec: &'a PodSpec,
-        namespace: Namespace,
+        namespace: &'a Namespace,
         request: &Request,
         settings: &Settings,
     ) -> Self {

@@ -273,7 +273,8 @@ fn each_rule_has_a_case() {
         .collect();
     let lacking: Vec<_> = rules::all()
         .map(|rule| rule.id)
-        .filter(|id| !covered.contains(id))
+        // These are about the files that `check` reads, and `tests/it/check` has their cases.
+        .filter(|id| !id.starts_with("input/") && !covered.contains(id))
         .collect();
     assert_eq!(lacking, [""; 0]);
 }

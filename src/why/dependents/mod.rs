@@ -99,9 +99,9 @@ pub async fn survey(
                 if !namespaces.contains_key(&home) {
                     let fact = cluster.namespace(&home, Instant::now() + TIMEOUT).await;
                     survey.note_failure(&home, &fact);
-                    namespaces.insert(home.clone(), fact.found().copied().unwrap_or_default());
+                    namespaces.insert(home.clone(), fact.found().cloned().unwrap_or_default());
                 }
-                survey.add(&kind.kind, json!(object), namespaces[&home], config);
+                survey.add(&kind.kind, json!(object), &namespaces[&home], config);
             }
             page.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
             if page.continue_token.is_none() {
@@ -126,13 +126,14 @@ impl Survey {
         }
     }
 
-    fn add(&mut self, kind: &str, object: Value, namespace: Namespace, config: &Config) {
+    fn add(&mut self, kind: &str, object: Value, namespace: &Namespace, config: &Config) {
         let home = text(&object, "metadata.namespace").to_owned();
         let title = format!("{kind} {home}/{}", name(&object));
         let needs = if kind == Kind::Deployment.name() {
             of_job(&home, object, namespace, config)
         } else {
-            let needs = need::needs(object.at("spec.template"), namespace, config.injector());
+            let injector = config.within(&home, Some(namespace)).injector;
+            let needs = need::needs(object.at("spec.template"), namespace, injector);
             Ok(needs
                 .into_iter()
                 .map(|need| (need, BTreeSet::new()))
@@ -153,7 +154,7 @@ impl Survey {
 fn of_job(
     home: &str,
     object: Value,
-    namespace: Namespace,
+    namespace: &Namespace,
     config: &Config,
 ) -> Result<Needs, Unreadable> {
     let mut resource = Resource::from_object(Kind::Deployment, home, object)?;
@@ -162,7 +163,7 @@ fn of_job(
         return Ok(needs);
     }
     let context = Context {
-        namespace: Fact::Found(namespace),
+        namespace: Fact::Found(namespace.clone()),
         ..Context::default()
     };
     // A lost pod is replaced from the spec that was deployed, and the next upgrade uses the stored one.
@@ -171,11 +172,11 @@ fn of_job(
         resource.spec = spec;
         let change = Change::new(&resource, Intent::Observe, config.operators.releases(home));
         for workload in &Admission::prepare(&change, &context, config).workloads {
-            for injected in &workload.pods {
+            for injected in workload.pods() {
                 let mut sent = Pod::build(&workload.spec, injected.pod.role).object;
                 // The workload's spec lacks the keys that we carry to the pods.
                 *sent.make("metadata") = injected.pod.object["metadata"].clone();
-                for need in need::needs(&sent, namespace, config.injector()) {
+                for need in need::needs(&sent, namespace, workload.injector) {
                     needs
                         .entry(need)
                         .or_default()

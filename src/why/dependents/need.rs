@@ -28,7 +28,7 @@ pub enum Need {
 }
 
 /// `pod` is as its creator sends it.
-pub fn needs(pod: &Value, namespace: Namespace, injector: Injector) -> Vec<Need> {
+pub fn needs(pod: &Value, namespace: &Namespace, injector: Injector) -> Vec<Need> {
     let injection = injector.inject_into(&mut pod.clone(), namespace);
     if !injection.is_some_and(|injection| injection.changes_pod) {
         return Vec::new();
