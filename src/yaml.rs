@@ -75,7 +75,7 @@ pub fn parse_strictly<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
         let key = track.path().to_string();
         Error {
             line,
-            message: if key == "." {
+            message: if matches!(&*key, "." | "?") {
                 message
             } else {
                 format!("{}: {message}", key.trim_end_matches(".?"))
@@ -146,6 +146,8 @@ fn explain(error: &serde_saphyr::Error) -> String {
         | Cause::AliasReplayLimitExceeded { .. }
         | Cause::AliasExpansionLimitExceeded { .. }
         | Cause::AliasReplayStackDepthExceeded { .. } => TOO_REPETITIVE.into(),
+        Cause::ExternallyTaggedEnumExpectedScalarOrMapping { .. }
+        | Cause::ExpectedStringKeyForExternallyTaggedEnum { .. } => "expected one word".into(),
         Cause::DuplicateMappingKey { key: Some(key), .. } => {
             format!("the key {} is given twice", Quoted(key))
         }

@@ -93,8 +93,8 @@ def time_list(text: str, output: str, count: int) -> float:
     with tempfile.NamedTemporaryFile("w") as file:
         file.write(text)
         file.flush()
-        command = [PRODUCT, "check", f"--output={output}", file.name]
-        seconds, _, printed = min(measure(*command, code=1) for _ in range(REPEATS))
+        arguments = ["check", f"--output={output}", file.name]
+        seconds, _, printed = min(measure(PRODUCT, *arguments, code=1) for _ in range(REPEATS))
     assert printed.count(b"size/replicas") >= count, printed[:1000]
     return seconds
 
