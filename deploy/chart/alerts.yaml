@@ -73,3 +73,24 @@ groups:
           description: >-
             By default the API server gives up after five. Check its latency for access reviews, and the pod's
             CPU.
+
+      # The window bridges the moment in which no replica audits.
+      - alert: FlinkAdmissionStoredResourcesFaulty
+        expr: max by (namespace, rule) (max_over_time(flink_admission_audit_resources{severity="deny"}[3m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Flink resources in {{ $labels.namespace }} would now be denied for {{ $labels.rule }}.
+          description: >-
+            Their jobs may be running, and fail at the next restart or upgrade. For the resources and the fix, run
+            kubectl -n {{ $labels.namespace }} get events --field-selector reason=AuditFinding
+
+      - alert: FlinkAdmissionAuditFailing
+        expr: flink_admission_audit_failing == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The background audit does not run, or cannot finish a round.
+          description: >-
+            Admission is not affected, but a stored resource that has become faulty goes unnoticed. The pod's log
+            names the missing right or the call that failed.

@@ -38,6 +38,7 @@ spec:
             - --listen=[::]:8443
             - --health-listen=[::]:8080
             - --config=/etc/flink-admission/config.yaml
+            - --audit-lease=flink-admission
             - --tls-secret=flink-admission
             - --service-name=flink-admission
             - --registration=flink-admission

@@ -37,6 +37,13 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [list, watch]
+  - apiGroups: [flink.apache.org]
+    resources: [flinkdeployments, flinksessionjobs, flinkstatesnapshots, flinkbluegreendeployments]
+    verbs: [list]
+  # The replica that takes over the audit lists the Events, so that it repeats none.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create, patch]
   # To keep caBundle right.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -68,6 +75,11 @@ rules:
     resources: [secrets]
     resourceNames: [flink-admission]
     verbs: [get, update, patch, create]
+  # The Lease is created by an update, for which `create` can be limited to a name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [flink-admission]
+    verbs: [get, update, create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
