@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
                 }
                 Err(Skipped::Unreadable(problem)) => self.report.problems.push(problem),
                 Err(Skipped::Unrendered { name, what }) => {
-                    unrendered.entry(what).or_default().push(name)
+                    unrendered.entry(what).or_default().push(name);
                 }
             }
         }

@@ -148,7 +148,7 @@ fn json_number(number: f64) -> Value {
 pub fn round_trip_numbers(value: &mut Value) {
     match value {
         Value::Number(number) if !number.is_i64() => {
-            *value = number.as_f64().map_or(Value::Null, json_number)
+            *value = number.as_f64().map_or(Value::Null, json_number);
         }
         Value::Array(items) => items.iter_mut().for_each(round_trip_numbers),
         Value::Object(fields) => fields.values_mut().for_each(round_trip_numbers),
