@@ -118,7 +118,7 @@ pub async fn start(
     let slot = Arc::new(Slot::default());
     let files = Files::load(args, Arc::clone(&slot)).await?;
     let keeper = match &args.tls_secret {
-        Some(secret) => Some(keeper(args, secret, Arc::clone(&slot)).await?),
+        Some(secret) => Some(keeper(args, secret, Arc::clone(&slot))?),
         None if slot.current().is_some() => None,
         None => return Err(Error::NoSource),
     };
@@ -148,7 +148,7 @@ pub async fn start(
     })
 }
 
-async fn keeper(args: &Args, secret: &Name, slot: Arc<Slot>) -> Result<Keeper, Error> {
+fn keeper(args: &Args, secret: &Name, slot: Arc<Slot>) -> Result<Keeper, Error> {
     if !args.timing.leaves_time_to_rotate() {
         return Err(Error::CaLifetime);
     }
