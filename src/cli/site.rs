@@ -71,11 +71,11 @@ impl Site {
         let live = Live::of_user(Clients::new(target).await?);
         let server = live.probe().await?;
         let (config, survey) = if let Some(mut config) = stated {
-            complete(&mut config, &live).await?;
+            Box::pin(complete(&mut config, &live)).await?;
             (config, None)
         } else {
             let likely = [namespace.clone(), Operator::default().namespace];
-            let survey = Survey::take(&live.client(), likely.into()).await?;
+            let survey = Box::pin(Survey::take(&live.client(), likely.into())).await?;
             let found = survey.configuration()?;
             say(format_args!("note: {}", found.note));
             (for_command(found.config), Some(survey))

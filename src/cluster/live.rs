@@ -102,7 +102,7 @@ impl Live {
 
     pub(super) async fn ask(&self, question: &Question, since: Instant) -> Result<Fact, Error> {
         match &self.user {
-            Some(user) => user.ask(&self.access, question, since).await,
+            Some(user) => Box::pin(user.ask(&self.access, question, since)).await,
             None => self.access.ask(question, since).await.map(Fact::from),
         }
     }

@@ -89,7 +89,7 @@ impl User {
         let review = || self.review(namespace, account, access);
         let source = self
             .sources
-            .get(namespace, self.source(namespace, review()));
+            .get(namespace, Box::pin(self.source(namespace, review())));
         Ok(match &*source.await? {
             Source::Reviews => self.reviewed.get(question, review()).await?.into(),
             Source::Roles(roles) => match roles.allow(account, access) {
@@ -159,11 +159,15 @@ impl User {
 struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
 
 impl<K: Clone + Eq + std::hash::Hash, V: Clone> Memo<K, V> {
-    async fn get(&self, key: &K, call: impl Future<Output = Result<V, Error>>) -> Result<V, Error> {
+    async fn get(
+        &self,
+        key: &K,
+        fetch: impl Future<Output = Result<V, Error>>,
+    ) -> Result<V, Error> {
         let cell = {
             let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             Arc::clone(cells.entry(key.clone()).or_default())
         };
-        cell.get_or_try_init(|| call).await.cloned()
+        cell.get_or_try_init(|| fetch).await.cloned()
     }
 }

@@ -75,7 +75,7 @@ fn handshake(caller: &mut TcpStream) -> io::Result<String> {
 }
 
 /// `0.0.0.0` leads to this machine's API server too, but does not count as loopback.
-fn kubeconfig(stage: &Stage, host: &str, proxy_url: Option<String>) -> String {
+fn kubeconfig(stage: &Stage, host: &str, proxy_url: Option<&str>) -> String {
     let mut kubeconfig = admin(stage);
     let server = format!("https://{host}:{}", port(stage));
     json_patch::merge(
@@ -87,13 +87,13 @@ fn kubeconfig(stage: &Stage, host: &str, proxy_url: Option<String>) -> String {
 
 pub fn the_variables_and_the_kubeconfig_choose_it(stage: &Stage) {
     let (proxy, folder) = (Proxy::start(port(stage)), Folder::new());
-    let attempt = |host, proxy_url, variables: &[(&str, &str)]| {
+    let attempt = |host, proxy_url: Option<&str>, variables: &[(&str, &str)]| {
         let file = folder.write("kubeconfig", kubeconfig(stage, host, proxy_url));
         let mut command = live();
         command.env("KUBECONFIG", file);
         run(command.envs(variables.iter().copied()), "")
     };
-    let seen = |host, proxy_url, variables: &[(&str, &str)]| {
+    let seen = |host, proxy_url: Option<&str>, variables: &[(&str, &str)]| {
         let output = attempt(host, proxy_url, variables);
         assert_eq!(output.code, 0, "{output:?}");
         proxy.seen()
@@ -110,9 +110,9 @@ pub fn the_variables_and_the_kubeconfig_choose_it(stage: &Stage) {
     assert_eq!(seen("0.0.0.0", None, &[set, ("no_proxy", "0.0.0.0/8")]), "");
     assert_eq!(seen("127.0.0.1", None, &[set]), "");
     for (scheme, handshake) in [("http", "CONNECT 127.0.0.1:"), ("socks5", "SOCKS5")] {
-        let stated = Some(format!("{scheme}://{}", proxy.address));
+        let stated = format!("{scheme}://{}", proxy.address);
         assert_contains(
-            &seen("127.0.0.1", stated, &[("NO_PROXY", "*")]),
+            &seen("127.0.0.1", Some(&stated), &[("NO_PROXY", "*")]),
             &[handshake],
         );
     }
