@@ -90,6 +90,7 @@ fn what_the_audit_reports() {
     };
     stage.install_chart("1.15.0");
     stage.api.apply(&stage.manifest("rbac"));
+    stage.api.apply(&findings::rights_of_orphans());
     let server = serve(&stage, EVERY_SECOND);
     findings::resources_are_judged_as_they_are(&stage, &server);
     findings::a_child_does_not_repeat_its_parent(&stage, &server);
@@ -105,6 +106,7 @@ fn the_audit_runs_on_an_old_server() {
     };
     stage.install_chart("1.6.0");
     stage.api.apply(&stage.manifest("rbac"));
+    stage.api.apply(&findings::rights_of_orphans());
     stage.api.apply([&findings::orphan("lost", "")]);
     await_round(&serve(&stage, EVERY_SECOND), "complete");
     assert_eq!(history(&stage, "lost"), ["Warning rbac/service-account"]);

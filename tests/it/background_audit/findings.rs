@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{EVERY_SECOND, affected, await_round, events, history, reconfigure};
 use crate::{
     live::stage::{Stage, job},
-    rbac::objects::{blue_green, session_job, snapshot},
+    rbac::objects::{blue_green, grant, session_job, snapshot},
     support::{Server, assert_contains, changed},
 };
 
@@ -18,6 +18,11 @@ const NO_ACCOUNT: &str = "spec: {serviceAccount: gone}";
 /// A job whose ServiceAccount does not exist.
 pub fn orphan(name: &str, changes: &str) -> Value {
     changed(job(name, NO_ACCOUNT), changes)
+}
+
+/// With these, the missing ServiceAccount is such a job's only fault.
+pub fn rights_of_orphans() -> Vec<Value> {
+    grant("flink/gone", Some("flink"), &["* *"])
 }
 
 fn message(stage: &Stage, name: &str) -> String {
