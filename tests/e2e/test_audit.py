@@ -46,9 +46,10 @@ class Audit:
         return pod
 
     def events(self):
-        """The type and the count of each of the audit's Events on the job."""
+        """The type and the count of each Event on the job about the rule. The binding's loss breaks others too."""
         selector = f"--field-selector=involvedObject.name={self.job.name},source=flink-admission"
-        return [(event["type"], event["count"]) for event in self.job.namespace.items("events", selector)]
+        events = self.job.namespace.items("events", selector)
+        return [(event["type"], event["count"]) for event in events if event["message"].startswith(f"[{RULE}]")]
 
     def await_within_an_interval(self, events, affected):
         started = time.monotonic()

@@ -62,7 +62,7 @@ pub fn resources_are_judged_as_they_are(stage: &Stage, server: &Server) {
             "metadata: {labels: {flink.apache.org/canary: 'true'}}",
         ),
         leaving.clone(),
-        changed(session_job(), "spec: {deploymentName: absent}"),
+        changed(session_job(), "spec: {deploymentName: sound}"),
         job("deep", ""),
     ]);
     stage.api.delete(&path_of(&leaving)).ok();
