@@ -17,7 +17,7 @@ use super::Auditor;
 use crate::cluster::Error;
 
 /// A term is one interval, so that a takeover costs about one round, but within these bounds.
-const SHORTEST_TERM: Duration = Duration::from_secs(6);
+const SHORTEST_TERM: Duration = Duration::from_secs(15);
 const LONGEST_TERM: Duration = Duration::from_secs(30);
 const POLLS_PER_TERM: u32 = 6;
 /// The server's exit waits for this.
