@@ -46,7 +46,8 @@ def config(interval: str) -> Json:
 def validate(server: servers.Server, body: bytes) -> float:
     """The milliseconds that one review takes, with its connection."""
     started = time.perf_counter()
-    assert json.loads(server.ask("/validate", body))["response"]["allowed"]
+    answer = json.loads(server.ask("/validate", body))["response"]
+    assert answer["allowed"], answer
     elapsed = time.perf_counter() - started
     time.sleep(0.02)
     return 1000 * elapsed

@@ -54,7 +54,7 @@ impl<'a> Auditor<'a> {
                     () = self.lead_a_term(&mut elector) => {}
                 }
             };
-            stop.run_until_cancelled(take_part).await;
+            Box::pin(stop.run_until_cancelled(take_part)).await;
             self.metrics.withdraw();
             elector.release().await;
         }

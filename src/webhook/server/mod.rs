@@ -121,7 +121,7 @@ impl App {
         let watcher = Arc::clone(&app);
         tokio::spawn(async move {
             if let Some(live) = &watcher.cluster.live {
-                live.watch().await;
+                Box::pin(live.watch()).await;
             }
         });
 
