@@ -69,10 +69,12 @@ pub fn diagnose<'a>(evidence: &Evidence, findings: &'a [(Severity, Finding)]) ->
             let finding = explaining(&cause, findings);
             denials.retain(|denial| finding.is_none_or(|finding| finding.key() != denial.key()));
             let mut seen = HashSet::from([cause.what.clone()]);
-            let others =
-                causes.filter(|other| other.rank < Rank::Job && seen.insert(other.what.clone()));
+            let others = causes
+                .filter(|other| other.rank < Rank::Job && other.detail != cause.detail)
+                .filter(|other| seen.insert(other.what.clone()))
+                .collect();
             Diagnosis::Explained {
-                others: others.collect(),
+                others,
                 cause,
                 finding,
                 denials,
