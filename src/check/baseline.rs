@@ -135,7 +135,7 @@ impl Key {
             kind: entry.kind.into(),
             name: entry.name.clone(),
             rule: finding.rule.id.into(),
-            path: Vec::from_iter(fields).join("."),
+            path: fields.collect::<Vec<_>>().join("."),
             severity: *severity,
         })
     }

@@ -15,7 +15,6 @@ use crate::why::{Target, ask};
 /// It reads the job's status, Events, pods and logs with your own rights. Exits with 0 if the job is
 /// healthy, with 1 if it is not, and with 2 if that could not be told.
 #[derive(clap::Args)]
-#[expect(clippy::doc_markdown, reason = "this is the help text")]
 pub struct Args {
     /// A FlinkDeployment, FlinkSessionJob or FlinkBlueGreenDeployment, as NAME or KIND/NAME
     #[arg(value_name = "NAME")]

@@ -147,13 +147,13 @@ impl<'a> Reader<'a> {
             // A list's items do not repeat their kind.
             Ok(list) => {
                 let types = Some(TypeMeta::resource::<K>());
-                let typed = |item| {
+                let with_kind = |item| {
                     json!(DynamicObject {
                         types: types.clone(),
                         ..item
                     })
                 };
-                list.into_iter().map(typed).collect()
+                list.into_iter().map(with_kind).collect()
             }
             Err(error) => {
                 self.skip(&kind.plural, &error);

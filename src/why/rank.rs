@@ -45,7 +45,7 @@ pub fn diagnose<'a>(evidence: &Evidence, findings: &'a [(Severity, Finding)]) ->
     let mut causes = status::causes(evidence, state);
     match state {
         State::Running | State::NotRunning => {
-            causes.extend(pods::causes(evidence, state == State::Running))
+            causes.extend(pods::causes(evidence, state == State::Running));
         }
         // The error with which a job was stopped stays in its status.
         State::Suspended => causes.retain(|cause| cause.rank == Rank::Spec),

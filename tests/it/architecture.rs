@@ -203,7 +203,7 @@ fn the_engine_and_the_models_do_no_io() {
             .flat_map(|module| module.uses)
             .map(|used| used.join("::"));
         // `kube::core` has only types, and label selectors among them.
-        uses.filter(|used| !used.starts_with("kube::core::Selector"))
+        uses.filter(|used| !used.starts_with("kube::core::"))
             .filter(|used| {
                 IMPURE.iter().any(|impure| {
                     used.strip_prefix(impure)

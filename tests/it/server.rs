@@ -199,6 +199,8 @@ fn the_alerts_name_only_metrics_that_are_exported() {
     let words = alerts.split(|c: char| !c.is_alphanumeric() && c != '_');
     let names: Vec<_> = words
         .filter(|word| word.starts_with("flink_admission_"))
+        // A server with no cluster does not audit, and `background_audit` reads that gauge.
+        .filter(|name| *name != "flink_admission_audit_resources")
         .map(|name| format!("\n{name}"))
         .collect();
     assert!(names.len() > 4);

@@ -20,7 +20,7 @@ use crate::{
         Name,
         rbac::{
             Access, ServiceAccount,
-            grant::{Grant, Verbs},
+            grant::{Grant, Rights},
         },
     },
     text::listed,
@@ -115,8 +115,9 @@ fn keep_the_worst_for_each_verb(gaps: &mut Vec<Gap>) {
     let mut worst = HashMap::new();
     gaps.retain(|gap| {
         let verb = gap.need.question.access.as_ref().map(|access| access.verb);
-        // The same verb on another object stays if it is as serious, so that both are named.
-        gap.blocks == *worst.entry((target(gap.need), verb)).or_insert(gap.blocks)
+        // The same verb on another object stays if it is part of the same finding, which names both.
+        let finding = (gap.blocks, gap.need.row.rule.id);
+        finding == *worst.entry((target(gap.need), verb)).or_insert(finding)
     });
 }
 
@@ -206,7 +207,7 @@ fn grant(need: &Need, accesses: &[&Access]) -> Grant {
         // The operator reviews its own rules, and does not start unless one of them has all three.
         verbs.extend(["create", "get", "update"]);
     }
-    Grant::Verbs(Verbs {
+    Grant::Rights(Rights {
         account: need.question.service_account.clone(),
         namespace: namespace(need).cloned(),
         group: need.row.group,

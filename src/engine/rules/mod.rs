@@ -316,7 +316,7 @@ pub fn check(workload: &Workload, facts: &Facts) -> Vec<Finding> {
     }
     for check in ASKING_CHECKS {
         check.apply(kind, &mut findings, |run, report| {
-            run(workload, facts, report)
+            run(workload, facts, report);
         });
     }
     config::value::defer_to_others(&mut findings);

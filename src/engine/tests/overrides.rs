@@ -76,7 +76,7 @@ fn its_rules_are_laid_over_the_general_ones() {
         .iter()
         .map(|(severity, finding)| format!("{} {}", severity.as_str(), finding.rule.id));
     assert_eq!(
-        Vec::from_iter(found),
+        found.collect::<Vec<_>>(),
         ["deny size/replicas", "warn spec/service-account"]
     );
 }

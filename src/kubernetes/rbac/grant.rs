@@ -16,12 +16,12 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 pub enum Grant {
     /// The ServiceAccount itself.
     Account(ServiceAccount),
-    Verbs(Verbs),
+    Rights(Rights),
 }
 
 /// Rights on every object of one resource, so that the next deployment works too.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Verbs {
+pub struct Rights {
     pub account: ServiceAccount,
     /// None for the cluster's scope.
     pub namespace: Option<Name>,
@@ -36,7 +36,7 @@ impl Grant {
             Self::Account(ServiceAccount { namespace, name }) => {
                 format!("kubectl -n {namespace} create serviceaccount {name}")
             }
-            Self::Verbs(verbs) => verbs.command(),
+            Self::Rights(rights) => rights.command(),
         }
     }
 
@@ -44,7 +44,7 @@ impl Grant {
     pub fn manifests(&self) -> Vec<Value> {
         match self {
             Self::Account(account) => vec![service_account(account)],
-            Self::Verbs(grant) => {
+            Self::Rights(grant) => {
                 let rules = json!([{
                     "apiGroups": [grant.group], "resources": [grant.resource], "verbs": grant.verbs,
                 }]);
@@ -55,7 +55,7 @@ impl Grant {
     }
 }
 
-impl Verbs {
+impl Rights {
     /// A role is named for what it holds, so it never replaces one that holds something else.
     fn role(&self) -> String {
         let ServiceAccount { namespace, name } = &self.account;

@@ -199,7 +199,8 @@ fn a_baseline_that_cannot_be_used_is_an_error() {
 fn the_pre_commit_hooks_find_a_fault_anywhere_in_a_repository() {
     let folder = Folder::new();
     folder.write("deep/down/a.yaml", FAULTY);
-    let hooks = harness::read(harness::repository(".pre-commit-hooks.yaml")).remove(0);
+    let hooks = fs::read_to_string(harness::repository(".pre-commit-hooks.yaml")).unwrap();
+    let hooks: serde_json::Value = serde_saphyr::from_str(&hooks).unwrap();
     assert_eq!(hooks.as_array().unwrap().len(), 2);
     for hook in hooks.as_array().unwrap() {
         assert_eq!(hook["entry"], "flink-admission check");

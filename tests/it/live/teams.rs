@@ -7,7 +7,7 @@ use super::stage::{Stage, job};
 use crate::support::assert_contains;
 
 pub fn a_label_moves_a_team_from_warnings_to_denials(stage: &Stage) {
-    let server = stage.serve("{mode: warn, overrides: [{namespaceSelector: {matchLabels: {flink: enforced}}, mode: enforce}]}");
+    let server = stage.serve("mode: warn\noverrides: [{namespaceSelector: {matchLabels: {flink: enforced}}, mode: enforce}]");
     let faulty = job("orders", "spec: {job: {parallelism: 0}}");
     assert_contains(
         &stage.api.dry_run(&faulty).warnings.concat(),

@@ -95,7 +95,7 @@ const CLUSTER: &[Choices] = &[
     ("flinkVersion", "[absent, v1_15, v1_16, v1_17]"),
     ("jobManager|replicas", "[absent, 0, 1, 2]"),
     ("taskManager|replicas", "[absent, 0, 1, 2]"),
-    ("jobManager|resource|memory", "[absent, 2g, 2G, 2Gi, 2gi, 2048Mi, '2 gb', 1.5Gi, 1.5g, 2e9, much, '', '-1g', '2147483648']"),
+    ("jobManager|resource|memory", "[absent, 2g, 2G, 2Gi, 2gi, 2048Mi, '2 gb', 1.5Gi, 1.5g, '2e9', much, '', '-1g', '2147483648']"),
     ("taskManager|resource|memory", "[absent, absent, 2048m, 2GiB, 2.0Gi, ' ', 2000M]"),
     ("taskManager|resource|ephemeralStorage", "[absent, 2Gi, 2G, 1.5Gi, 2g, 2GB, much, '']"),
     ("flinkConfiguration|taskmanager.memory.process.size", "[absent, 2g, 100m, much]"),
