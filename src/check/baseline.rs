@@ -66,7 +66,11 @@ impl Baseline {
         Ok(file.findings.into_iter().collect())
     }
 
+    /// It replaces only a baseline, since `--write-baseline *.yaml` would name a manifest.
     pub fn write(&self, path: &Path) -> Result<(), Problem> {
+        if path.metadata().is_ok_and(|file| file.len() > 0) {
+            Self::read(path)?;
+        }
         let findings = self
             .0
             .iter()
@@ -82,7 +86,11 @@ impl Baseline {
     }
 
     /// Takes its findings out of a report, and returns how many of them the report did not have.
+    /// A run that checked nothing keeps the finding that says why.
     pub fn apply(mut self, report: &mut Report) -> usize {
+        if report.checked == 0 {
+            return 0;
+        }
         for entry in &mut report.entries {
             for located in std::mem::take(&mut entry.findings) {
                 if Key::of(entry, &located).is_some_and(|key| self.use_up(key)) {

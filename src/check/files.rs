@@ -108,7 +108,7 @@ impl<'a> Run<'a> {
                 Quoted(pipe)
             ),
             None if is_silent => {
-                "The input holds no Flink resource, so nothing was checked.".into()
+                "The input holds no Flink resource in a namespace that the configuration covers, so nothing was checked.".into()
             }
             None => return,
         };
@@ -209,6 +209,7 @@ impl<'a> Run<'a> {
             for document in file.documents().filter(|document| is_due(*document)) {
                 match document.manifests() {
                     Ok(manifests) => self.judge_manifests(&file, document, manifests).await,
+                    Err(_) if !file.must_parse(document) => {}
                     Err(error) => self
                         .report
                         .problems
@@ -279,6 +280,9 @@ impl<'a> Run<'a> {
             manifest.namespace(self.namespace).to_owned(),
             manifest.name().to_owned(),
         );
+        if !self.config.namespaces.contains(&namespace) {
+            return Ok(None);
+        }
         if self.targets.contains(&(namespace.clone(), name.clone())) {
             self.cluster
                 .manifests

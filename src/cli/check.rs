@@ -113,9 +113,9 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
     warn_of_absent_defaults(&site, &mut report);
 
     if let Some(file) = &args.write_baseline {
-        if report.is_incomplete() {
+        if report.is_incomplete() || report.checked == 0 {
             say(format_args!(
-                "note: the baseline was not written, since not everything could be checked"
+                "note: the baseline was not written, since nothing or not everything was checked"
             ));
         } else {
             baseline.insert(Baseline::of(&report)).write(file)?;

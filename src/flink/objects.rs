@@ -5,13 +5,15 @@ use serde_json::{Map, Value, json};
 use super::{
     configuration::{HA_TYPE, HighAvailability},
     field,
-    pod::{self, Options, Port, SourcedMap},
+    pod::{self, Options, Port, Sourced, SourcedMap},
     release,
     role::Role,
     spec::EffectiveSpec,
     version::FlinkVersion,
 };
-use crate::json::Lenient;
+use crate::{json::Lenient, path::FieldPath};
+
+const REST_ANNOTATIONS: &str = "kubernetes.rest-service.annotations.";
 
 /// How many objects a cluster needs to start, at the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,12 +114,27 @@ fn deployment(options: &Options, name: &str, pod: &Value) -> Value {
     })
 }
 
-fn internal_service(options: &Options) -> Value {
-    let annotations = if options.flink >= FlinkVersion(1, 20) {
+/// The key of each annotation that an option gives to a Service, and where that option is set.
+pub fn service_annotations(spec: &EffectiveSpec) -> Vec<(FieldPath, String)> {
+    let options = Options::new(spec, Role::JobManager);
+    let mut all = options.map(REST_ANNOTATIONS);
+    if spec.releases.single().is_some() && has_internal_service(&options) {
+        all.extend(internal_annotations(&options));
+    }
+    let place = |(key, (_, source)): (String, Sourced<String>)| (source.resolve(spec).0, key);
+    all.into_iter().map(place).collect()
+}
+
+fn internal_annotations<'a>(options: &Options<'a>) -> SourcedMap<'a> {
+    if options.flink >= FlinkVersion(1, 20) {
         options.map("kubernetes.internal-service.annotations.")
     } else {
         Vec::new()
-    };
+    }
+}
+
+fn internal_service(options: &Options) -> Value {
+    let annotations = internal_annotations(options);
     let ports = [Port::JOB_MANAGER_RPC, Port::BLOB_SERVER]
         .map(|port| json!({"name": port.name, "port": port.number(options).0}));
     let spec = json!({"clusterIP": "None", "ports": ports});
@@ -141,7 +158,7 @@ fn rest_service(options: &Options) -> Value {
         *spec.make("clusterIP") = "None".into();
     }
     let name = format!("{}-rest", options.spec.name);
-    let annotations = options.map("kubernetes.rest-service.annotations.");
+    let annotations = options.map(REST_ANNOTATIONS);
     service(options, &name, annotations, spec)
 }
 

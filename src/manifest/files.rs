@@ -265,6 +265,12 @@ impl File<'_> {
         }
     }
 
+    /// Whether a document that does not parse should fail the run. Another application's broken
+    /// ConfigMap should not.
+    pub fn must_parse(&self, document: Document) -> bool {
+        self.is_pipe || document.may_hold(kinds::DECISIVE) || self.holds() == Holds::Flink
+    }
+
     fn holds(&self) -> Holds {
         if self.text.contains('\0') {
             return kinds::mentioned(&self.text.replace('\0', ""));

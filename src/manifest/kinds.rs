@@ -30,6 +30,9 @@ pub const STATE: [&str; 14] = [
     "RuntimeClass",
 ];
 
+/// Of those, the kinds without which a job could be denied or admitted by mistake.
+pub const DECISIVE: &[&str] = STATE.split_at(8).0;
+
 /// The most important thing that a text may hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holds {

@@ -37,6 +37,7 @@ mod config {
     pub mod reserved_key;
     pub mod rollback;
     pub mod secret;
+    pub mod service_annotations;
     pub mod two_names;
     pub mod value;
 }
@@ -204,6 +205,7 @@ static CHECKS: &[&Check] = &[
     &config::misspelt_key::CHECK,
     &config::other_release::CHECK,
     &config::two_names::CHECK,
+    &config::service_annotations::CHECK,
     &job::initial_state::CHECK,
     &job::remote_jar::CHECK,
     &job::autoscaler_overrides::CHECK,

@@ -172,7 +172,9 @@ pub fn doubt_about_other_injectors(pod: &InjectedPod) -> Option<Doubt> {
     let mut keys = metadata["annotations"]
         .entries()
         .chain(metadata["labels"].entries());
-    let is_foreign = |key: &str| key.contains("inject") && !key.starts_with(keys::PREFIX);
+    let is_foreign = |key: &str| {
+        key == "istio.io/rev" || (key.contains("inject") && !key.starts_with(keys::PREFIX))
+    };
     let is_off = |value: &Value| {
         ["false", "disabled", "no", "off", "0"].iter().any(|off| {
             value
@@ -180,6 +182,9 @@ pub fn doubt_about_other_injectors(pod: &InjectedPod) -> Option<Doubt> {
                 .is_some_and(|value| value.eq_ignore_ascii_case(off))
         })
     };
-    keys.any(|(key, value)| is_foreign(key) && !is_off(value))
-        .then_some(Doubt::OtherWebhook)
+    // With this image a template overrides the sidecar that Istio injects into a whole namespace.
+    let mut containers = pod.pod.object.at("spec.containers").items().iter();
+    (keys.any(|(key, value)| is_foreign(key) && !is_off(value))
+        || containers.any(|container| container["image"] == "auto"))
+    .then_some(Doubt::OtherWebhook)
 }

@@ -54,6 +54,26 @@ const ROOT: &Fields = &[
     ("status", "any"),
 ];
 
+/// Every kind has these, so no CRD lists them.
+const METADATA: &Fields = &[
+    ("annotations", "{string}"),
+    ("clusterName", "any"),
+    ("creationTimestamp", "any"),
+    ("deletionGracePeriodSeconds", "any"),
+    ("deletionTimestamp", "any"),
+    ("finalizers", "[string]"),
+    ("generateName", "string"),
+    ("generation", "any"),
+    ("labels", "{string}"),
+    ("managedFields", "any"),
+    ("name", "string"),
+    ("namespace", "string"),
+    ("ownerReferences", "any"),
+    ("resourceVersion", "any"),
+    ("selfLink", "any"),
+    ("uid", "any"),
+];
+
 /// Judges by the newest release that the operator may be, which allows the most. A vendor's CRDs
 /// have more fields, so there only a slip for one of upstream's is reported.
 pub fn check(kind: Kind, object: &Value, operators: &Operators, namespace: &str) -> Vec<Finding> {
@@ -96,6 +116,12 @@ pub fn check(kind: Kind, object: &Value, operators: &Operators, namespace: &str)
         return walk.findings;
     };
     walk.visit(object, Type::Object(ROOT), &[]);
+    walk.enter(
+        Place::Key("metadata"),
+        &object["metadata"],
+        Type::Object(METADATA),
+        ROOT,
+    );
     walk.enter(Place::Key("spec"), &object["spec"], spec, ROOT);
     walk.findings
 }

@@ -31,6 +31,11 @@ pub const CASES: &[(&str, &str)] = &[
     ),
     ("pod: {tolerations: [{key: a, effect: Never}]}", "deny pod/scheduling spec.podTemplate.spec.tolerations[0].effect | NoSchedule"),
     ("pod: {restartPolicy: Never}", "deny pod/spec spec.podTemplate.spec.restartPolicy | In the JobManager pod"),
+    ("options: {kubernetes.rest-service.annotations: 'a b:c'}", "deny config/service-annotations spec.flinkConfiguration[kubernetes.rest-service.annotations] | `a b`"),
+    (
+        "pod: {containers: [{name: istio-proxy, image: auto, volumeMounts: [{name: istio-envoy, mountPath: /a}]}]}",
+        "warn pod/volume-mount spec.podTemplate.spec.containers[0].volumeMounts[0] | another webhook",
+    ),
 
     // What passes, and then misbehaves.
     ("spec: {podTemplate: {metadata: {labels: {app: billing}}}}", "warn pod/overwritten spec.podTemplate.metadata.labels.app | app.kubernetes.io/name"),
@@ -102,6 +107,15 @@ pub const CASES: &[(&str, &str)] = &[
         "warn node/fit spec.taskManager.resource.cpu | In the TaskManager pod | autoscaler",
     ),
     ("pod: {nodeSelector: {pool: a}}, cluster: {Node a: {}}", "warn node/fit spec.podTemplate.spec.nodeSelector.pool | Pending"),
+    (
+        "pod: {runtimeClassName: a, nodeSelector: {pool: a}}, cluster: {RuntimeClass a: {}, Node a: {spec: {taints: [{key: a, effect: NoSchedule}]}}}",
+        "warn node/fit spec.podTemplate.spec.nodeSelector.pool | Pending",
+    ),
+    (
+        "pod: {volumes: [{name: a, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 6Gi}}}}}}]}, \
+         cluster: {ResourceQuota a: {spec: {hard: {requests.storage: 10Gi}}}}",
+        "deny quota/minimum spec | 12Gi of `requests.storage`",
+    ),
 
     // What they refer to.
     ("pod: {priorityClassName: a}, cluster: {}", "warn reference/missing spec.podTemplate.spec.priorityClassName | PriorityClass `a` does not exist"),

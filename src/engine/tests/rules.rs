@@ -32,6 +32,8 @@ const CASES: &[(&str, &str)] = &[
         "deny change/flink-version spec.flinkVersion | `last-state` suspend",
     ),
     ("stored: {}, spec: {job: {savepointRedeployNonce: 1}}", "deny change/redeploy spec.job.savepointRedeployNonce | no savepoint"),
+    ("metadata: {labels: {version: 1.2}}", "deny spec/invalid-value metadata.labels.version | in quotes"),
+    ("metadata: {lables: {a: b}}", "warn spec/unknown-field metadata.lables | `labels`"),
     ("outage: true", "warn cluster/unavailable metadata.namespace | it is down"),
     (
         "options: {job.autoscaler.enabled: true, job.autoscaler.utilization.target: 7}",

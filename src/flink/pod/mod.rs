@@ -30,7 +30,7 @@ use self::draft::{Draft, Sources};
 pub(super) use self::{
     container::Port,
     draft::object,
-    options::{Options, SourcedMap},
+    options::{Options, Sourced, SourcedMap},
     outer::{own_labels, selector},
     replicas::replicas,
     volumes::{copies_krb5_conf, mounts_template},

@@ -29,7 +29,7 @@ pub enum Author {
 }
 
 impl Source<'_> {
-    pub(super) fn resolve(self, spec: &EffectiveSpec) -> (FieldPath, Author) {
+    pub(in crate::flink) fn resolve(self, spec: &EffectiveSpec) -> (FieldPath, Author) {
         match self {
             Self::Field(field) => (spec.path(field), Author::Option),
             Self::Resource(field, bound, name) => {

@@ -196,6 +196,49 @@ fn a_baseline_that_cannot_be_used_is_an_error() {
 }
 
 #[test]
+fn writing_a_baseline_loses_nothing() {
+    let folder = Folder::new();
+    let (manifest, known) = (
+        folder.write("a.yaml", FAULTY),
+        folder.0.path().join("known"),
+    );
+    let output = check_in(&folder, &["--write-baseline", "a.yaml", "."]);
+    assert_eq!(output.code, 2);
+    assert_contains(&output.stderr, &["not what --write-baseline writes"]);
+    assert_eq!(fs::read_to_string(manifest).unwrap(), FAULTY);
+
+    check_in(&folder, &["a.yaml", "--write-baseline=known"]);
+    let output = check_in(&folder, &["-", "--write-baseline=known"]);
+    assert_contains(&output.stderr, &["the baseline was not written"]);
+    assert_contains(&fs::read_to_string(known).unwrap(), &["size/replicas"]);
+}
+
+#[test]
+fn what_the_configuration_leaves_out_does_not_count_as_checked() {
+    let output = check(&["--namespace=kube-system"], FAULTY);
+    assert_contains(
+        &output.stdout,
+        &["warning[input/empty]", "0 resources checked"],
+    );
+}
+
+#[test]
+fn another_applications_broken_config_map_fails_no_run_but_a_broken_role_does() {
+    let folder = Folder::new();
+    folder.write("orders.yaml", deployment("").to_string());
+    folder.write(
+        "other.yaml",
+        "apiVersion: v1\nkind: ConfigMap\ndata:\n  a: b: c\n",
+    );
+    assert_eq!(check_in(&folder, &["."]).code, 0);
+    folder.write(
+        "other.yaml",
+        "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nrules: a: b\n",
+    );
+    assert_contains(&check_in(&folder, &["."]).stderr, &["other.yaml: line 3"]);
+}
+
+#[test]
 fn the_pre_commit_hooks_find_a_fault_anywhere_in_a_repository() {
     let folder = Folder::new();
     folder.write("deep/down/a.yaml", FAULTY);

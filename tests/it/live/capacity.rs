@@ -167,8 +167,13 @@ pub fn check_reads_what_its_user_may(stage: &Stage) {
     assert_eq!(output.code, 0, "{output:?}");
     assert_contains(&output.stdout, &["0 denials, 0 warnings"]);
     for kind in ["resourcequotas", "nodes", "secrets"] {
-        let note = format!("the rules that need {kind} were skipped");
-        assert_eq!(output.stderr.matches(&note).count(), 1, "{}", output.stderr);
+        let expected = format!("the rules that need {kind} were skipped");
+        assert_eq!(
+            output.stderr.matches(&expected).count(),
+            1,
+            "{}",
+            output.stderr
+        );
     }
 }
 

@@ -47,7 +47,7 @@ pub fn house_rules_deny_new_faults_and_trap_no_job(stage: &Stage) {
         )
         .ok();
 
-    let faults = [
+    let changes = [
         (
             "spec: {image: registry.example.org.evil/orders}",
             "must come from registry.example.org",
@@ -60,8 +60,8 @@ pub fn house_rules_deny_new_faults_and_trap_no_job(stage: &Stage) {
         ),
         ("spec: {job: {upgradeMode: null}}", "must keep their state"),
     ];
-    for (fault, reason) in faults {
-        let faulty = job("orders", &format!("{GOOD}\n---\n{fault}"));
+    for (change, reason) in changes {
+        let faulty = job("orders", &format!("{GOOD}\n---\n{change}"));
         let denial = eventually("the policy", || {
             let reply = stage.api.dry_run(&faulty);
             (!reply.is_ok()).then(|| reply.refused(422))

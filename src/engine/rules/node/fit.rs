@@ -1,5 +1,9 @@
 //! Looks for a node that could hold each pod. Only `check` knows any nodes.
 
+use std::borrow::Cow;
+
+use serde_json::json;
+
 use crate::{
     engine::finding::Doubt,
     engine::rules::{
@@ -29,10 +33,10 @@ fn run(workload: &Workload, report: &mut Report) {
         return;
     }
     pods::report(workload, report, |pod| {
-        let object = &pod.pod.object;
+        let mut object = Cow::Borrowed(&pod.pod.object);
         // A RuntimeClass can bring tolerations of its own.
         if object.at("spec.runtimeClassName").is_string() {
-            return Vec::new();
+            *object.to_mut().make("spec.tolerations") = json!([{"operator": "Exists"}]);
         }
         let fault = |Obstacle { path, message, fix }| Fault {
             path,
@@ -40,6 +44,6 @@ fn run(workload: &Workload, report: &mut Report) {
             fix: Some(fix),
             doubt: Some(Doubt::Particular("an autoscaler may add such a node")),
         };
-        Vec::from_iter(obstacle(object, &capacity.demand(object), &capacity.nodes).map(fault))
+        Vec::from_iter(obstacle(&object, &capacity.demand(&object), &capacity.nodes).map(fault))
     });
 }

@@ -92,7 +92,10 @@ fn is_filled_from_image(pod: &InjectedPod, hiding: &Value) -> bool {
                 .flat_map(|list| container[list].items());
             mounts.any(|own| {
                 own.name() == hiding.name() && !mount::is_within(place, mount::place(own))
-            }) && words.any(|word| word.as_str().is_some_and(|word| word.contains(place)))
+            }) && words.any(|word| {
+                word.as_str()
+                    .is_some_and(|word| word.contains(place) || word.contains("FLINK_HOME"))
+            })
         })
 }
 

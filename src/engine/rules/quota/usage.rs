@@ -9,6 +9,7 @@ use crate::{
         objects::{self, Counts},
         pod::Pod,
     },
+    json::Lenient,
     kubernetes::{
         capacity::{Answer, Line, Quota},
         quantity::Quantity,
@@ -64,7 +65,9 @@ pub fn of_pods<'a>(
             let [job_manager, task_manager] = [0, 1].map(|role| Share {
                 each: match applies[role] {
                     Answer::No => Quantity::ZERO,
-                    Answer::Yes | Answer::Perhaps => demands[role].usage(line.resource),
+                    Answer::Yes | Answer::Perhaps => demands[role]
+                        .usage(line.resource)
+                        .saturating_add(claims_for(quota, line, pods[role])),
                 },
                 // A session cluster is of no use without one TaskManager.
                 pods: pods[role].replicas.unwrap_or(1),
@@ -80,6 +83,23 @@ pub fn of_pods<'a>(
         }
     }
     usages
+}
+
+/// Each `ephemeral` volume of a pod becomes a claim of its own.
+fn claims_for(quota: &Quota, line: Line, pod: &Pod) -> Quantity {
+    let volumes = pod.object.at("spec.volumes").items().iter();
+    let claims =
+        volumes.filter_map(|volume| volume.at("ephemeral.volumeClaimTemplate").get("spec"));
+    match line.resource {
+        _ if quota.has_scopes() => Quantity::ZERO,
+        "persistentvolumeclaims" | "count/persistentvolumeclaims" => {
+            claims.map(|_| Quantity::from(1)).sum()
+        }
+        "requests.storage" => claims
+            .filter_map(|claim| Quantity::of(claim.at("resources.requests.storage")))
+            .sum(),
+        _ => Quantity::ZERO,
+    }
 }
 
 fn objects_for(quota: &Quota, line: Line, counts: Counts) -> u64 {
