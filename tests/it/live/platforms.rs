@@ -15,7 +15,7 @@ use rustls::{
 };
 use serde_json::{Value, json};
 
-use super::stage::Stage;
+use super::{pods::init_containers, stage::Stage};
 use crate::{
     rbac::objects::account,
     support::{assert_contains, changed},
@@ -36,16 +36,6 @@ fn pod() -> Value {
     documents(text).remove(0)
 }
 
-fn order(pod: &Value) -> Vec<&str> {
-    let containers = pod["spec"]["initContainers"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    containers
-        .map(|container| container["name"].as_str().unwrap())
-        .collect()
-}
-
 pub fn our_containers_get_no_token_and_cost_no_second_call(stage: &Stage) {
     stage.api.apply(&account("flink/worker", &[]));
     let server = stage.serve("");
@@ -53,7 +43,7 @@ pub fn our_containers_get_no_token_and_cost_no_second_call(stage: &Stage) {
     let before = calls();
     let created = stage.api.dry_run(&pod()).ok();
 
-    assert_eq!(order(&created), OURS);
+    assert_eq!(init_containers(&created), OURS);
     assert!(
         created["spec"]["containers"]
             .to_string()
@@ -110,7 +100,7 @@ fn inject_mesh(stream: StreamOwned<ServerConnection, TcpStream>) {
 
     let position = head[0].split(['/', '?']).nth(1).unwrap();
     let container = json!({"name": "istio-init", "image": "mesh"});
-    let operation = if order(&review["request"]["object"]).is_empty() {
+    let operation = if init_containers(&review["request"]["object"]).is_empty() {
         json!({"op": "add", "path": "/spec/initContainers", "value": [container]})
     } else {
         json!({"op": "add", "path": format!("/spec/initContainers/{position}"), "value": container})
@@ -143,12 +133,13 @@ pub fn the_download_precedes_a_mesh_in_either_order(stage: &Stage) {
         });
         let pod_with = |count| {
             eventually(name, || {
-                Some(stage.api.dry_run(&pod()).ok()).filter(|pod| order(pod).len() == count)
+                Some(stage.api.dry_run(&pod()).ok())
+                    .filter(|pod| init_containers(pod).len() == count)
             })
         };
         stage.api.create(&configuration).ok();
         assert_eq!(
-            order(&pod_with(3)),
+            init_containers(&pod_with(3)),
             [OURS[0], OURS[1], "istio-init"],
             "{name} at {position}"
         );

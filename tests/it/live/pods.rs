@@ -61,7 +61,7 @@ fn pod(role: &str, namespace: &str) -> Value {
     )
 }
 
-fn init_containers(pod: &Value) -> Vec<&str> {
+pub fn init_containers(pod: &Value) -> Vec<&str> {
     let containers = pod["spec"]["initContainers"]
         .as_array()
         .into_iter()
