@@ -70,7 +70,9 @@ def test_a_session_jobs_jar_is_fetched_through_the_operators_plugin_with_no_warn
     upload = ["kubectl", "--namespace", operator.namespace.name, "exec", "--stdin", pod["metadata"]["name"], "--"]
     jar = Path(os.environ["E2E_BUILD"], "idle.jar").read_bytes()
     subprocess.run([*upload, "sh", "-c", "cat >/tmp/idle.jar"], input=jar, check=True)
-    site.jobs.create_without_warning(session_cluster("session", {"flink-admission/harden": "true"}))
+    cluster = session_cluster("session", {"flink-admission/harden": "true"})
+    cluster["spec"]["podTemplate"]["spec"]["securityContext"] = {"fsGroup": 9999}
+    site.jobs.create_without_warning(cluster)
 
     spec = {"deploymentName": "session", "job": {"jarURI": "vault:///tmp/idle.jar", "parallelism": 1}}
     site.jobs.create_without_warning(manifest(API_VERSION, "FlinkSessionJob", "fetched", spec=spec))
