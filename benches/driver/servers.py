@@ -160,8 +160,10 @@ def opa(core: int | None = None) -> AbstractContextManager[Server]:
 def upstream(jars: Path, core: int) -> AbstractContextManager[Server]:
     """The operator's own webhook, with the JVM's defaults as in its chart. It listens on every address."""
     script = """
-        openssl pkcs12 -export -in tls.crt -inkey tls.key -out store.p12 -passout pass:bench
-        export WEBHOOK_KEYSTORE_FILE=$PWD/store.p12 WEBHOOK_KEYSTORE_TYPE=pkcs12 WEBHOOK_KEYSTORE_PASSWORD=bench
+        # It reloads, and logs that, whenever a file beside its keystore changes. So the log must be elsewhere.
+        mkdir keys
+        openssl pkcs12 -export -in tls.crt -inkey tls.key -out keys/store -passout pass:bench
+        export WEBHOOK_KEYSTORE_FILE=$PWD/keys/store WEBHOOK_KEYSTORE_TYPE=pkcs12 WEBHOOK_KEYSTORE_PASSWORD=bench
         export WEBHOOK_SERVER_PORT=$1
         exec java -cp 'jars/*' org.apache.flink.kubernetes.operator.admission.FlinkOperatorWebhook >&2
     """

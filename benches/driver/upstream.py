@@ -2,13 +2,26 @@
 
 import json
 import os
+import time
 from pathlib import Path
 
 from . import report, reviews, servers, wrk
 from .rates import CLIENT_CORE, ROUNDS, SERVER_CORE, Case
 
-# On one core the JVM's compiler shares its time with the requests.
-WARM_UP_SECONDS = 90
+WARM_UP_ROUNDS, WARM_UP_SECONDS, MAX_PAUSES = 6, 10, 120
+
+
+def warm_up(case: Case) -> None:
+    """On one core the JVM's compiler shares its time with the requests, so after each round it is left to finish."""
+    for _ in range(WARM_UP_ROUNDS):
+        wrk.repeat(case.server, case.path, case.body, WARM_UP_SECONDS, CLIENT_CORE)
+        for _ in range(MAX_PAUSES):
+            before = case.server.cpu_time()
+            time.sleep(0.5)
+            if case.server.cpu_time() - before < 0.05:
+                break
+        else:
+            raise RuntimeError("the operator's webhook stays busy with no requests, so the core is not free")
 
 
 def run() -> None:
@@ -26,7 +39,7 @@ def run() -> None:
         for case in cases:
             assert json.loads(case.answer())["response"]["allowed"], case.name
             assert not json.loads(case.server.ask(case.path, invalid))["response"]["allowed"], case.name
-        wrk.repeat(upstream, theirs.path, valid, WARM_UP_SECONDS, CLIENT_CORE)
+        warm_up(theirs)
         for _ in range(ROUNDS):
             for case in cases:
                 case.measure()
