@@ -54,6 +54,7 @@ def start_operator():
     kubectl("create", "clusterrolebinding", "truth", "--clusterrole=cluster-admin", account)
     operator.start()
     operator.await_ready()
+    return operator
 
 
 def verdict(deployment):
@@ -67,7 +68,7 @@ def verdict(deployment):
     return [(finding["severity"], finding["rule"]) for finding in json.loads(done.stdout)["findings"]]
 
 
-def attempt(case):
+def attempt(case, operator):
     namespace = Namespace.create(case.name, level=case.keys.get("level", "privileged"))
     resources = "--resource=pods,configmaps,deployments.apps,deployments.apps/finalizers"
     namespace.kubectl("create", "serviceaccount", "flink")
@@ -80,7 +81,7 @@ def attempt(case):
     try:
         if refusal := namespace.refusal(deployment, dry_run="none"):
             return Trial(case, findings, fate.Fate(refusal))
-        return Trial(case, findings, fate.watch(namespace, name, case.keys.get("sign", "")))
+        return Trial(case, findings, fate.watch(namespace, name, case.keys.get("sign", ""), operator))
     finally:
         # The operator would otherwise wait for a job that is not there, or deploy it again.
         with suppress(Failed):
@@ -93,10 +94,10 @@ def attempt(case):
 def trials(request):
     """The selected cases, which are deployed a few at a time while the tests wait for them in turn."""
     selected = [item.callspec.params["case"] for item in request.session.items if hasattr(item, "callspec")]
-    start_operator()
+    operator = start_operator()
     image_root()
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        pending = {case.name: pool.submit(attempt, case) for case in selected}
+        pending = {case.name: pool.submit(attempt, case, operator) for case in selected}
         yield pending
     print_score([trial.result() for trial in pending.values() if not trial.exception()])
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from .kube import PATIENCE, Failed, Namespace, statuses
 from .operated import Operated
+from .operator import Operator
 
 Json = dict[str, Any]
 # Flink creates its Deployment before its ConfigMaps, a new quota has no status, and a job takes a while to appear.
@@ -30,7 +31,7 @@ class Fate:
     """Whether the operator's own validator refused it, as the operator's webhook would have."""
 
 
-def watch(namespace: Namespace, name: str, sign: str) -> Fate:
+def watch(namespace: Namespace, name: str, sign: str, operator: Operator) -> Fate:
     """Once it has failed, this goes on for a while until `sign` shows, since a later report may be the clearer one."""
     limit, times_running = time.monotonic() + PATIENCE, 0
     reports: dict[str, None] = {}
@@ -44,6 +45,9 @@ def watch(namespace: Namespace, name: str, sign: str) -> Fate:
         if reports:
             if re.search(sign, "\n".join(reports)):
                 break
+            # The error of a retry replaces the first one in the status, and only the log still has that.
+            calls = (line for line in operator.log().splitlines() if f"/namespaces/{namespace.name}/" in line)
+            reports |= dict.fromkeys(calls)
             limit = min(limit, time.monotonic() + WAIT_FOR_SIGN)
             continue
         jobs = Operated(namespace, name).rest("/jobs/overview").get("jobs", [])
