@@ -7,10 +7,8 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
-use foldhash::fast::RandomState;
 use futures_util::{
     FutureExt,
     future::{BoxFuture, Shared, WeakShared},
@@ -22,16 +20,11 @@ use k8s_openapi::api::{
     core::v1,
 };
 use kube::{Api, Client, api::PostParams};
-use moka::sync::Cache;
 use prometheus_client::metrics::counter::Counter;
 use tokio::time::Instant;
 
-use super::error::Error;
+use super::{error::Error, recent::Recent};
 use crate::kubernetes::rbac::{Access, Question, ServiceAccount};
-
-/// How long a revoked permission can go unnoticed.
-const GRANT_LIFETIME: Duration = Duration::from_secs(30);
-const MAX_GRANTS: u64 = 10_000;
 
 #[derive(Clone, Default)]
 pub struct Counters {
@@ -45,10 +38,10 @@ pub struct Reviewer(Arc<State>);
 
 struct State {
     client: Client,
-    grants: Cache<Question, (), RandomState>,
+    grants: Recent,
     /// Wider questions that were refused lately. This saves asking them again, and never answers
     /// anything.
-    too_wide: Cache<Question, (), RandomState>,
+    too_wide: Recent,
     /// The handles are weak, so a call ends, or leaves the queue, when the last request stops
     /// waiting for it.
     in_flight: Mutex<HashMap<Question, WeakShared<Call>>>,
@@ -66,28 +59,22 @@ struct Answer {
 
 impl Reviewer {
     pub fn new(client: Client, counters: Counters) -> Self {
-        let cache = || {
-            Cache::builder()
-                .max_capacity(MAX_GRANTS)
-                .time_to_live(GRANT_LIFETIME)
-                .build_with_hasher(RandomState::default())
-        };
         let in_flight = Mutex::default();
         Self(Arc::new(State {
             client,
-            grants: cache(),
-            too_wide: cache(),
+            grants: Recent::new(),
+            too_wide: Recent::new(),
             in_flight,
             counters,
         }))
     }
 
-    pub fn is_granted(&self, question: &Question) -> bool {
+    pub fn is_granted(&self, question: &Question, now: Instant) -> bool {
         let State {
             grants, counters, ..
         } = &*self.0;
-        let granted = wider(question).any(|wider| grants.contains_key(&wider))
-            || grants.contains_key(question);
+        let granted = wider(question).any(|wider| grants.contains(&wider, now))
+            || grants.contains(question, now);
         counters.cache_hits.inc_by(granted.into());
         granted
     }
@@ -96,12 +83,14 @@ impl Reviewer {
     /// just made.
     pub async fn ask(&self, question: &Question, since: Instant) -> Result<bool, Error> {
         for wider in wider(question) {
-            if self.0.too_wide.contains_key(&wider) {
+            if self.0.too_wide.contains(&wider, Instant::now()) {
                 continue;
             }
             match self.call(&wider).await.granted {
                 Ok(true) => return Ok(true),
-                Ok(false) | Err(Error::Authorizer(_)) => self.0.too_wide.insert(wider, ()),
+                Ok(false) | Err(Error::Authorizer(_)) => {
+                    self.0.too_wide.insert(wider, Instant::now())
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -176,7 +165,7 @@ impl State {
 
     async fn is_allowed(&self, question: &Question) -> Result<bool, Error> {
         // Another request may have learnt it since this one looked.
-        if self.grants.contains_key(question) {
+        if self.grants.contains(question, Instant::now()) {
             return Ok(true);
         }
         // A call that the deadline cuts off counts as failed too.
@@ -188,7 +177,7 @@ impl State {
             &self.counters.refused
         };
         if granted {
-            self.grants.insert(question.clone(), ());
+            self.grants.insert(question.clone(), Instant::now());
         }
         Ok(granted)
     }

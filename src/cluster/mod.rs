@@ -15,6 +15,7 @@ mod objects;
 mod omissions;
 mod pool;
 mod proxy;
+mod recent;
 mod store;
 mod user;
 
@@ -237,9 +238,9 @@ impl Cluster {
 
     /// The answers that take no call to the API server. The rest stay unknown.
     pub fn known_access(&self, needs: &[&Need]) -> Facts {
-        let mut facts = Facts::default();
+        let (mut facts, now) = (Facts::default(), Instant::now());
         for question in needs.iter().flat_map(|need| need.questions()) {
-            facts.set(question, self.known_answer(question));
+            facts.set(question, self.known_answer(question, now));
         }
         facts
     }
@@ -249,16 +250,17 @@ impl Cluster {
         if self.live.is_none() {
             return Some(self.known_access(needs));
         }
+        let now = Instant::now();
         let mut questions = needs.iter().flat_map(|need| need.questions());
         questions
-            .all(|question| self.known_answer(question).is_found())
+            .all(|question| self.known_answer(question, now).is_found())
             .then(Facts::all_granted)
     }
 
-    fn known_answer(&self, question: &Question) -> Fact {
+    fn known_answer(&self, question: &Question, now: Instant) -> Fact {
         match &self.live {
             Some(live)
-                if live.access.is_granted(question)
+                if live.access.is_granted(question, now)
                     || self.manifests.answer(question).is_found() =>
             {
                 Fact::Found(())

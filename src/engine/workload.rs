@@ -21,6 +21,7 @@ use super::{
 use crate::{
     flink::{
         EffectiveSpec, HighAvailability, Kind, Releases, Role,
+        memory::Process,
         pod::{self, Pod},
     },
     json::Lenient,
@@ -40,6 +41,7 @@ pub struct Workload<'a> {
     /// Our keys in the pod template.
     pub carried: Carried,
     pods: OnceLock<Vec<InjectedPod>>,
+    processes: OnceLock<Vec<Process>>,
     needs: OnceLock<Vec<Need>>,
 }
 
@@ -91,6 +93,7 @@ impl<'a> Workload<'a> {
             spec,
             pods: OnceLock::new(),
             carried: Carried::new(),
+            processes: OnceLock::new(),
             needs: OnceLock::new(),
         };
         match &change.carrying {
@@ -188,6 +191,16 @@ impl<'a> Workload<'a> {
             carry::remove(&mut pod.pod.object, &pod.carried);
             pod.carried = carry::fill(&mut pod.pod.object, &self.carried);
         }
+    }
+
+    /// How the memory of each role adds up, for those whose size can be read.
+    pub fn processes(&self) -> &[Process] {
+        self.processes.get_or_init(|| {
+            let roles = Role::BOTH.into_iter();
+            roles
+                .filter_map(|role| Process::of(&self.spec, role))
+                .collect()
+        })
     }
 
     /// The permissions that it needs under every release that its operator may be, and those worth

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     configuration::{Configuration, Flat, Names, flatten},
     defaults::Defaults,
-    field::{self, Field},
+    field::{self, Field, Fields},
     kind::Kind,
     merge::{self, merge},
     release::{self, Releases},
@@ -38,7 +38,7 @@ pub struct EffectiveSpec<'a> {
     /// Whether a blue-green deployment has an Ingress of its own, besides its children's.
     pub has_parent_ingress: bool,
     /// For a blue-green deployment, the spec of the deployments that it makes.
-    fields: &'a Value,
+    fields: Fields<'a>,
 }
 
 impl<'a> EffectiveSpec<'a> {
@@ -78,12 +78,12 @@ impl<'a> EffectiveSpec<'a> {
             defaults,
             releases,
             has_parent_ingress,
-            fields,
+            fields: Fields::of(fields),
         }
     }
 
     pub fn get(&self, field: Field) -> &'a Value {
-        field.of(self.fields)
+        self.fields.get(field)
     }
 
     pub fn string(&self, field: Field) -> Option<&'a str> {
@@ -195,39 +195,37 @@ impl<'a> EffectiveSpec<'a> {
         (has_entry && self.releases.any(release::READS_RESOURCES)).then_some(resources)
     }
 
-    /// The size of a role's process as the spec's fields state it, and where.
-    pub fn memory(&self, role: Role) -> Option<(Cow<'a, str>, FieldPath)> {
-        let Some(resources) = self.resources(role) else {
-            return Some((
-                self.get(field::memory(role)).text()?,
-                self.path(field::memory(role)),
-            ));
-        };
-        // A request falls back to its limit.
-        ["requests", "limits"].into_iter().find_map(|bound| {
-            Some((
-                resources[bound]["memory"].text()?,
-                self.path(field::resources(role))
-                    .field(bound)
-                    .field("memory"),
-            ))
-        })
+    /// The size of a role's process as the spec's fields state it.
+    pub fn memory(&self, role: Role) -> Option<Cow<'a, str>> {
+        match self.resources(role) {
+            Some(resources) => resources[memory_bound(resources)]["memory"].text(),
+            None => self.get(field::memory(role)).text(),
+        }
     }
 
-    /// The ServiceAccount of a role's pods, and where it is named. A template's never counts.
-    pub fn service_account(&self, role: Role) -> Option<(&str, FieldPath)> {
-        let key = role.choose(
-            "kubernetes.jobmanager.service-account",
-            "kubernetes.taskmanager.service-account",
-        );
-        let (name, path) = match self.conf.get(key) {
-            Some(name) => (name, self.option_path(key)),
-            None => (
-                self.string(field::SERVICE_ACCOUNT)?,
-                self.path(field::SERVICE_ACCOUNT),
-            ),
-        };
-        Some((if name.is_empty() { "default" } else { name }, path))
+    pub fn memory_path(&self, role: Role) -> FieldPath {
+        match self.resources(role) {
+            Some(resources) => self
+                .path(field::resources(role))
+                .field(memory_bound(resources))
+                .field("memory"),
+            None => self.path(field::memory(role)),
+        }
+    }
+
+    /// The ServiceAccount of a role's pods. A template's never counts.
+    pub fn service_account(&self, role: Role) -> Option<&str> {
+        let by_option = self.conf.get(service_account_option(role));
+        let name = by_option.or(self.string(field::SERVICE_ACCOUNT))?;
+        Some(if name.is_empty() { "default" } else { name })
+    }
+
+    pub fn service_account_path(&self, role: Role) -> FieldPath {
+        let key = service_account_option(role);
+        match self.conf.get(key) {
+            Some(_) => self.option_path(key),
+            None => self.path(field::SERVICE_ACCOUNT),
+        }
     }
 
     /// The common template and the role's own.
@@ -275,4 +273,20 @@ impl<'a> EffectiveSpec<'a> {
             |role| !self.has(field::POD_TEMPLATE) && !self.has(field::pod_template(role));
         self.conf.value(FILES).is_some() && Role::BOTH.into_iter().any(has_no_template)
     }
+}
+
+/// A request falls back to its limit.
+fn memory_bound(resources: &Value) -> &'static str {
+    if resources["requests"]["memory"].text().is_some() {
+        "requests"
+    } else {
+        "limits"
+    }
+}
+
+pub(super) fn service_account_option(role: Role) -> &'static str {
+    role.choose(
+        "kubernetes.jobmanager.service-account",
+        "kubernetes.taskmanager.service-account",
+    )
 }

@@ -61,7 +61,6 @@ mod limit_range {
 }
 mod memory {
     pub mod fit;
-    mod process;
     pub mod size;
     pub mod small_heap;
 }

@@ -382,7 +382,10 @@ mod tests {
 
     #[test]
     fn every_field_that_the_code_reads_is_in_a_crd() {
-        for field in field::ALL {
+        for field in field::ALL
+            .iter()
+            .filter(|own| !field::OF_AMAZON.contains(own))
+        {
             let mut object = json!({"apiVersion": API_VERSION});
             *object.make("spec").make(field.as_str()) = Value::Null;
             let has_it = |kind| check(kind, &object, &Operators::default(), "flink").is_empty();

@@ -138,7 +138,7 @@ impl Case {
     }
 
     fn verdict(&self) -> Result<(), Fault> {
-        check(self.role, self.major, &|key| self.values.get(key).cloned())
+        check(self.role, self.major, &|key| self.values.get(key).cloned()).map(drop)
     }
 
     /// The two process sizes, a byte apart, at which our verdict turns between a size that fits and

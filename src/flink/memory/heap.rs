@@ -1,4 +1,4 @@
-//! What the other parts leave for the heap, and a process size that leaves enough.
+//! A process size that leaves enough for the heap.
 
 use super::{LARGEST_SUGGESTION_MIB, layout, settings::Settings};
 use crate::flink::{role::Role, size::MIB};
@@ -8,19 +8,6 @@ use crate::flink::{role::Role, size::MIB};
 const AMPLE: u64 = 256 * MIB;
 /// Suggestions are multiples of this, which are easier to read and to plan with.
 const STEP_MIB: u64 = 256;
-
-/// The JobManager's heap or the TaskManager's task heap, if the memory adds up and that is what is
-/// left of the process.
-pub fn remaining_heap(
-    role: Role,
-    flink_major: u32,
-    get: &dyn Fn(&str) -> Option<String>,
-) -> Option<u64> {
-    let settings = Settings::read(role, flink_major, get)
-        .ok()
-        .filter(|settings| settings.flink.is_none())?;
-    layout::fit(&settings).ok()?
-}
 
 /// A process size that works with the other settings unchanged, and leaves room for a job. None if
 /// no size works.

@@ -3,11 +3,12 @@
 //!
 //! [`settings`] reads the configuration, [`layout`] does Flink's arithmetic to the byte, and
 //! [`budget`] puts a sum that fails into words. This module finds the key to blame, and [`heap`] a
-//! size to suggest.
+//! size to suggest. [`process`] applies all that to a spec.
 
 mod budget;
 mod heap;
 mod layout;
+mod process;
 mod settings;
 mod share;
 
@@ -16,7 +17,7 @@ mod conformance;
 #[cfg(test)]
 mod tests;
 
-pub use self::heap::{remaining_heap, suggested_size};
+pub use self::process::Process;
 use self::{budget::Misfit, settings::Settings};
 use super::{role::Role, size::MIB};
 
@@ -54,13 +55,17 @@ enum Stop {
 }
 
 /// Checks one role's memory. `get` reads the effective configuration by literal key.
+///
+/// Returns what the process's size leaves for the JobManager's heap or the TaskManager's task heap,
+/// unless other options decide that.
 pub fn check(
     role: Role,
     flink_major: u32,
     get: &dyn Fn(&str) -> Option<String>,
-) -> Result<(), Fault> {
+) -> Result<Option<u64>, Fault> {
     match lay_out(role, flink_major, get) {
-        Ok(()) | Err(Stop::Unsure) => Ok(()),
+        Ok(heap) => Ok(heap),
+        Err(Stop::Unsure) => Ok(None),
         Err(Stop::Unset) => Err(Fault::Unset),
         Err(Stop::Unparsable(key)) => Err(Fault::Unparsable { key }),
         Err(Stop::Invalid(key, explanation)) => Err(Fault::Misfit {
@@ -87,8 +92,14 @@ pub fn check(
     }
 }
 
-fn lay_out(role: Role, flink_major: u32, get: &dyn Fn(&str) -> Option<String>) -> Result<(), Stop> {
-    layout::fit(&Settings::read(role, flink_major, get)?).map(drop)
+fn lay_out(
+    role: Role,
+    flink_major: u32,
+    get: &dyn Fn(&str) -> Option<String>,
+) -> Result<Option<u64>, Stop> {
+    let settings = Settings::read(role, flink_major, get)?;
+    let heap = layout::fit(&settings)?;
+    Ok(if settings.flink.is_some() { None } else { heap })
 }
 
 /// The keys that are set, apart from the process size.

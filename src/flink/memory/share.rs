@@ -48,12 +48,38 @@ fn multiply(bytes: u64, factor: f64) -> u64 {
 
 /// The digits and the power of ten of a finite number's magnitude.
 fn shortest_decimal(number: f64) -> Option<(u64, i32)> {
-    let text = format!("{:e}", number.abs());
-    let (mantissa, exponent) = text.split_once('e')?;
-    let digits = mantissa.bytes().filter(u8::is_ascii_digit);
-    let decimals = i32::try_from(digits.clone().skip(1).count()).ok()?;
-    Some((
-        digits.fold(0, |sum, b| sum * 10 + u64::from(b - b'0')),
-        exponent.parse::<i32>().ok()? - decimals,
-    ))
+    let mut buffer = zmij::Buffer::new();
+    let (mut digits, mut exponent, mut is_fraction) = (0_u64, 0, false);
+    let text = buffer.format(number.abs());
+    for (position, byte) in text.bytes().enumerate() {
+        match byte {
+            b'0'..=b'9' => {
+                digits = digits.checked_mul(10)?.checked_add((byte - b'0').into())?;
+                exponent -= i32::from(is_fraction);
+            }
+            b'.' => is_fraction = true,
+            _ => return Some((digits, exponent + text[position + 1..].parse::<i32>().ok()?)),
+        }
+    }
+    Some((digits, exponent))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_factor_counts_as_it_prints_in_any_notation() {
+        for (factor, product) in [
+            (0.0, 0),
+            (0.7, 700_000_000),
+            (f64::from(0.1_f32), 100_000_001),
+            (0.000_012_345_678_901_234_567, 12_345),
+            (1.5e-7, 150),
+            (3.0, 3_000_000_000),
+            (2.5e20, u64::MAX),
+        ] {
+            assert_eq!(multiply(1_000_000_000, factor), product, "{factor}");
+        }
+    }
 }

@@ -1,11 +1,11 @@
 //! What a fault says. Whether there is one is tested against Flink itself, in `conformance`.
 
-use super::*;
+use super::{heap::suggested_size, *};
 use Role::{JobManager, TaskManager};
 
 /// Checks `KEY=VALUE` words, whose keys lack the `ROLE.memory.` in front.
 fn verdict(role: Role, settings: &str) -> Result<(), Fault> {
-    check(role, 1, &|key| get(settings, key))
+    check(role, 1, &|key| get(settings, key)).map(drop)
 }
 
 fn get(settings: &str, key: &str) -> Option<String> {
@@ -159,8 +159,7 @@ fn a_suggested_size_works_and_leaves_a_heap() {
             "{settings}"
         );
         let pasted = format!("process.size={expected}m {settings}");
-        assert_eq!(verdict(role, &pasted), Ok(()));
-        let heap = remaining_heap(role, 1, &|key| get(&pasted, key));
+        let heap = check(role, 1, &|key| get(&pasted, key)).unwrap();
         assert_eq!(
             heap.map(|heap| heap >= 256 * MIB),
             (!settings.contains("heap.size")).then_some(true),

@@ -9,7 +9,7 @@ use super::{
     options::{Entries, Options},
     overwritten::What,
 };
-use crate::flink::{Role, field, size::java_trim, value};
+use crate::flink::{Role, field, size::java_trim, spec::service_account_option, value};
 
 const LABELS: Place = Place::Metadata(&["labels"]);
 
@@ -88,17 +88,13 @@ fn metadata(draft: &mut Draft, options: &Options) {
 fn service_account(draft: &mut Draft, options: &Options) {
     const NAME: Place = Place::Spec(&["serviceAccountName"]);
     const OLD_NAME: Place = Place::Spec(&["serviceAccount"]);
-    let for_role = options.role.choose(
-        "kubernetes.jobmanager.service-account",
-        "kubernetes.taskmanager.service-account",
-    );
     let in_spec = || {
         let name = options.spec.string(field::SERVICE_ACCOUNT)?;
         Some((name, Source::Field(field::SERVICE_ACCOUNT)))
     };
     // The operator refuses a spec that names none, so a template's never counts.
     let (name, source) = options
-        .text(&[for_role])
+        .text(&[service_account_option(options.role)])
         .or_else(in_spec)
         .unwrap_or(("", Source::FLINK));
     let name = if name.is_empty() { "default" } else { name };

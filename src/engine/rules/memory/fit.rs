@@ -1,13 +1,8 @@
 //! Does Flink's memory arithmetic, on `resource.memory` and the `*.memory.*` options.
 
-use super::process::Process;
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{
-        FlinkVersion, Role,
-        memory::{self, Fault},
-        size::MIB,
-    },
+    flink::{memory::Fault, size::MIB},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -23,24 +18,19 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
     run,
 };
 
-const NETWORK_MAX: &str = "taskmanager.memory.network.max";
-
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    for role in Role::BOTH {
-        let Some(process) = Process::of(spec, role) else {
-            continue;
-        };
-        let get = |key: &str| process.get(key);
+    for process in workload.processes() {
+        let role = process.role;
         // Where only options give the size, the operator's validator does the arithmetic too.
-        let basis = if spec.memory(role).is_some() {
+        let basis = if process.is_sized_by_a_field() {
             Basis::Pods
         } else {
             Basis::Operator
         };
-        match fault(role, process.version, &get) {
-            None | Some(Fault::Unset) => {}
-            Some(Fault::Unparsable { key }) => {
+        match process.heap {
+            Ok(_) | Err(Fault::Unset) => {}
+            Err(Fault::Unparsable { key }) => {
                 let message = format!(
                     "Flink cannot read this value, so the {} would not start.",
                     role.name()
@@ -49,12 +39,12 @@ fn run(workload: &Workload, report: &mut Report) {
                     "Write a size as a whole number with a unit, such as `512m`, and a fraction as `0.4`.",
                 ).basis = basis;
             }
-            Some(Fault::Misfit {
+            Err(Fault::Misfit {
                 key,
-                explanation,
+                ref explanation,
                 minimum_process_size,
             }) => {
-                let path = key.map_or_else(|| process.path.clone(), |key| spec.option_path(key));
+                let path = key.map_or_else(|| process.path(spec), |key| spec.option_path(key));
                 let settings = if spec.defaults.is_some() {
                     "With these settings"
                 } else {
@@ -67,8 +57,7 @@ fn run(workload: &Workload, report: &mut Report) {
                         role.name()
                     ),
                 );
-                let suggested = minimum_process_size
-                    .and_then(|_| memory::suggested_size(role, process.version.0, &get));
+                let suggested = minimum_process_size.and_then(|_| process.suggested_size(spec));
                 finding.fix(match (suggested.map(|bytes| bytes / MIB), key) {
                     (Some(size), None) => format!("Write `{size}m`, which leaves room for a job."),
                     (Some(size), Some(_)) => {
@@ -80,13 +69,4 @@ fn run(workload: &Workload, report: &mut Report) {
             }
         }
     }
-}
-
-/// Before 1.17 the network's share stopped at 1g. The arithmetic is the later releases', so both
-/// must fail.
-fn fault(role: Role, version: FlinkVersion, get: &dyn Fn(&str) -> Option<String>) -> Option<Fault> {
-    let fault = memory::check(role, version.0, get).err()?;
-    let capped = |key: &str| get(key).or_else(|| (key == NETWORK_MAX).then(|| "1g".into()));
-    (version >= FlinkVersion(1, 17) || memory::check(role, version.0, &capped).is_err())
-        .then_some(fault)
 }

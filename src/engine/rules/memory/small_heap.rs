@@ -1,12 +1,8 @@
 //! Reads what a process's other parts leave for its heap.
 
-use super::process::Process;
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{
-        Role, memory,
-        size::{MIB, Size},
-    },
+    flink::size::{MIB, Size},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -23,16 +19,13 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 };
 
 fn run(workload: &Workload, report: &mut Report) {
-    for role in Role::BOTH {
-        let Some(process) = Process::of(&workload.spec, role) else {
-            continue;
-        };
-        let (major, get) = (process.version.0, |key: &str| process.get(key));
+    let spec = &workload.spec;
+    for process in workload.processes() {
+        let role = process.role;
         let (name, too_little) = role.choose(("heap", 64 * MIB), ("task heap", 16 * MIB));
-        let Some(heap) =
-            memory::remaining_heap(role, major, &get).filter(|heap| *heap < too_little)
-        else {
-            continue;
+        let heap = match process.heap {
+            Ok(Some(heap)) if heap < too_little => heap,
+            _ => continue,
         };
         let message = format!(
             "This leaves the {} {} of {name}. It would start, but a job is likely to run it out of memory.",
@@ -40,9 +33,9 @@ fn run(workload: &Workload, report: &mut Report) {
             Size(heap)
         );
         let finding = report
-            .at(process.path.clone(), message)
+            .at(process.path(spec), message)
             .doubt(workload.doubt_about_defaults());
-        if let Some(size) = memory::suggested_size(role, major, &get) {
+        if let Some(size) = process.suggested_size(spec) {
             finding.fix(format!(
                 "Write `{}m`, which leaves room for a job.",
                 size / MIB

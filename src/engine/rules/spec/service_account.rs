@@ -30,13 +30,12 @@ fn run(workload: &Workload, report: &mut Report) {
             "No ServiceAccount is named, so the operator would refuse it.",
         );
     }
-    for (name, path) in Role::BOTH
-        .into_iter()
-        .filter_map(|role| spec.service_account(role))
-    {
-        if Name::new(name).is_none() {
+    for role in Role::BOTH {
+        if let Some(name) = spec.service_account(role)
+            && Name::new(name).is_none()
+        {
             report.at(
-                path,
+                spec.service_account_path(role),
                 format!(
                     "{} is not a valid name for a ServiceAccount, so no pod could be created.",
                     Quoted(name)
