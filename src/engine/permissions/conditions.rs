@@ -1,6 +1,6 @@
 //! Which of the table's conditions hold for an operator, and for a resource.
 
-use super::row::When;
+use super::row::{Conditions, When};
 use crate::{
     engine::operator::Candidate,
     flink::{
@@ -11,7 +11,7 @@ use crate::{
 
 const MANAGE_INGRESSES: &str = "kubernetes.operator.ingress.manage";
 
-pub fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
+pub fn of_operator(candidate: Candidate, owner_references: bool) -> Conditions {
     those_that_hold([
         (When::OwnerReferences, owner_references),
         // Whether the operator finds them is known only from the answers, so `gaps` settles that.
@@ -31,7 +31,7 @@ pub fn of_operator(candidate: Candidate, owner_references: bool) -> Vec<When> {
     ])
 }
 
-pub fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
+pub fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Conditions {
     let conf = &spec.conf;
     let autoscaler = (
         When::Autoscaler,
@@ -42,7 +42,7 @@ pub fn of_resource(kind: Kind, spec: &EffectiveSpec) -> Vec<When> {
         Kind::SessionJob => {
             return those_that_hold([(When::SessionJob, true), snapshots, clean_up, autoscaler]);
         }
-        Kind::Snapshot => return vec![When::Snapshot],
+        Kind::Snapshot => return Conditions::from_iter([When::Snapshot]),
         Kind::BlueGreen => {
             return those_that_hold([
                 (When::BlueGreen, true),
@@ -136,7 +136,7 @@ fn of_snapshots(spec: &EffectiveSpec) -> [(When, bool); 3] {
     ]
 }
 
-fn those_that_hold<const N: usize>(conditions: [(When, bool); N]) -> Vec<When> {
+fn those_that_hold<const N: usize>(conditions: [(When, bool); N]) -> Conditions {
     conditions
         .into_iter()
         .filter_map(|(when, holds)| holds.then_some(when))

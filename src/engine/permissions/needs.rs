@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     conditions::{of_operator, of_resource},
-    row::{Object, Row, Scope, When, Who},
+    row::{Conditions, Object, Row, Scope, When, Who},
     table::TABLE,
 };
 use crate::{
@@ -27,7 +27,7 @@ pub struct Need {
     pub row: &'static Row,
     pub question: Question,
     /// What an older release would ask in its place, while the release is unknown.
-    pub instead: Option<Question>,
+    pub instead: Option<Box<Question>>,
     /// Where the ServiceAccount is named.
     pub path: Arc<FieldPath>,
     /// Why a refusal might do no harm.
@@ -36,7 +36,7 @@ pub struct Need {
 
 impl Need {
     pub fn questions(&self) -> impl Iterator<Item = &Question> {
-        [&self.question].into_iter().chain(&self.instead)
+        [&self.question].into_iter().chain(self.instead.as_deref())
     }
 
     /// While the release is unknown, either of the two verbs will do.
@@ -52,10 +52,7 @@ impl Need {
 /// What a resource needs under every release that its operator may be, and what is worth a warning.
 pub fn needs(spec: &EffectiveSpec, candidate: Candidate, owner_references: bool) -> Vec<Need> {
     let applies = |row: &Row| row.warn_if_unsure || candidate.releases().all(row.releases);
-    situations(spec, candidate, owner_references)
-        .iter()
-        .flat_map(|situation| situation.needs(&applies))
-        .collect()
+    needs_in(&situations(spec, candidate, owner_references), applies)
 }
 
 /// What a resource needs under any release that its operator may be.
@@ -64,10 +61,7 @@ pub fn possible_needs(
     candidate: Candidate,
     owner_references: bool,
 ) -> Vec<Need> {
-    situations(spec, candidate, owner_references)
-        .iter()
-        .flat_map(|situation| situation.needs(&|_| true))
-        .collect()
+    needs_in(&situations(spec, candidate, owner_references), |_| true)
 }
 
 /// What an operator needs to start, and to run a plain FlinkDeployment, in one namespace or with
@@ -77,8 +71,8 @@ pub fn operator_needs(
     namespace: Option<Name>,
     owner_references: bool,
 ) -> Vec<Need> {
-    let mut holds = of_operator(candidate, owner_references);
-    holds.extend([When::Deployment, When::Native, When::Application]);
+    let plain = Conditions::from_iter([When::Deployment, When::Native, When::Application]);
+    let holds = of_operator(candidate, owner_references).and(plain);
     let parties = [None, None, operator_party(candidate, None)];
     let situation = Situation {
         holds,
@@ -87,7 +81,9 @@ pub fn operator_needs(
         name: None,
         candidate,
     };
-    situation.needs(&|row| row.warn_if_unsure || candidate.releases().all(row.releases))
+    needs_in(&[situation], |row| {
+        row.warn_if_unsure || candidate.releases().all(row.releases)
+    })
 }
 
 /// What `account` and the operator need for any resource of a namespace, whatever its name and its
@@ -102,7 +98,7 @@ pub fn namespace_needs(
         When::OwnerReferences
         | When::LeaderElection
         | When::ManagesIngresses
-        | When::StopsOnInformerError => of_operator.contains(when),
+        | When::StopsOnInformerError => of_operator.has(*when),
         When::Snapshot => candidate.releases().any(release::HAS_SNAPSHOT_RESOURCES),
         When::BlueGreen => candidate.releases().any(release::HAS_BLUE_GREEN),
         _ => true,
@@ -123,14 +119,14 @@ pub fn namespace_needs(
         Some(job),
         operator_party(candidate, None),
     ];
-    Situation {
+    let situation = Situation {
         holds,
         parties,
         namespace: Some(account.namespace.clone()),
         name: None,
         candidate,
-    }
-    .needs(&|_| true)
+    };
+    needs_in(&[situation], |_| true)
 }
 
 /// What an operator that is known to watch every namespace needs across the cluster, in order to
@@ -147,11 +143,11 @@ pub fn cluster_needs(candidate: Candidate) -> Vec<Need> {
         name: None,
         candidate,
     };
-    situation.needs(&|row| row.scope == Scope::Resource)
+    needs_in(&[situation], |row| row.scope == Scope::Resource)
 }
 
 struct Situation<'a> {
-    holds: Vec<When>,
+    holds: Conditions,
     /// By `Who`.
     parties: [Option<Party>; 3],
     namespace: Option<Name>,
@@ -181,7 +177,7 @@ fn situations<'a>(
         .value(&["kubernetes.config.file", "kubernetes.context"])
         .is_some();
     let job_party = |role| {
-        let (name, path) = spec.service_account(role)?;
+        let name = spec.service_account(role)?;
         let (common, own) = spec.templates(role);
         let mounts_token = [own, common]
             .iter()
@@ -193,7 +189,7 @@ fn situations<'a>(
         };
         Some(Party {
             account,
-            path: path.into(),
+            path: spec.service_account_path(role).into(),
             doubt: (other_config || has_no_token).then_some(Doubt::OtherIdentity),
         })
     };
@@ -204,8 +200,7 @@ fn situations<'a>(
         operator,
     ];
     let situation = |kind, suffix| {
-        let mut holds = of_operator(candidate, owner_references);
-        holds.extend(of_resource(kind, spec));
+        let holds = of_operator(candidate, owner_references).and(of_resource(kind, spec));
         let name = Name::new(&[spec.name, suffix].concat());
         Situation {
             holds,
@@ -246,65 +241,76 @@ fn operator_party(candidate: Candidate, doubt: Option<Doubt>) -> Option<Party> {
     })
 }
 
-impl Situation<'_> {
-    fn needs(&self, applies: &dyn Fn(&Row) -> bool) -> Vec<Need> {
-        let releases = self.candidate.releases();
-        let holds = |row: &Row| {
-            releases.any(row.releases) && row.when.iter().all(|when| self.holds.contains(when))
-        };
-        let mut needs = Vec::with_capacity(32);
-        for row in TABLE.iter().filter(|row| holds(row) && applies(row)) {
-            let Some(party) = &self.parties[row.who as usize] else {
-                continue;
-            };
-            let question = |access| Question {
-                service_account: party.account.clone(),
-                access,
-            };
-            let need = |question, instead, doubt| Need {
-                row,
-                question,
-                instead,
-                path: Arc::clone(&party.path),
-                doubt,
-            };
-            if row.verbs.is_empty() {
-                needs.push(need(question(None), None, None));
-                continue;
-            }
-            let (namespace, name) = self.place(row, party);
-            let doubt = party
-                .doubt
-                .clone()
-                .or_else(|| self.doubt(row, name.is_some()));
-            let may = |verb| {
-                let (namespace, name) = (namespace.clone(), name.clone());
-                question(Some(Access {
-                    verb,
-                    group: row.group,
-                    resource: row.resource,
-                    namespace,
-                    name,
-                }))
-            };
-            needs.extend(row.verbs.iter().map(|verb| match row.formerly {
-                Some((change, former)) if !releases.any(change) => {
-                    need(may(former), None, doubt.clone())
-                }
-                Some((change, former)) if !releases.all(change) => {
-                    need(may(verb), Some(may(former)), doubt.clone())
-                }
-                _ => need(may(verb), None, doubt.clone()),
-            }));
+fn needs_in(situations: &[Situation], applies: impl Fn(&Row) -> bool) -> Vec<Need> {
+    // A plain FlinkDeployment has about this many.
+    let mut needs = Vec::with_capacity(64);
+    for situation in situations {
+        for row in TABLE
+            .iter()
+            .filter(|row| situation.calls_for(row) && applies(row))
+        {
+            situation.add_needs(row, &mut needs);
         }
-        needs
+    }
+    needs
+}
+
+impl Situation<'_> {
+    fn calls_for(&self, row: &Row) -> bool {
+        row.when.iter().all(|when| self.holds.has(*when))
+            && self.candidate.releases().any(row.releases)
+    }
+
+    fn add_needs(&self, row: &'static Row, needs: &mut Vec<Need>) {
+        let Some(party) = &self.parties[row.who as usize] else {
+            return;
+        };
+        let question = |access| Question {
+            service_account: party.account.clone(),
+            access,
+        };
+        let need = |question, instead, doubt| Need {
+            row,
+            question,
+            instead,
+            path: Arc::clone(&party.path),
+            doubt,
+        };
+        if row.verbs.is_empty() {
+            return needs.push(need(question(None), None, None));
+        }
+        let (namespace, name) = self.place(row, party);
+        let doubt = party
+            .doubt
+            .clone()
+            .or_else(|| self.doubt(row, name.is_some()));
+        let may = |verb| {
+            question(Some(Access {
+                verb,
+                group: row.group,
+                resource: row.resource,
+                namespace: namespace.cloned(),
+                name: name.clone(),
+            }))
+        };
+        for &verb in row.verbs {
+            let (verb, instead) = match row.formerly {
+                Some((change, former)) if !self.candidate.releases().any(change) => (former, None),
+                Some((change, former)) if !self.candidate.releases().all(change) => {
+                    (verb, Some(former))
+                }
+                _ => (verb, None),
+            };
+            let instead = instead.map(|former| Box::new(may(former)));
+            needs.push(need(may(verb), instead, doubt.clone()));
+        }
     }
 
     /// The namespace and the name of the object that a row is about.
-    fn place(&self, row: &Row, party: &Party) -> (Option<Name>, Option<Name>) {
+    fn place<'p>(&'p self, row: &Row, party: &'p Party) -> (Option<&'p Name>, Option<Name>) {
         let namespace = match row.scope {
-            Scope::Resource => self.namespace.clone(),
-            Scope::Operator => Some(party.account.namespace.clone()),
+            Scope::Resource => self.namespace.as_ref(),
+            Scope::Operator => Some(&party.account.namespace),
             Scope::Cluster => None,
         };
         let name = match row.object {

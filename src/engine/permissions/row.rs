@@ -66,6 +66,27 @@ pub enum When {
     BlueGreenIngress,
 }
 
+/// A set of conditions.
+#[derive(Clone, Copy)]
+pub struct Conditions(u64);
+
+impl Conditions {
+    pub fn has(self, when: When) -> bool {
+        self.0 & (1 << when as u8) != 0
+    }
+
+    #[must_use]
+    pub fn and(self, others: Self) -> Self {
+        Self(self.0 | others.0)
+    }
+}
+
+impl FromIterator<When> for Conditions {
+    fn from_iter<I: IntoIterator<Item = When>>(all: I) -> Self {
+        Self(all.into_iter().fold(0, |set, when| set | (1 << when as u8)))
+    }
+}
+
 /// The object that the real request names, so that a Role with `resourceNames` is judged rightly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Object {

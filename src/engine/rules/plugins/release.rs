@@ -27,11 +27,15 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
 
 fn run(workload: &Workload, report: &mut Report) {
     for pod in workload.pods() {
+        let all = asked::by(workload, pod);
+        if all.is_empty() {
+            continue;
+        }
         let in_tag = pod.pod.image.as_deref().and_then(Release::of_image);
         let Some(running) = in_tag.or(workload.spec.version.map(Release::from)) else {
             continue;
         };
-        for asked in asked::by(workload, pod) {
+        for asked in all {
             let Some(release) = asked
                 .release
                 .filter(|own| own.differs_from(running) && plugin::is_known(asked.name))

@@ -101,16 +101,17 @@ fn is_filled_from_image(pod: &InjectedPod, hiding: &Value) -> bool {
 
 /// Whether the jar would have to be on an emptyDir that no other container can write to.
 fn is_empty_over_jar(pod: &InjectedPod, own: &Value, jar: &str) -> bool {
+    if pod.pod.role != Role::JobManager || !mount::is_within(jar, mount::place(own)) {
+        return false;
+    }
     let main = pod.pod.main_container();
-    let reads_jar = pod.pod.role == Role::JobManager && mount::is_within(jar, mount::place(own));
     let mut volumes = pod.pod.object.at("spec.volumes").items().iter();
     let mut others = pod
         .pod
         .containers()
         .filter(|(_, container)| container.name() != MAIN_CONTAINER)
         .flat_map(|(_, container)| container["volumeMounts"].items());
-    reads_jar
-        && mount::holding(main, jar) == Some(own)
+    mount::holding(main, jar) == Some(own)
         && main["lifecycle"].is_null()
         && volumes.any(|volume| volume.name() == own.name() && volume.get("emptyDir").is_some())
         && !others.any(|other| other.name() == own.name())
