@@ -89,7 +89,7 @@ impl Reviewer {
             match self.call(&wider).await.granted {
                 Ok(true) => return Ok(true),
                 Ok(false) | Err(Error::Authorizer(_)) => {
-                    self.0.too_wide.insert(wider, Instant::now())
+                    self.0.too_wide.insert(wider, Instant::now());
                 }
                 Err(error) => return Err(error),
             }

@@ -1,11 +1,13 @@
 //! Names of Kubernetes objects.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+
+use smol_str::SmolStr;
 
 /// A DNS subdomain, which is safe in an API path and as a command's argument.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
 #[serde(try_from = "String")]
-pub struct Name(Arc<str>);
+pub struct Name(SmolStr);
 
 impl Name {
     pub fn new(text: &str) -> Option<Self> {
@@ -15,12 +17,12 @@ impl Name {
                 .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
                 && !(label.is_empty() || label.starts_with('-') || label.ends_with('-'))
         };
-        (text.len() <= 253 && text.split('.').all(is_label)).then(|| Self(text.into()))
+        (text.len() <= 253 && text.split(['.']).all(is_label)).then(|| Self(text.into()))
     }
 
     /// A name that is written in this program.
-    pub fn fixed(text: &'static str) -> Self {
-        Self(text.into())
+    pub const fn fixed(text: &'static str) -> Self {
+        Self(SmolStr::new_static(text))
     }
 
     pub fn as_str(&self) -> &str {
