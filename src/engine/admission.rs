@@ -211,9 +211,12 @@ fn evaluate(workload: &Workload, facts: &Facts) -> Vec<Finding> {
 
 /// Joins the findings under several operators. A fault stays certain only if it is certain under
 /// each of them.
-pub fn combine(by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
+pub fn combine(mut by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
     fn place(finding: &Finding) -> (&'static str, &FieldPath) {
         (finding.rule.id, &finding.path)
+    }
+    if by_operator.len() == 1 {
+        return by_operator.swap_remove(0);
     }
     let certain_places: Vec<HashSet<_>> = by_operator
         .iter()

@@ -100,7 +100,8 @@ impl Resource {
             .into_iter()
             .chain(Role::BOTH.map(field::pod_template));
         let lists = templates.flat_map(|template| {
-            ["containers", "initContainers"].map(|list| &template.of(job)["spec"][list])
+            let spec = &template.of(job)["spec"];
+            [&spec["containers"], &spec["initContainers"]]
         });
         if lists.map(|list| list.items().len()).sum::<usize>() > bounds::MAX_CONTAINERS {
             return Err(Unreadable::TooComplex {

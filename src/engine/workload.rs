@@ -128,8 +128,16 @@ impl<'a> Workload<'a> {
         if !paths.is_empty() {
             offered.insert(keys::CONFIGURED_PATHS, json!(paths).to_string());
         }
-        // With the list, injection can tell the format even if nothing is requested.
-        offered.extend(carry::list_and_format(&offered, format));
+        // Injection takes a pod with a list and no format for format 1, and any other for today's.
+        let has_a_list = |role| {
+            let (common, own) = self.spec.templates(role);
+            [common, own]
+                .iter()
+                .any(|template| carry::get(template, keys::CARRIED).is_some())
+        };
+        if !offered.is_empty() || format.is_none() || Role::BOTH.into_iter().any(has_a_list) {
+            offered.extend(carry::list_and_format(&offered, format));
+        }
         offered
     }
 
@@ -234,7 +242,7 @@ impl<'a> Workload<'a> {
         };
         let spec = EffectiveSpec::new(
             self.change.resource.identity(),
-            self.change.last_reconciled.as_ref().or(stored)?,
+            self.change.last_reconciled.as_deref().or(stored)?,
             None,
             self.operator.defaults,
             self.operator.releases(),
@@ -321,9 +329,9 @@ impl InjectedPod {
     /// The objects that it needs, less those that Flink creates with it.
     pub fn references(&self, spec: &EffectiveSpec) -> &[Reference] {
         self.references.get_or_init(|| {
-            let mut all = references::of(&self.pod.object);
-            all.retain(|reference| !pod::is_made_by_flink(&reference.name, spec.name));
-            all
+            references::of(&self.pod.object, &|name| {
+                pod::is_made_by_flink(name, spec.name)
+            })
         })
     }
 

@@ -22,7 +22,11 @@ pub fn local_path(uri: &str) -> Option<&str> {
 
 /// Whether `java.net.URI` parses a text, which is far stricter than a browser.
 pub fn is_java_uri(text: &str) -> bool {
-    let is_illegal = |c: char| c.is_control() || c.is_whitespace() || "\"<>\\^`{|}".contains(c);
+    let is_illegal = |c: char| {
+        c.is_control()
+            || c.is_whitespace()
+            || matches!(c, '"' | '<' | '>' | '\\' | '^' | '`' | '{' | '|' | '}')
+    };
     let is_escape = |rest: &str| {
         rest.get(..2)
             .is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()))

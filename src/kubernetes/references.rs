@@ -4,8 +4,9 @@
 //! since the kubelet skips such a volume. Its claim still counts, because the scheduler waits for
 //! that.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
 
+use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::{json::Lenient, path::FieldPath};
@@ -56,10 +57,14 @@ pub struct Reference {
     pub is_pull_secret: bool,
 }
 
-/// Every reference of a pod. A volume with `items` has one for its object and one for each key.
-pub fn of(pod: &Value) -> Vec<Reference> {
+/// The references of a pod, less those to objects that are made along with it. A volume with `items`
+/// has one for its object and one for each key.
+pub fn of(pod: &Value, comes_with_it: &dyn Fn(&str) -> bool) -> Vec<Reference> {
     let spec = &pod["spec"];
-    let mut found = Found::default();
+    let mut found = Found {
+        references: Vec::new(),
+        comes_with_it,
+    };
     for list in CONTAINERS {
         for (index, container) in indexed(&spec[list]) {
             found.environment(container, &|| in_spec(list).index(index));
@@ -78,7 +83,7 @@ pub fn of(pod: &Value) -> Vec<Reference> {
     ] {
         found.add(kind, &spec[field], &|| in_spec(field));
     }
-    found.0
+    found.references
 }
 
 const CONTAINERS: [&str; 2] = ["initContainers", "containers"];
@@ -86,19 +91,21 @@ const CONTAINERS: [&str; 2] = ["initContainers", "containers"];
 /// A path that is built only if there is a reference to give it to.
 type LazyPath<'a> = &'a dyn Fn() -> FieldPath;
 
-#[derive(Default)]
-struct Found(Vec<Reference>);
+struct Found<'a> {
+    references: Vec<Reference>,
+    comes_with_it: &'a dyn Fn(&str) -> bool,
+}
 
-impl Found {
+impl Found<'_> {
     fn add(&mut self, kind: Kind, name: &Value, path: LazyPath<'_>) -> Option<&mut Reference> {
-        self.0.push(Reference {
+        let name = text(name).filter(|name| !(self.comes_with_it)(name))?;
+        Some(self.references.push_mut(Reference {
             kind,
-            name: text(name)?.into(),
+            name: name.into(),
             key: None,
             path: path(),
             is_pull_secret: false,
-        });
-        self.0.last_mut()
+        }))
     }
 
     fn add_key(&mut self, kind: Kind, name: &Value, key: &Value, path: LazyPath<'_>) {
@@ -111,11 +118,13 @@ impl Found {
 
     fn environment(&mut self, container: &Value, path: LazyPath<'_>) {
         for (index, variable) in indexed(&container["env"]) {
-            for (kind, field) in [
-                (Kind::Secret, "valueFrom.secretKeyRef"),
-                (Kind::ConfigMap, "valueFrom.configMapKeyRef"),
-            ] {
-                let source = required(variable.at(field));
+            for (field, source) in variable["valueFrom"].entries() {
+                let (kind, field) = match field {
+                    "secretKeyRef" => (Kind::Secret, "valueFrom.secretKeyRef"),
+                    "configMapKeyRef" => (Kind::ConfigMap, "valueFrom.configMapKeyRef"),
+                    _ => continue,
+                };
+                let source = required(source);
                 let path = || path().field("env").index(index).field(field);
                 self.add_key(kind, &source["name"], &source["key"], &path);
             }
@@ -133,46 +142,57 @@ impl Found {
     }
 
     fn volumes(&mut self, spec: &Value) {
-        const CLAIM: &str = "persistentVolumeClaim.claimName";
-        const CSI: &str = "csi.nodePublishSecretRef.name";
-        let mounted = mounted(spec);
+        let mounted = LazyCell::new(|| mounted(spec));
         for (index, volume) in indexed(&spec["volumes"]) {
-            let path = || in_spec("volumes").index(index);
-            self.add(Kind::PersistentVolumeClaim, volume.at(CLAIM), &|| {
-                path().field(CLAIM)
-            });
-            if !mounted.contains(volume.name()) {
-                continue;
-            }
-            self.add(Kind::Secret, volume.at(CSI), &|| path().field(CSI));
-            self.files(volume, "secretName", &path);
-            for (index, source) in indexed(volume.at("projected.sources")) {
-                let path = || path().field("projected.sources").index(index);
-                self.files(source, "name", &path);
+            for (field, source) in volume.entries() {
+                let path = || in_spec("volumes").index(index).key(field);
+                let before = self.references.len();
+                self.volume_source(field, source, &path);
+                if self.references.len() > before
+                    && field != "persistentVolumeClaim"
+                    && !mounted.contains(volume.name())
+                {
+                    self.references.truncate(before);
+                }
             }
         }
     }
 
-    /// The `secret` or `configMap` of a volume or a projection, which differ only in the field that
-    /// names a Secret.
-    fn files(&mut self, parent: &Value, secret_name: &'static str, path: LazyPath<'_>) {
-        for (kind, field, name_field) in [
-            (Kind::Secret, "secret", secret_name),
-            (Kind::ConfigMap, "configMap", "name"),
-        ] {
-            let source = required(&parent[field]);
-            let name = &source[name_field];
-            self.add(kind, name, &|| path().field(field).field(name_field));
-            for (index, item) in indexed(&source["items"]) {
-                let path = || path().field(field).field("items").index(index);
-                self.add_key(kind, name, &item["key"], &path);
+    fn volume_source(&mut self, field: &str, source: &Value, path: LazyPath<'_>) {
+        let mut named = |kind, name| _ = self.add(kind, source.at(name), &|| path().field(name));
+        match field {
+            "persistentVolumeClaim" => named(Kind::PersistentVolumeClaim, "claimName"),
+            "csi" => named(Kind::Secret, "nodePublishSecretRef.name"),
+            "secret" => self.files(Kind::Secret, source, "secretName", path),
+            "configMap" => self.files(Kind::ConfigMap, source, "name", path),
+            "projected" => {
+                for (index, part) in indexed(&source["sources"]) {
+                    for (kind, field) in [(Kind::Secret, "secret"), (Kind::ConfigMap, "configMap")]
+                    {
+                        let path = || path().field("sources").index(index).field(field);
+                        self.files(kind, &part[field], "name", &path);
+                    }
+                }
             }
+            _ => {}
+        }
+    }
+
+    /// The `secret` or `configMap` of a volume or a projection, which differ only in the field that
+    /// names the object.
+    fn files(&mut self, kind: Kind, source: &Value, name_field: &'static str, path: LazyPath<'_>) {
+        let source = required(source);
+        let name = &source[name_field];
+        self.add(kind, name, &|| path().field(name_field));
+        for (index, item) in indexed(&source["items"]) {
+            let path = || path().field("items").index(index);
+            self.add_key(kind, name, &item["key"], &path);
         }
     }
 }
 
 /// The names of the volumes that some container uses.
-fn mounted(spec: &Value) -> BTreeSet<&str> {
+fn mounted(spec: &Value) -> HashSet<&str> {
     let containers = CONTAINERS.iter().flat_map(|list| spec[list].items());
     let mounts = containers.flat_map(|container| container["volumeMounts"].items());
     mounts.map(Lenient::name).collect()
@@ -219,7 +239,7 @@ mod tests {
             } = found;
             format!("{kind:?} {name}{key}{note} at {path}")
         };
-        of(pod).iter().map(describe).collect()
+        of(pod, &|_| false).iter().map(describe).collect()
     }
 
     #[test]

@@ -335,7 +335,7 @@ impl<Run> Check<Run> {
         if self.kinds.contains(&kind) {
             let mut report = Report::new(&self.rule);
             call(&self.run, &mut report);
-            findings.append(&mut report.finish());
+            report.finish(findings);
         }
     }
 }

@@ -27,6 +27,7 @@ impl Report {
         }
     }
 
+    #[cold]
     pub fn at(&mut self, path: FieldPath, message: impl Into<String>) -> &mut Finding {
         self.trim();
         self.findings.push_mut(self.rule.at(path, message))
@@ -38,8 +39,9 @@ impl Report {
         self.left_out_certain |= is_certain;
     }
 
-    /// The findings, led by the count of those left out, so that no answer is cut before it.
-    pub fn finish(mut self) -> Vec<Finding> {
+    /// Adds the findings to `all`, led by the count of those left out, so that no answer is cut
+    /// before it.
+    pub fn finish(mut self, all: &mut Vec<Finding>) {
         self.trim();
         if self.left_out > 0 {
             let message = format!(
@@ -52,9 +54,9 @@ impl Report {
             } else {
                 Certainty::Tolerable
             };
-            self.findings.insert(0, Finding { certainty, ..count });
+            all.push(Finding { certainty, ..count });
         }
-        self.findings
+        all.append(&mut self.findings);
     }
 
     fn trim(&mut self) {

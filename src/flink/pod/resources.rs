@@ -39,9 +39,8 @@ pub fn complete(draft: &mut Draft, options: &Options) {
     let (cores, source) = stated.cpu();
     let factor = of_role!(options, "kubernetes.", ".cpu.limit-factor");
     let (factor, limit_source) = stated.factor("cpu", factor).unwrap_or((1.0, source));
-    set(draft, REQUESTS, "cpu", format!("{cores:?}"), source);
-    let limit = format!("{:?}", cores * factor);
-    set(draft, LIMITS, "cpu", limit, limit_source);
+    set(draft, REQUESTS, "cpu", decimal(cores), source);
+    set(draft, LIMITS, "cpu", decimal(cores * factor), limit_source);
 
     if let Some((bytes, source)) = stated.memory() {
         let factor = of_role!(options, "kubernetes.", ".memory.limit-factor");
@@ -221,6 +220,11 @@ fn external_resources(draft: &mut Draft, options: &Options) {
             set(draft, LIMITS, key, amount.to_string(), source);
         }
     }
+}
+
+/// The shortest text that reads back as this number, as Java writes a double.
+fn decimal(number: f64) -> String {
+    zmij::Buffer::new().format(number).into()
 }
 
 fn finite(text: &str) -> Option<f64> {

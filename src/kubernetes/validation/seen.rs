@@ -1,44 +1,33 @@
 //! Finding the items of a list that share a key.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, btree_map::Entry},
+};
 
 use super::field::Field;
 use crate::text::Quoted;
 
-const INLINE: usize = 12;
-
-/// The first item with each key. It allocates only for a list that is longer than is usual.
-pub struct Seen<'a> {
-    few: [Option<(Cow<'a, str>, Field<'a>)>; INLINE],
-    rest: BTreeMap<Cow<'a, str>, Field<'a>>,
-}
+/// The first item with each key.
+pub struct Seen<'a>(BTreeMap<Cow<'a, str>, Field<'a>>);
 
 impl<'a> Seen<'a> {
     pub fn new() -> Self {
-        Self {
-            few: [const { None }; INLINE],
-            rest: BTreeMap::new(),
-        }
+        Self(BTreeMap::new())
     }
 
     pub fn get(&self, key: &str) -> Option<Field<'a>> {
-        let mut few = self.few.iter().map_while(Option::as_ref);
-        match few.find(|(known, _)| known == key) {
-            Some((_, item)) => Some(*item),
-            None => self.rest.get(key).copied(),
-        }
+        self.0.get(key).copied()
     }
 
     /// Remembers an item, or returns the earlier one with this key. An empty key is no key.
     pub fn insert(&mut self, key: Cow<'a, str>, item: Field<'a>) -> Option<Field<'a>> {
-        let earlier = self.get(&key);
-        if earlier.is_none() && !key.is_empty() {
-            match self.few.iter_mut().find(|slot| slot.is_none()) {
-                Some(slot) => *slot = Some((key, item)),
-                None => drop(self.rest.insert(key, item)),
-            }
+        match self.0.entry(key) {
+            Entry::Occupied(earlier) => return Some(*earlier.get()),
+            Entry::Vacant(free) if free.key().is_empty() => {}
+            Entry::Vacant(free) => _ = free.insert(item),
         }
-        earlier
+        None
     }
 
     /// Refuses an item whose field `key` repeats an earlier item's. `plural` names the items.
