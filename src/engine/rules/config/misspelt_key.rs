@@ -42,7 +42,7 @@ fn run(workload: &Workload, report: &mut Report) {
                     spec.option_path(key),
                     "There is no such option, so this setting would be ignored.",
                 )
-                .fix(format!("Write `{meant}`."));
+                .fix(["Write `", meant, "`."].concat());
         }
     }
 }
