@@ -6,7 +6,7 @@
 
 mod compare;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use serde_json::Value;
 
@@ -33,6 +33,15 @@ pub enum Intent<'a> {
     },
     /// It is judged as it is, and nothing is patched.
     Observe,
+}
+
+impl<'a> Intent<'a> {
+    fn stored(self) -> Option<&'a Resource> {
+        match self {
+            Self::Update { stored } => Some(stored),
+            Self::Create | Self::Observe => None,
+        }
+    }
 }
 
 /// In rising order of disturbance.
@@ -70,7 +79,7 @@ pub struct Change<'a> {
     /// The keys in the template that was sent which are ours to replace.
     pub ours: Carried,
     /// The spec that the operator last acted on.
-    pub last_reconciled: Option<Value>,
+    pub last_reconciled: Option<Arc<Value>>,
     /// Names the nulls that are removed.
     pub removed_nulls: Option<Finding>,
     /// For an update that does not redeploy and is judged, the stored resource, whose faults it
@@ -86,14 +95,19 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     /// `releases` are those that the resource's operator may be.
     pub fn new(resource: &'a Resource, intent: Intent<'a>, releases: Releases) -> Self {
-        let stored = if let Intent::Update { stored } = intent {
-            Some(stored)
-        } else {
-            None
-        };
         let last_reconciled = resource
             .last_reconciled_spec()
-            .or_else(|| stored?.last_reconciled_spec());
+            .or_else(|| intent.stored()?.last_reconciled_spec());
+        Self::after(last_reconciled.map(Arc::new), resource, intent, releases)
+    }
+
+    fn after(
+        last_reconciled: Option<Arc<Value>>,
+        resource: &'a Resource,
+        intent: Intent<'a>,
+        releases: Releases,
+    ) -> Self {
+        let stored = intent.stored();
         let history = stored
             .unwrap_or(resource)
             .metadata
@@ -123,7 +137,7 @@ impl<'a> Change<'a> {
                 resource,
                 stored,
                 ours: &ours,
-                last_reconciled: last_reconciled.as_ref(),
+                last_reconciled: last_reconciled.as_deref(),
                 releases,
             }
             .classify(),
@@ -164,7 +178,13 @@ impl<'a> Change<'a> {
             && change.is_judged()
             && !ends_canary(stored, resource)
         {
-            change.before = Some(Box::new(Self::new(stored, Intent::Observe, releases)));
+            let before = Self::after(
+                change.last_reconciled.clone(),
+                stored,
+                Intent::Observe,
+                releases,
+            );
+            change.before = Some(Box::new(before));
         }
         change
     }
