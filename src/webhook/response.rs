@@ -71,10 +71,6 @@ struct Response<'a> {
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     audit_annotations: BTreeMap<&'a str, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch_type: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -87,8 +83,6 @@ struct Status {
 pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
     let (decision, verdict) = (Decision::of(outcome), &outcome.verdict);
     let allowed = decision != Decision::Denied;
-    let patch = (allowed && !outcome.patch.is_empty())
-        .then(|| BASE64_STANDARD.encode(json(&outcome.patch)));
     let mut audit_annotations = BTreeMap::from([
         ("denying-rules", verdict.rules(Severity::Deny)),
         ("warning-rules", verdict.rules(Severity::Warn)),
@@ -111,20 +105,35 @@ pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
         }),
         warnings: warnings(verdict),
         audit_annotations,
-        patch_type: patch.is_some().then_some("JSONPatch"),
-        patch,
     };
-    json(&Envelope {
+    let answer = json(&Envelope {
         api_version: review.api_version,
         kind: "AdmissionReview",
         response,
-    })
+    });
+    if allowed && !outcome.patch.is_empty() {
+        with_patch(&answer, &json(&outcome.patch)).into()
+    } else {
+        answer.into()
+    }
+}
+
+/// Adds a patch as the response's last field. It is nearly all of the answer, and serde would
+/// search it for characters to escape, of which base64 has none.
+fn with_patch(answer: &str, patch: &str) -> String {
+    const END: &str = "}}";
+    let mut whole = String::with_capacity(answer.len() + patch.len() * 4 / 3 + 64);
+    whole.push_str(answer.strip_suffix(END).unwrap_or(answer));
+    whole.push_str(r#","patchType":"JSONPatch","patch":""#);
+    BASE64_STANDARD.encode_string(patch, &mut whole);
+    whole.extend(["\"", END]);
+    whole
 }
 
 /// Only a map whose keys are not strings fails to serialize, and neither an answer nor a patch has
 /// one.
-fn json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).unwrap_or_default()
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
 }
 
 fn denial(review: &Review, verdict: &Verdict) -> String {

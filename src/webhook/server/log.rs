@@ -11,7 +11,8 @@ use std::{
 use prometheus_client::metrics::counter::Counter;
 
 const MAX_WAITING_LINES: usize = 4096;
-/// Under load, lines gather for this long, which costs less than waking the thread for each.
+const LINES_IN_A_WRITE: usize = 256;
+/// Under load, lines gather for this long, which costs less than a wake-up and a write for each.
 const PAUSE: Duration = Duration::from_millis(2);
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -62,11 +63,24 @@ impl Write for &Log {
 
 fn write_lines(messages: &Receiver<Message>, mut out: impl Write, refused: &Counter) {
     while let Ok(first) = messages.recv() {
-        for message in [first].into_iter().chain(messages.try_iter()) {
+        let (mut text, mut lines, mut flushes) = (Vec::new(), 0, Vec::new());
+        for message in [first]
+            .into_iter()
+            .chain(messages.try_iter().take(LINES_IN_A_WRITE - 1))
+        {
             match message {
-                Message::Line(line) => _ = refused.inc_by(out.write_all(&line).is_err().into()),
-                Message::Flush(done) => _ = done.send(()),
+                Message::Line(line) => {
+                    text.extend(line);
+                    lines += 1;
+                }
+                Message::Flush(done) => flushes.push(done),
             }
+        }
+        if out.write_all(&text).is_err() {
+            refused.inc_by(lines);
+        }
+        for done in flushes {
+            _ = done.send(());
         }
         thread::sleep(PAUSE);
     }

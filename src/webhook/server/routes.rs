@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use tokio::time::Instant;
+use tokio::{task::yield_now, time::Instant};
 
 use super::{
     App,
@@ -57,6 +57,9 @@ async fn handle(app: Arc<App>, route: Route, request: Request) -> Response {
             .into_response(),
         Err(rejection) => reject(&app, &rejection),
     };
+    // Requests that are waiting get judged before this answer is sent. Each write can wake the
+    // caller, which costs less for several answers in a row. With none waiting, this is no delay.
+    yield_now().await;
     app.metrics.time(route, started.elapsed());
     // The caller's next request then goes to another replica, and cannot meet a closing connection.
     if version < Version::HTTP_2 && app.draining.is_cancelled() {
