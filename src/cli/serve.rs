@@ -44,10 +44,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
     let metrics = Metrics::new();
-    let log = Arc::new(Log::start(io::stderr(), metrics.dropped_log_lines.clone())?);
+    let log = Arc::new(Log::start(io::stderr(), metrics.dropped_log_lines.clone()));
     start_logging(args.log_level, Arc::clone(&log))?;
     let outcome = serve(args, metrics).await;
-    log.finish();
+    log.finish().await;
     outcome
 }
 

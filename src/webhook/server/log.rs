@@ -3,57 +3,71 @@
 
 use std::{
     io::{self, Write},
-    sync::mpsc::{self, Receiver, SyncSender},
-    thread,
+    sync::Arc,
     time::Duration,
 };
 
 use prometheus_client::metrics::counter::Counter;
+use tokio::{sync::Semaphore, time::timeout};
+use tracing_appender::non_blocking::{NonBlocking, NonBlockingBuilder, WorkerGuard};
 
-const MAX_WAITING_LINES: usize = 4096;
-const LINES_IN_A_WRITE: usize = 256;
-/// Under load, lines gather for this long, which costs less than a wake-up and a write for each.
-const PAUSE: Duration = Duration::from_millis(2);
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
+const MAX_WAITING_LINES: u16 = 4096;
+/// After the drain, this still fits in the 30 s that the kubelet allows by default.
+const LONGEST_FLUSH: Duration = Duration::from_secs(10);
 
 /// Takes one whole line in each `write`, and never waits.
 pub struct Log {
-    queue: SyncSender<Message>,
+    queue: NonBlocking,
+    backlog: Arc<Backlog>,
+    _thread: WorkerGuard,
+}
+
+/// The queue's own guard waits one second at most, and not at all if the queue is full. So the
+/// lines that wait are counted here.
+struct Backlog {
+    /// A permit for each free place in the queue.
+    room: Semaphore,
     dropped: Counter,
 }
 
-enum Message {
-    Line(Vec<u8>),
-    /// Is answered once all before it have been written.
-    Flush(mpsc::Sender<()>),
+struct Output<W> {
+    out: W,
+    backlog: Arc<Backlog>,
 }
 
 impl Log {
     /// `dropped` counts the lines that find the queue full, or that `out` refuses.
-    pub fn start(out: impl Write + Send + 'static, dropped: Counter) -> io::Result<Self> {
-        let (queue, messages) = mpsc::sync_channel(MAX_WAITING_LINES);
-        let refused = dropped.clone();
-        thread::Builder::new()
-            .name("log".into())
-            .spawn(move || write_lines(&messages, out, &refused))?;
-        Ok(Self { queue, dropped })
+    pub fn start(out: impl Write + Send + 'static, dropped: Counter) -> Self {
+        let room = Semaphore::new(MAX_WAITING_LINES.into());
+        let backlog = Arc::new(Backlog { room, dropped });
+        let (queue, thread) = NonBlockingBuilder::default()
+            .buffered_lines_limit(MAX_WAITING_LINES.into())
+            .finish(Output {
+                out,
+                backlog: Arc::clone(&backlog),
+            });
+        Self {
+            queue,
+            backlog,
+            _thread: thread,
+        }
     }
 
-    /// Gives the last lines a moment to be written before the process ends.
-    pub fn finish(&self) {
-        let (done, is_done) = mpsc::channel();
-        if self.queue.try_send(Message::Flush(done)).is_ok() {
-            let _ = is_done.recv_timeout(FLUSH_TIMEOUT);
-        }
+    /// Waits until the last line is written, unless nothing reads the log.
+    pub async fn finish(&self) {
+        let all = self.backlog.room.acquire_many(MAX_WAITING_LINES.into());
+        let _ = timeout(LONGEST_FLUSH, all).await;
     }
 }
 
 impl Write for &Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        if self.queue.try_send(Message::Line(line.to_vec())).is_err() {
-            self.dropped.inc();
-        }
-        Ok(line.len())
+        let Ok(place) = self.backlog.room.try_acquire() else {
+            self.backlog.dropped.inc();
+            return Ok(line.len());
+        };
+        place.forget();
+        self.queue.clone().write(line)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -61,27 +75,16 @@ impl Write for &Log {
     }
 }
 
-fn write_lines(messages: &Receiver<Message>, mut out: impl Write, refused: &Counter) {
-    while let Ok(first) = messages.recv() {
-        let (mut text, mut lines, mut flushes) = (Vec::new(), 0, Vec::new());
-        for message in [first]
-            .into_iter()
-            .chain(messages.try_iter().take(LINES_IN_A_WRITE - 1))
-        {
-            match message {
-                Message::Line(line) => {
-                    text.extend(line);
-                    lines += 1;
-                }
-                Message::Flush(done) => flushes.push(done),
-            }
+impl<W: Write> Write for Output<W> {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        if self.out.write_all(line).is_err() {
+            self.backlog.dropped.inc();
         }
-        if out.write_all(&text).is_err() {
-            refused.inc_by(lines);
-        }
-        for done in flushes {
-            _ = done.send(());
-        }
-        thread::sleep(PAUSE);
+        self.backlog.room.add_permits(1);
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
     }
 }

@@ -6,6 +6,8 @@ use std::{
     io::{BufRead, BufReader},
     net::TcpListener,
     process::{ChildStderr, Command, Stdio},
+    thread,
+    time::Duration,
 };
 
 use harness::{Process, eventually};
@@ -138,4 +140,22 @@ fn a_log_that_nobody_reads_loses_lines_and_stops_nothing() {
     next_line(&mut server.log, "request rejected before its uid was read");
     server.process.signal("TERM");
     assert!(eventually("the server to end", || server.process.0.try_wait().unwrap()).success());
+}
+
+#[test]
+fn lines_that_wait_at_sigterm_reach_a_slow_reader() {
+    const REQUESTS: usize = 3000;
+    let server = Piped::start("127.0.0.1:0");
+    let url = format!("https://{}/mutate", server.address("https"));
+    for _ in 0..REQUESTS {
+        assert_eq!(server.client.post(&url).send().unwrap().status(), 400);
+    }
+    server.process.signal("TERM");
+    thread::sleep(Duration::from_secs(3));
+    let lines: Vec<_> = server.log.lines().map(Result::unwrap).collect();
+    let count = |text| lines.iter().filter(|line| line.contains(text)).count();
+    assert_eq!(
+        (count("request rejected"), count("draining")),
+        (REQUESTS, 1)
+    );
 }
