@@ -14,8 +14,9 @@ use super::{
     inject::{Pod, PodSpec},
     keys,
     nulls::{null_arguments, without_nulls},
+    operator::Operators,
     permissions::{self, Need},
-    policy::{Caller, Occasion, Verdict},
+    policy::{Caller, Disturbance, Occasion, Verdict},
     resource::Metadata,
     rules,
     workload::Workload,
@@ -36,7 +37,7 @@ pub struct Outcome {
 pub struct Admission<'a> {
     /// There is at least one.
     pub workloads: Vec<Workload<'a>>,
-    /// The stored resource's, if the change does not answer for its faults.
+    /// For an update, the stored resource's.
     before: Vec<Workload<'a>>,
     change: &'a Change<'a>,
     context: &'a Context,
@@ -45,12 +46,18 @@ pub struct Admission<'a> {
 
 impl<'a> Admission<'a> {
     pub fn prepare(change: &'a Change, context: &'a Context, config: &'a Config) -> Self {
+        Self::under(&config.operators, change, context, config)
+    }
+
+    pub fn under(
+        operators: &'a Operators,
+        change: &'a Change,
+        context: &'a Context,
+        config: &'a Config,
+    ) -> Self {
         let local = config.within(&change.resource.namespace, context.namespace.found());
         let workloads_of = |change: &'a Change| {
-            let candidates = config
-                .operators
-                .candidates(&change.resource.namespace)
-                .into_iter();
+            let candidates = operators.candidates(&change.resource.namespace).into_iter();
             candidates
                 .map(|operator| Workload::prepare(change, context, operator, local.injector))
                 .collect()
@@ -124,7 +131,12 @@ impl<'a> Admission<'a> {
 
     /// The objects that the pods name, which have to be looked up too.
     pub fn referents(&self) -> BTreeSet<(references::Kind, &str)> {
-        let workloads = self.workloads.iter().chain(&self.before);
+        // A redeploy answers for every fault of its pods, so the stored ones are not built for this.
+        let before = self
+            .before
+            .iter()
+            .filter(|_| self.change.effect != Effect::Redeploy);
+        let workloads = self.workloads.iter().chain(before);
         workloads
             .flat_map(|workload| {
                 workload
@@ -159,10 +171,12 @@ impl<'a> Admission<'a> {
         };
         let mut findings = faults(&self.workloads);
         findings.splice(..0, earlier);
-        let known_faults = if findings.is_empty() {
-            Vec::new()
-        } else {
+        let may_be_excused =
+            |finding: &Finding| finding.strikes_later || self.change.effect != Effect::Redeploy;
+        let known_faults = if findings.iter().any(may_be_excused) {
             faults(&self.before)
+        } else {
+            Vec::new()
         };
         Verdict::new(
             &findings,
@@ -182,8 +196,16 @@ impl<'a> Admission<'a> {
     fn occasion(&self, caller: Caller) -> Occasion<'a> {
         let metadata = &self.change.resource.metadata;
         let is_create = matches!(self.change.intent, Intent::Create);
+        let disturbance = if self.change.effect != Effect::Redeploy {
+            Disturbance::None
+        } else if self.before.iter().any(|old| !old.spec.is_suspended()) {
+            Disturbance::Restarts
+        } else {
+            Disturbance::Starts
+        };
         Occasion {
             is_harmless: !self.change.is_judged(),
+            disturbance,
             is_restore: is_create && metadata.labels.get(keys::RESTORED_BY_VELERO).is_some(),
             is_suspended: self
                 .workloads

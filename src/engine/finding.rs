@@ -53,6 +53,8 @@ pub struct Finding {
     /// Whether the job would start, and only later be unable to fail over, to be upgraded or to be
     /// deleted.
     pub strikes_later: bool,
+    /// Whether the job would lose its state to this when it is next stopped for an upgrade.
+    pub loses_state: bool,
     /// What its fix grants, if it is about RBAC.
     pub grants: Vec<Grant>,
     /// In a verdict: whether it is a warning only because of `flink-admission/ignore`.
@@ -98,6 +100,7 @@ impl Rule {
             certainty: Certainty::Certain,
             basis: self.basis,
             strikes_later: false,
+            loses_state: false,
             grants: Vec::new(),
             is_waived: false,
         }

@@ -12,6 +12,7 @@ use super::{
     keys::{self, Keys},
     rules::{RuleId, UnknownRule},
 };
+use crate::{kubernetes::rbac::grant::Grant, path::FieldPath};
 
 /// No list of rule ids has a reason to be longer.
 const MAX_IGNORED: usize = 1000;
@@ -83,6 +84,16 @@ pub struct Caller {
     pub is_dry_run: bool,
 }
 
+/// What a request is certain to do to the job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Disturbance {
+    None,
+    /// It deploys a job that is not running.
+    Starts,
+    /// It stops a running job, and deploys it again.
+    Restarts,
+}
+
 /// What is known of a request besides its findings.
 #[derive(Clone, Copy)]
 pub struct Occasion<'a> {
@@ -93,7 +104,8 @@ pub struct Occasion<'a> {
     pub is_suspended: bool,
     /// Whether it is a create with the label that Velero gives what it restores.
     pub is_restore: bool,
-    /// For an update that does not redeploy, the findings of the stored resource.
+    pub disturbance: Disturbance,
+    /// For an update, the findings of the stored resource.
     pub known_faults: &'a [Finding],
 }
 
@@ -106,6 +118,7 @@ impl<'a> Occasion<'a> {
             is_harmless: false,
             is_suspended: false,
             is_restore: false,
+            disturbance: Disturbance::Starts,
             known_faults: &[],
         }
     }
@@ -125,18 +138,13 @@ impl Verdict {
             .items(keys::IGNORE)
             .take(MAX_IGNORED)
             .collect();
-        let known: HashSet<_> = occasion
-            .known_faults
-            .iter()
-            .filter(|old| old.is_certain())
-            .map(Finding::key)
-            .collect();
+        let known = KnownFaults::of(occasion.known_faults);
         let mut seen = HashSet::with_capacity(findings.len());
         let mut judged = Vec::new();
         for finding in findings.iter().filter(|finding| seen.insert(finding.key())) {
             let standing = Standing {
                 is_ignored: ignored.contains(finding.rule.id),
-                is_known: known.contains(&finding.key()),
+                is_known: known.contains(finding),
             };
             let unless_ignored = Standing {
                 is_ignored: false,
@@ -162,6 +170,12 @@ impl Verdict {
             findings: judged,
             is_enforced: policy.mode == Mode::Enforce,
         }
+    }
+
+    /// Adds a warning ahead of the others, where no limit on an answer's size drops it.
+    pub fn warn_first(&mut self, finding: Finding) {
+        let denials = self.of(Severity::Deny).count();
+        self.findings.insert(denials, (Severity::Warn, finding));
     }
 
     pub fn would_deny(&self) -> bool {
@@ -208,6 +222,30 @@ impl Verdict {
     pub fn rules(&self, severity: Severity) -> String {
         let ids: BTreeSet<_> = self.of(severity).map(|finding| finding.rule.id).collect();
         Vec::from_iter(ids).join(",")
+    }
+}
+
+/// The certain faults of a stored resource.
+struct KnownFaults<'a> {
+    findings: HashSet<(&'static str, &'a FieldPath, &'a str)>,
+    missing_grants: Vec<&'a Grant>,
+}
+
+impl<'a> KnownFaults<'a> {
+    fn of(stored: &'a [Finding]) -> Self {
+        let certain = || stored.iter().filter(|finding| finding.is_certain());
+        Self {
+            findings: certain().map(Finding::key).collect(),
+            missing_grants: certain().flat_map(|finding| &finding.grants).collect(),
+        }
+    }
+
+    /// One finding lists all that a ServiceAccount lacks, so its words change when an update needs
+    /// less than before. It is known if each right was missing already.
+    fn contains(&self, finding: &Finding) -> bool {
+        let was_missing = |grant| self.missing_grants.iter().any(|old| old.includes(grant));
+        self.findings.contains(&finding.key())
+            || (!finding.grants.is_empty() && finding.grants.iter().all(was_missing))
     }
 }
 
@@ -270,12 +308,15 @@ fn excuse(
     // Flux dry-runs a whole Kustomization before it applies any of it, so a denial would block it
     // for good.
     let softens_dry_run = is_dry_run && (policy.dry_run == Mode::Warn || is_service_account);
+    let loses_state_now = finding.loses_state && occasion.disturbance == Disturbance::Restarts;
     if is_operator {
         Some("the operator's own requests are never denied")
     } else if occasion.is_harmless {
         Some("this request leaves the job as it is, or deletes it")
-    } else if standing.is_known {
+    } else if standing.is_known && occasion.disturbance == Disturbance::None {
         Some("the job had this fault before, and this update does not redeploy it")
+    } else if standing.is_known && finding.strikes_later && !loses_state_now {
+        Some("the job had this fault before, and starts in spite of it")
     } else if occasion.is_suspended && (finding.basis == Basis::Pods || is_about_other_objects) {
         Some("it matters only once the job is resumed")
     } else if is_about_other_objects && softens_dry_run {

@@ -82,8 +82,8 @@ pub struct Change<'a> {
     pub last_reconciled: Option<Arc<Value>>,
     /// Names the nulls that are removed.
     pub removed_nulls: Option<Finding>,
-    /// For an update that does not redeploy and is judged, the stored resource, whose faults it
-    /// does not answer for.
+    /// For an update that is judged, the stored resource, which shows the faults that the job has
+    /// lived with.
     pub before: Option<Box<Change<'a>>>,
     /// The spec without its nulls.
     clean: Cow<'a, Value>,
@@ -174,7 +174,6 @@ impl<'a> Change<'a> {
             replaced,
         };
         if let Some(stored) = stored
-            && effect != Effect::Redeploy
             && change.is_judged()
             && !ends_canary(stored, resource)
         {

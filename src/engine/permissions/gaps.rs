@@ -188,7 +188,13 @@ fn finding(group: &[&Gap]) -> Finding {
         let commands: Vec<_> = grants.iter().map(Grant::command).collect();
         finding.fix(commands.join("\n")).grants = grants;
     }
-    finding.strikes_later = group.iter().all(|gap| gap.need.row.impact == Impact::Stuck);
+    // A verb that is only perhaps needed does not decide when a certain fault strikes.
+    let mut deciding = group
+        .iter()
+        .filter(|gap| gap.doubt.is_none() || !gap.blocks);
+    finding.strikes_later = deciding.all(|gap| gap.need.row.impact == Impact::Stuck);
+    let is_certain_loss = |gap: &&Gap| gap.need.row.loses_state && gap.doubt.is_none();
+    finding.loses_state = group.iter().any(is_certain_loss);
     if !group[0].blocks {
         let doubt = group.iter().find_map(|gap| gap.doubt.clone());
         finding.certainty = doubt.map_or(Certainty::Tolerable, Certainty::Doubtful);

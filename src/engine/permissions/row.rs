@@ -25,6 +25,8 @@ pub struct Row {
     pub object: Object,
     pub scope: Scope,
     pub impact: Impact,
+    /// Whether the job loses its state without it, when it is next stopped for an upgrade.
+    pub loses_state: bool,
     /// What follows without it, as a clause.
     pub consequence: &'static str,
 }
@@ -140,6 +142,7 @@ impl Who {
             object: Object::Any,
             scope: Scope::Resource,
             impact: Impact::Fatal,
+            loses_state: false,
             consequence: "",
         }
     }
@@ -161,6 +164,13 @@ impl Row {
     pub const fn warn_if_unsure(self) -> Self {
         Self {
             warn_if_unsure: true,
+            ..self
+        }
+    }
+
+    pub const fn loses_state(self) -> Self {
+        Self {
+            loses_state: true,
             ..self
         }
     }

@@ -146,7 +146,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["get", "update"], ("apps", "deployments/scale")).named("NAME-taskmanager").when(&[Standalone, Reactive])
         .if_it(release::SCALES_BY_SUBRESOURCE).warn_if_unsure().stuck(NO_RESCALE),
     Operator.may(&["create"], SNAPSHOTS).when(&[Standalone, UpgradesBySavepoint, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES)
-        .stuck("an upgrade would stop the job, and lose the path of its savepoint"),
+        .loses_state().stuck("an upgrade would stop the job, and lose the path of its savepoint"),
     Operator.may(&["delete"], SNAPSHOTS).when(&[CleansUpSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES)
         .stuck("it could not be upgraded once an old snapshot is due to be deleted"),
     Operator.may(&["create", "delete"], SNAPSHOTS).when(&[TakesSnapshots, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded(NOT_RECORDED),

@@ -56,7 +56,7 @@ const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 /// | `config`, `operator` | Merged into the configuration, and into its one operator. |
 /// | `level`, `labels` | The namespace's Pod Security level, and its other labels. |
 /// | `target` | The spec of a session job's cluster or a snapshot's job, or `absent`. |
-/// | `lacks` | What is not granted, as `[NAME RESOURCE]`. With no resource, that ServiceAccount does not exist. |
+/// | `lacks` | What is not granted, as `[NAME RESOURCE]`. With no resource, that ServiceAccount does not exist, and `[NAME RESOURCE VERB]` is one verb. |
 /// | `cluster` | All the objects around the pods, as a map from `KIND NAME` to the rest of the manifest. Without it, they are unknown. |
 /// | `outage`, `ownerReferences` | The API server fails, or enforces owner references. |
 /// | `caller` | Any of `operator`, `serviceAccount` and `dryRun`. |
@@ -220,9 +220,11 @@ fn facts(case: &Value, admission: &Admission) -> Facts {
             .as_ref()
             .map_or("", |access| access.resource);
         let grant = format!("{} {resource}", question.service_account.name);
+        let verb = question.access.as_ref().map_or("", |access| access.verb);
+        let lacks = |grant: &str| case["lacks"].items().contains(&grant.trim_end().into());
         let answer = if case["outage"] == true {
             Fact::Unknown(Unknown::Failed("it is down".into()))
-        } else if case["lacks"].items().contains(&grant.trim_end().into()) {
+        } else if lacks(&grant) || lacks(&format!("{grant} {verb}")) {
             Fact::Absent
         } else {
             Fact::Found(())

@@ -56,6 +56,67 @@ fn a_missing_object_is_a_warning_where_it_may_follow() {
 }
 
 #[test]
+fn a_later_fault_that_the_job_has_lived_with_traps_no_update() {
+    const HA: &str =
+        "options: {high-availability.type: kubernetes, high-availability.storageDir: 'file:///ha'}";
+    const FINDING: &str = "rbac/jobmanager spec.serviceAccount";
+    let case = |lacks: &str, stored: &str, edit: &str| {
+        format!("lacks: [{lacks}], stored: {{{stored}}}, {HA}, {edit}")
+    };
+    let suspended = format!("{HA}, spec: {{job: {{state: suspended}}}}");
+    for (stored, edit) in [
+        (&*suspended, ""),
+        (HA, "spec: {image: 'flink:1.20.1'}"),
+        (HA, "spec: {job: {parallelism: 4}}"),
+    ] {
+        assert_finds(
+            &case("flink configmaps patch", stored, edit),
+            &format!("warn {FINDING} | cannot patch configmaps | had this fault before"),
+        );
+        // A fault that would keep the job from starting again is another matter.
+        assert_finds(
+            &case("flink configmaps patch, flink pods create", stored, edit),
+            &format!("deny {FINDING} | cannot create pods"),
+        );
+    }
+    assert_finds(
+        &case("flink configmaps patch", "", ""),
+        &format!("deny {FINDING} | cannot patch configmaps"),
+    );
+}
+
+#[test]
+fn an_update_that_ends_one_of_two_later_faults_is_not_denied_for_the_other() {
+    assert_finds(
+        "lacks: [flink-operator deployments/scale, flink-operator deployments delete], spec: {mode: standalone}, \
+         stored: {spec: {mode: standalone}, options: {scheduler-mode: reactive}}",
+        "warn rbac/operator metadata.namespace | cannot delete deployments | had this fault before",
+    );
+}
+
+#[test]
+fn an_upgrade_that_would_lose_its_savepoint_is_denied_and_a_resume_is_not() {
+    let job = |state: &str, nonce: u8| {
+        format!(
+            "spec: {{mode: standalone, restartNonce: {nonce}, job: {{upgradeMode: savepoint, state: {state}}}}}, \
+             options: {{state.savepoints.dir: 'file:///s', state.checkpoints.dir: 'file:///c'}}"
+        )
+    };
+    for (state, severity) in [("running", "deny"), ("suspended", "warn")] {
+        assert_finds(
+            &format!(
+                "lacks: [flink-operator flinkstatesnapshots create], stored: {{{}}}, {}",
+                job(state, 1),
+                job("running", 2)
+            ),
+            &format!(
+                "{severity} rbac/operator metadata.namespace | lose the path of its savepoint"
+            ),
+        );
+    }
+}
+
+#[test]
 fn an_uncertain_finding_names_the_key_that_would_settle_it() {
     assert_finds(
         &format!("operator: {{defaults: null}}, {TOO_SMALL}"),

@@ -31,6 +31,18 @@ pub struct Rights {
 }
 
 impl Grant {
+    /// Whether this gives all that `other` does.
+    pub fn includes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Rights(own), Self::Rights(other)) => {
+                (&own.account, &own.namespace) == (&other.account, &other.namespace)
+                    && (own.group, own.resource) == (other.group, other.resource)
+                    && own.verbs.is_superset(&other.verbs)
+            }
+            _ => self == other,
+        }
+    }
+
     pub fn command(&self) -> String {
         match self {
             Self::Account(ServiceAccount { namespace, name }) => {
