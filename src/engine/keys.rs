@@ -43,7 +43,10 @@ pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration
 /// The emptyDirs that do not keep the cluster autoscaler from evicting a pod, separated by commas.
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 pub const RESTORED_BY_VELERO: &str = "velero.io/restore-name";
-const OTHERS: [&str; 7] = [
+/// The security context constraint under which OpenShift has admitted a pod.
+pub const OPENSHIFT_SCC: &str = "openshift.io/scc";
+const OTHERS: [&str; 8] = [
+    OPENSHIFT_SCC,
     RESTORED_BY_VELERO,
     TYPE_LABEL,
     APP_NAME,

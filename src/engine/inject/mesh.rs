@@ -1,8 +1,8 @@
 //! Keeps the download ahead of a service mesh's init container.
 //!
 //! That container redirects the pod's traffic to a proxy which starts only after the last init
-//! container, so nothing in between has a network. Webhooks are called in the order of their
-//! configurations' names, so either may come first.
+//! container, so nothing in between has a network. We are called after the mesh's webhook, unless
+//! its configuration has a name that sorts after ours.
 
 use json_patch::{MoveOperation, PatchOperation, jsonptr::Pointer};
 use serde::Serialize;
@@ -17,6 +17,13 @@ const MESHES: [(&str, &str); 2] = [
     ("istio-init", "istio-proxy"),
     ("linkerd-init", "linkerd-proxy"),
 ];
+
+/// Whether a container is a mesh's, or a template's placeholder for one. The mesh gives it a user,
+/// and does not redirect that user's traffic, so it must never get Flink's.
+pub fn is_own(container: &Container) -> bool {
+    let is_named = |(init, proxy)| [init, proxy].contains(&&*container.name);
+    &*container.image == "auto" || MESHES.into_iter().any(is_named)
+}
 
 /// The position of the init container after which the later ones have no network.
 ///

@@ -79,7 +79,7 @@ impl Injector<'_> {
             );
         }
 
-        let profile = Profile::new(pod.spec, namespace, &request, self.settings);
+        let profile = Profile::new(pod, namespace, &request, self.settings);
         let target = |(index, program)| {
             Target::new(pod.spec, index, program, |container| {
                 profile.confines(container)

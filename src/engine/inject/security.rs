@@ -8,13 +8,17 @@ use json_patch::jsonptr::Pointer;
 use serde_json::{Map, Value, json};
 
 use super::{
-    pod::{Container, PodSpec, SPEC},
+    mesh,
+    pod::{Container, Pod, PodSpec, SPEC},
     request::Request,
     settings::Settings,
     target::Target,
 };
 use crate::{
-    engine::finding::{Basis, Doubt, Finding, Rule, Severity},
+    engine::{
+        finding::{Basis, Doubt, Finding, Rule, Severity},
+        keys,
+    },
     flink::image::Program,
     json::{Additions, Lenient, Patch},
     kubernetes::{Namespace, pod_security::Level},
@@ -46,6 +50,9 @@ pub struct Profile<'a> {
     harden: bool,
     /// On OpenShift no user is given, since it assigns one itself and refuses any other.
     namespace: &'a Namespace,
+    /// Whether OpenShift has yet to assign the user. It does so before any webhook is called, so
+    /// this holds only for a pod that was built from a template.
+    awaits_user: bool,
     is_format_1: bool,
     /// The user that owns the official images' files.
     owner: i64,
@@ -56,17 +63,18 @@ type Fields = Map<String, Value>;
 
 impl<'a> Profile<'a> {
     pub fn new(
-        spec: &'a PodSpec,
+        pod: &Pod<'a>,
         namespace: &'a Namespace,
         request: &Request,
         settings: &Settings,
     ) -> Self {
         let is_enforced = namespace.policy.level == Level::Restricted;
         Self {
-            spec,
+            spec: pod.spec,
             restricted: request.harden || is_enforced,
             harden: request.harden,
             namespace,
+            awaits_user: namespace.openshift && pod.annotations.get(keys::OPENSHIFT_SCC).is_none(),
             is_format_1: request.is_format_1,
             owner: settings.user(),
         }
@@ -74,14 +82,14 @@ impl<'a> Profile<'a> {
 
     /// Whether one of Flink's containers will be unable to write to its image's directories.
     pub fn confines(&self, container: &Container) -> bool {
-        let is_foreign = self
-            .user_of(container)
-            .is_some_and(|user| user != 0 && user != self.owner);
+        let is_foreign = match self.user_of(container) {
+            Some(user) => user != 0 && user != self.owner,
+            None => self.awaits_user,
+        };
         container
             .security_context
             .read_only_root()
             .unwrap_or(self.harden)
-            || self.namespace.openshift
             || is_foreign
     }
 
@@ -197,7 +205,8 @@ impl<'a> Profile<'a> {
     /// The kubelet enforces `runAsNonRoot` only with a numeric user, which the official images
     /// lack.
     fn gets_user(&self, container: &Container, is_flink: bool) -> bool {
-        if self.namespace.openshift || self.user_of(container).is_some() {
+        if self.namespace.openshift || self.user_of(container).is_some() || mesh::is_own(container)
+        {
             return false;
         }
         // Format 1 gave Flink's container a user on any image, and the job's files now belong to

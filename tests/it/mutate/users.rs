@@ -140,6 +140,38 @@ fn on_openshift_our_containers_mirror_the_main_container() {
 }
 
 #[test]
+fn on_openshift_a_pod_gets_volumes_only_for_a_user_that_does_not_own_the_image() {
+    let server = server("");
+    for (scc, context, is_changed) in [
+        ("anyuid", "{runAsUser: 9999}", false),
+        ("nonroot-v2", "{runAsUser: 9999}", false),
+        ("anyuid", "{runAsUser: 0}", false),
+        ("anyuid", "{}", false),
+        (
+            "anyuid",
+            "{runAsUser: 9999, readOnlyRootFilesystem: true}",
+            true,
+        ),
+        ("restricted-v2", "{runAsUser: 1000660000}", true),
+    ] {
+        let (annotation, main) = (
+            format!("openshift.io/scc: {scc}"),
+            format!("securityContext: {context}"),
+        );
+        let pod = alone("openshift", "flink:1.20", &annotation, &main, "");
+        assert_eq!(
+            server.mutated(&review(&pod, None)) != pod,
+            is_changed,
+            "{scc}: {context}"
+        );
+    }
+    let job = deployment(
+        "{metadata: {namespace: openshift}, spec: {podTemplate: {spec: {securityContext: {runAsUser: 9999}}}}}",
+    );
+    assert_eq!(server.mutated(&review(&job, None)), job);
+}
+
+#[test]
 fn in_the_mode_requested_only_pods_that_ask_are_injected() {
     let server = server("injection: {mode: requested}");
     let is_changed = |object: Value| server.mutated(&review(&object, None)) != object;
