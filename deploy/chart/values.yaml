@@ -31,8 +31,12 @@ image:
 
 webhook:
   # What happens to a create or an update of a Flink resource while no replica answers: Fail or Ignore.
+  # Snapshots and the requests of the operators in `config` always pass, after 4 seconds at most.
   failurePolicy: Fail
   timeoutSeconds: 10
+  # With `tls.mode: self-managed`, the API server calls a secret path, and no other caller learns about the cluster.
+  # With false it calls /mutate and /validate, and every caller gets the same answers.
+  secretPath: true
   # Namespaces that never reach the server. Below Kubernetes 1.21, label each one
   # kubernetes.io/metadata.name=<its name>, as later releases do themselves.
   excludeNamespaces: [kube-system]
@@ -41,7 +45,7 @@ webhook:
 
 rbac:
   # Lets the server list and watch LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses.
-  # Without that it skips the rules that need them. docs/security.md says what its callers can learn.
+  # Without that it skips the rules that need them.
   quotasAndClasses: true
 
 tls:

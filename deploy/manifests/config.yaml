@@ -10,7 +10,7 @@ metadata:
 data:
   config.yaml: |
     injection:
-      image: flink-admission:0.1.0
+      image: flink-admission:0.2.0
       imagePullPolicy: IfNotPresent
     operators:
     - configDir: /etc/flink-operator

@@ -31,7 +31,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: flink-admission
-          image: "flink-admission:0.1.0"
+          image: "flink-admission:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - serve
@@ -42,6 +42,7 @@ spec:
             - --tls-secret=flink-admission
             - --service-name=flink-admission
             - --registration=flink-admission
+            - --pod-registration=zzzz-flink-admission
           ports:
             - {name: https, protocol: TCP, containerPort: 8443}
             - {name: metrics, protocol: TCP, containerPort: 8080}

@@ -9,4 +9,5 @@ resources:
   - service.yaml
   - disruption-budget.yaml
   - mutating-webhook.yaml
+  - pod-webhook.yaml
   - validating-webhook.yaml

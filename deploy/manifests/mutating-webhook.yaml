@@ -18,19 +18,90 @@ webhooks:
       service:
         namespace: "flink-operator"
         name: flink-admission
-        path: /mutate
         port: 443
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system"]}
-    failurePolicy: Fail
     rules:
       - apiGroups: [flink.apache.org]
         apiVersions: ["*"]
-        resources: [flinkdeployments, flinksessionjobs, flinkstatesnapshots, flinkbluegreendeployments]
+        resources: [flinkdeployments, flinksessionjobs, flinkbluegreendeployments]
         operations: [CREATE, UPDATE]
         scope: Namespaced
-    # These updates are always admitted. Skipping them means that an outage never traps a finalizer.
+    failurePolicy: Fail
+    matchConditions:
+      - name: not-from-the-operator
+        expression: "!(request.userInfo.username in [\"system:serviceaccount:flink-operator:flink-operator\"])"
+      - name: not-being-deleted
+        expression: request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp)
+      - name: changes-the-spec-or-our-keys
+        expression: |-
+          request.operation != 'UPDATE' ||
+          has(object.spec) != has(oldObject.spec) ||
+          (has(object.spec) && object.spec != oldObject.spec) ||
+          ['annotations', 'labels'].exists(field,
+            [object.metadata, oldObject.metadata].exists(one,
+              field in one && one[field].exists(key,
+                (key.startsWith('flink-admission/') ||
+                  (field == 'labels' && key in ['flink.apache.org/canary', 'target.session'])) &&
+                ![object.metadata, oldObject.metadata].all(other,
+                  field in other && key in other[field] && other[field][key] == one[field][key]))))
+  # The operator's requests are never denied, so they are only mutated.
+  - name: operator.mutate.flink-admission
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: None
+    timeoutSeconds: 4
+    clientConfig:
+      service:
+        namespace: "flink-operator"
+        name: flink-admission
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system"]}
+    rules:
+      - apiGroups: [flink.apache.org]
+        apiVersions: ["*"]
+        resources: [flinkdeployments, flinksessionjobs, flinkbluegreendeployments]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    failurePolicy: Ignore
+    matchConditions:
+      - name: from-the-operator
+        expression: "request.userInfo.username in [\"system:serviceaccount:flink-operator:flink-operator\"]"
+      - name: not-being-deleted
+        expression: request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp)
+      - name: changes-the-spec-or-our-keys
+        expression: |-
+          request.operation != 'UPDATE' ||
+          has(object.spec) != has(oldObject.spec) ||
+          (has(object.spec) && object.spec != oldObject.spec) ||
+          ['annotations', 'labels'].exists(field,
+            [object.metadata, oldObject.metadata].exists(one,
+              field in one && one[field].exists(key,
+                (key.startsWith('flink-admission/') ||
+                  (field == 'labels' && key in ['flink.apache.org/canary', 'target.session'])) &&
+                ![object.metadata, oldObject.metadata].all(other,
+                  field in other && key in other[field] && other[field][key] == one[field][key]))))
+  - name: snapshots.mutate.flink-admission
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: None
+    timeoutSeconds: 4
+    clientConfig:
+      service:
+        namespace: "flink-operator"
+        name: flink-admission
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system"]}
+    rules:
+      - apiGroups: [flink.apache.org]
+        apiVersions: ["*"]
+        resources: [flinkstatesnapshots]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    failurePolicy: Ignore
     matchConditions:
       - name: not-being-deleted
         expression: request.operation != 'UPDATE' || !has(oldObject.metadata.deletionTimestamp)
@@ -46,79 +117,3 @@ webhooks:
                   (field == 'labels' && key in ['flink.apache.org/canary', 'target.session'])) &&
                 ![object.metadata, oldObject.metadata].all(other,
                   field in other && key in other[field] && other[field][key] == one[field][key]))))
-  # These pods cannot work without injection, so they wait for it. No pod matches two of the three selectors.
-  - name: labelled-pods.mutate.flink-admission
-    admissionReviewVersions: [v1, v1beta1]
-    sideEffects: None
-    timeoutSeconds: 10
-    clientConfig:
-      service:
-        namespace: "flink-operator"
-        name: flink-admission
-        path: /mutate
-        port: 443
-    namespaceSelector:
-      matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system"]}
-    reinvocationPolicy: IfNeeded
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-        scope: Namespaced
-    failurePolicy: Fail
-    objectSelector:
-      matchExpressions:
-        - {key: flink-admission/inject, operator: In, values: ["true"]}
-  - name: flink-pods.mutate.flink-admission
-    admissionReviewVersions: [v1, v1beta1]
-    sideEffects: None
-    timeoutSeconds: 10
-    clientConfig:
-      service:
-        namespace: "flink-operator"
-        name: flink-admission
-        path: /mutate
-        port: 443
-    namespaceSelector:
-      matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system"]}
-    reinvocationPolicy: IfNeeded
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-        scope: Namespaced
-    failurePolicy: Ignore
-    objectSelector:
-      matchExpressions:
-        - {key: flink-admission/inject, operator: NotIn, values: ["true", "false"]}
-        - {key: type, operator: In, values: [flink-native-kubernetes, flink-standalone-kubernetes]}
-  - name: operator-pods.mutate.flink-admission
-    admissionReviewVersions: [v1, v1beta1]
-    sideEffects: None
-    timeoutSeconds: 10
-    clientConfig:
-      service:
-        namespace: "flink-operator"
-        name: flink-admission
-        path: /mutate
-        port: 443
-    namespaceSelector:
-      matchExpressions:
-        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system"]}
-    reinvocationPolicy: IfNeeded
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-        scope: Namespaced
-    failurePolicy: Ignore
-    objectSelector:
-      matchExpressions:
-        - {key: flink-admission/inject, operator: NotIn, values: ["true", "false"]}
-        - {key: type, operator: NotIn, values: [flink-native-kubernetes, flink-standalone-kubernetes]}
-        - {key: app.kubernetes.io/name, operator: In, values: [flink-kubernetes-operator]}

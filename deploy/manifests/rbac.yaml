@@ -44,10 +44,14 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create, patch]
-  # To keep caBundle right.
+  # To keep caBundle and the secret path right.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [flink-admission]
+    verbs: [get, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [zzzz-flink-admission]
     verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

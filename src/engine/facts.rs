@@ -23,7 +23,7 @@ pub static UNAVAILABLE: Rule = Rule {
     severity: Severity::Deny,
     basis: Basis::Cluster,
     cause: "The API server did not answer in time, or refused the question, so some checks were not made. This is a \
-            warning unless `onClusterError` is `deny`.",
+            warning unless `onClusterError` is `deny`. A caller other than the API server always gets it as a warning.",
     fix: "Apply again. If it lasts, check the API server and this webhook's own RBAC.",
 };
 
@@ -203,4 +203,13 @@ pub fn unavailable(failure: &str) -> Finding {
         one_line(failure, 400).trim_end_matches('.')
     );
     UNAVAILABLE.at(FieldPath::of("metadata.namespace"), message)
+}
+
+/// What a caller is told that is not known to be the API server.
+pub fn withheld() -> Finding {
+    let message =
+        "This answer rests on the posted object alone, since the caller is not the API server.";
+    let mut finding = UNAVAILABLE.at(FieldPath::of("metadata.namespace"), message);
+    finding.fix("For the whole verdict, use `kubectl apply --dry-run=server`.");
+    finding
 }

@@ -13,7 +13,9 @@ use crate::{
     engine::{
         self, Admission, Change, Config, Context, Facts, Intent, Outcome, Resource,
         config::Local,
+        facts,
         keys::Keys,
+        operator::Operators,
         permissions::Need,
         policy::{Caller, Occasion, Verdict},
         resource::Unreadable,
@@ -100,10 +102,15 @@ impl<'a> Webhook<'a> {
             (Some(Subject::Resource(kind)), _) => self.resource(route, kind, review, known),
             _ => Ok(Outcome::default()),
         };
-        outcome.or_else(|stop| match stop {
-            Stop::Unreadable(unreadable) => Ok(self.unreadable(review, &unreadable)),
-            Stop::Needs(lookup) => Err(lookup),
-        })
+        let mut outcome = match outcome {
+            Ok(outcome) => outcome,
+            Err(Stop::Unreadable(unreadable)) => self.unreadable(review, &unreadable),
+            Err(Stop::Needs(lookup)) => return Err(lookup),
+        };
+        if review.is_from_stranger {
+            outcome.verdict.warn_first(facts::withheld());
+        }
+        Ok(outcome)
     }
 
     pub async fn look_up(self, lookup: Lookup, known: &mut Known) {
@@ -193,25 +200,34 @@ impl<'a> Webhook<'a> {
         let intent = stored
             .as_ref()
             .map_or(Intent::Create, |stored| Intent::Update { stored });
-        let change = Change::new(
-            &resource,
-            intent,
-            self.config.operators.releases(&resource.namespace),
-        );
+        // An operator's defaults come from its ConfigMap, and name the namespaces that it watches.
+        let no_operators = Operators::default();
+        let operators = if review.is_from_stranger {
+            &no_operators
+        } else {
+            &self.config.operators
+        };
+        let change = Change::new(&resource, intent, operators.releases(&resource.namespace));
         match route {
-            Route::Mutate => self.mutate(&change, self.caller(review), known),
-            Route::Validate => self.validate(&change, self.caller(review), known),
+            Route::Mutate => self.mutate(&change, operators, self.caller(review), known),
+            Route::Validate => self.validate(&change, operators, self.caller(review), known),
         }
     }
 
-    fn mutate(self, change: &Change, caller: Caller, known: &mut Known) -> Result<Outcome, Stop> {
+    fn mutate(
+        self,
+        change: &Change,
+        operators: &Operators,
+        caller: Caller,
+        known: &mut Known,
+    ) -> Result<Outcome, Stop> {
         // If the namespace cannot be read, `/validate` says so.
         let about = Surroundings {
             target: None,
             ..Surroundings::of(change.resource)
         };
         let context = self.context(about, &mut known.context)?;
-        let admission = Admission::prepare(change, context, self.config);
+        let admission = Admission::under(operators, change, context, self.config);
         let findings = admission.patch_findings();
         let mut verdict = admission.verdict(&findings, caller);
         // A denial here ends the request, so it holds all else that can be found without an access
@@ -229,13 +245,19 @@ impl<'a> Webhook<'a> {
         })
     }
 
-    fn validate(self, change: &Change, caller: Caller, known: &mut Known) -> Result<Outcome, Stop> {
+    fn validate(
+        self,
+        change: &Change,
+        operators: &Operators,
+        caller: Caller,
+        known: &mut Known,
+    ) -> Result<Outcome, Stop> {
         // What the operator creates was judged in the resource that it comes from.
         if caller.is_operator || !change.is_judged() {
             return Ok(Outcome::default());
         }
         let context = self.context(Surroundings::of(change.resource), &mut known.context)?;
-        let admission = Admission::prepare(change, context, self.config);
+        let admission = Admission::under(operators, change, context, self.config);
         let facts = self.facts(&admission, &mut known.access)?;
         let verdict = admission.evaluate(facts, caller, Vec::new());
         // The same apply may have raised a quota a moment ago, so no denial rests on the watch.

@@ -21,6 +21,8 @@ const MAX_UID: usize = 128;
 pub struct Review<'a> {
     pub api_version: &'static str,
     pub request: Request<'a, Object<'a>>,
+    /// Whether the caller is not known to be the API server, and so may learn of no other object.
+    pub is_from_stranger: bool,
     /// Why the objects could not be read, if they could not.
     malformed: Option<Unreadable>,
 }
@@ -121,6 +123,7 @@ impl<'a> Review<'a> {
         Ok(Self {
             api_version,
             request,
+            is_from_stranger: false,
             malformed,
         })
     }

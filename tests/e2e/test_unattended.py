@@ -39,9 +39,10 @@ def delete_a_replica(webhook):
 
 
 def renew(webhook, what="certificate"):
-    old = served(webhook)
+    old, old_paths = served(webhook), webhook.paths()
     webhook.namespace.kubectl("annotate", "secret", webhook.name, f"flink-admission/rotate={what}")
     eventually("every replica to serve a new certificate", lambda: not old & served(webhook))
+    eventually("new secret paths", lambda: not old_paths & webhook.paths())
 
 
 def rotate_the_ca(webhook):

@@ -348,7 +348,13 @@ fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
 /// profile.
 fn cluster(release: Release) -> Option<ControlPlane> {
     tool(&["clients"])?;
-    let plane = ControlPlane::start(release, &["--disable-admission-plugins=ServiceAccount"])?;
+    let plane = ControlPlane::start(
+        release,
+        &[
+            "--disable-admission-plugins=ServiceAccount",
+            "--api-audiences=https://kubernetes.default.svc",
+        ],
+    )?;
     plane.api.create_namespace(
         "flink-operator",
         &json!({"pod-security.kubernetes.io/warn": "restricted"}),

@@ -7,6 +7,7 @@ mod asking;
 mod audit;
 mod capacity;
 mod gitops;
+mod neighbour;
 mod nulls;
 mod outage;
 mod permissions;
@@ -14,6 +15,7 @@ mod platforms;
 mod pods;
 mod running;
 pub mod stage;
+mod strangers;
 mod teams;
 
 use harness::{ControlPlane, Release};
@@ -47,6 +49,7 @@ fn writes_on_a_current_server() {
     };
     stage.install_chart("1.15.0");
     nulls::null_items_are_removed(&stage);
+    running::what_passes_an_outage_is_mutated_otherwise(&stage);
     writes_are_safe(&stage);
     permissions::enforcement_is_detected(&stage, false);
 }
@@ -98,6 +101,7 @@ fn pods_on_other_platforms() {
     };
     platforms::our_containers_get_no_token_and_cost_no_second_call(&stage);
     platforms::the_download_precedes_a_mesh_in_either_order(&stage);
+    platforms::a_user_that_another_webhook_gives_is_kept(&stage);
     platforms::draining_needs_a_flag_for_our_volumes(&stage);
 }
 
@@ -133,4 +137,13 @@ fn rules_for_some_teams() {
     stage.install_chart("1.15.0");
     teams::a_label_moves_a_team_from_warnings_to_denials(&stage);
     teams::house_rules_deny_new_faults_and_trap_no_job(&stage);
+}
+
+#[test]
+fn callers_other_than_the_api_server() {
+    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
+        return;
+    };
+    stage.install_chart("1.15.0");
+    strangers::only_the_api_server_is_told_of_other_objects(&stage);
 }

@@ -4,6 +4,11 @@
 {{- .Values.fullnameOverride | default $name | trunc 63 | trimSuffix "-" -}}
 {{- end }}
 
+{{/* The API server calls webhook configurations in the order of their names, and pods are to reach us last. */}}
+{{- define "flink-admission.podWebhooks" -}}
+zzzz-{{ include "flink-admission.name" . }}
+{{- end }}
+
 {{- define "flink-admission.selector" -}}
 app.kubernetes.io/name: flink-admission
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

@@ -1,37 +1,5 @@
 {{- $config := deepCopy (.Values.config | default dict) -}}
-
-{{- if not (hasKey $config "operators") -}}
-  {{- $_ := set $config "operators" (list dict) -}}
-{{- end -}}
-
-{{- /*
-Helm replaces a list whole, so the defaults are merged here, into the entry for the operator in the release's namespace.
-That is the only entry that names no other namespace, or of several, the first with the stock ServiceAccount.
-*/ -}}
-{{- $configDir := "/etc/flink-operator" -}}
-{{- $local := list -}}
-{{- $stock := list -}}
-{{- $isDirTaken := false -}}
-{{- range $config.operators -}}
-  {{- if eq (.namespace | default $.Release.Namespace | toString) $.Release.Namespace -}}
-    {{- $local = append $local . -}}
-    {{- if eq (.serviceAccount | default "flink-operator" | toString) "flink-operator" -}}
-      {{- $stock = append $stock . -}}
-    {{- end -}}
-  {{- end -}}
-  {{- if contains (toJson $configDir) (toJson .configDir) -}}
-    {{- $isDirTaken = true -}}
-  {{- end -}}
-{{- end -}}
-{{- range $index, $operator := ternary $local $stock (eq (len $local) 1) -}}
-  {{- if eq $index 0 -}}
-    {{- $_ := set $operator "namespace" $.Release.Namespace -}}
-    {{- $_ := set $operator "serviceAccount" ($operator.serviceAccount | default "flink-operator") -}}
-    {{- if not (or $isDirTaken (hasKey $operator "configDir") (hasKey $operator "defaults")) -}}
-      {{- $_ := set $operator "configDir" $configDir -}}
-    {{- end -}}
-  {{- end -}}
-{{- end -}}
+{{- $_ := set $config "operators" (include "flink-admission.operators" . | fromJsonArray) -}}
 
 {{- $injection := dict "image" (include "flink-admission.image" .) "imagePullPolicy" .Values.image.pullPolicy -}}
 {{- with .Values.image.pullSecrets -}}

@@ -74,6 +74,7 @@ spec:
             - --tls-secret={{ include "flink-admission.secret" . }}
             - --service-name={{ $name }}
             - --registration={{ $name }}
+            - --pod-registration={{ include "flink-admission.podWebhooks" . }}
             {{- else }}
             - --tls-cert=/etc/flink-admission-tls/tls.crt
             - --tls-key=/etc/flink-admission-tls/tls.key

@@ -46,10 +46,14 @@ rules:
     verbs: [list, create, patch]
   {{- end }}
   {{- if $selfManaged }}
-  # To keep caBundle right.
+  # To keep caBundle and the secret path right.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
+    verbs: [get, patch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ include "flink-admission.podWebhooks" . }}]
     verbs: [get, patch]
   {{- end }}
 ---

@@ -34,6 +34,7 @@ pub struct Metrics {
     pub config_stale: Gauge,
     pub certificate_failures: Counter,
     pub dropped_log_lines: Counter,
+    pub unknown_callers: Counter,
 }
 
 impl Metrics {
@@ -111,6 +112,11 @@ impl Metrics {
                 to,
                 "dropped_log_lines",
                 "Log lines that standard error did not take",
+            ),
+            unknown_callers: add(
+                to,
+                "unknown_callers",
+                "Reviews that came without the secret path, and were judged with no facts about the cluster",
             ),
             registry,
         }

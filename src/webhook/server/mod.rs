@@ -65,6 +65,8 @@ pub struct App {
     args: Args,
     config: Arc<ArcSwap<Config>>,
     cluster: Cluster,
+    /// Stands in for the cluster when the caller is not the API server.
+    unknown_cluster: Cluster,
     tls: Tls,
     metrics: Metrics,
     budget: Budget,
@@ -85,11 +87,23 @@ impl App {
             args,
             config,
             cluster,
+            unknown_cluster: Cluster {
+                is_partial: true,
+                ..Cluster::default()
+            },
             tls,
             metrics,
             budget: Budget::default(),
             lanes: Lanes::default(),
             draining: CancellationToken::new(),
+        }
+    }
+
+    fn cluster_for(&self, is_stranger: bool) -> &Cluster {
+        if is_stranger {
+            &self.unknown_cluster
+        } else {
+            &self.cluster
         }
     }
 

@@ -1,4 +1,4 @@
-//! `POST /mutate` and `POST /validate`.
+//! `POST /mutate` and `POST /validate`, each with or without the secret that the API server adds.
 
 use std::{sync::Arc, time::Duration};
 
@@ -34,7 +34,9 @@ pub fn router(app: Arc<App>) -> Router {
     let to = |route| post(move |State(app), request| handle(app, route, request));
     Router::new()
         .route("/mutate", to(Route::Mutate))
+        .route("/mutate/{secret}", to(Route::Mutate))
         .route("/validate", to(Route::Validate))
+        .route("/validate/{secret}", to(Route::Validate))
         .fallback(async || {
             (
                 StatusCode::NOT_FOUND,
@@ -79,6 +81,7 @@ async fn answer(
     // Under half, so that an answer that waited for the cluster in vain is sent within half.
     let longest_wait = timeout(request.uri().query()) * 2 / 5;
     let deadline = started + longest_wait;
+    let is_from_stranger = !app.tls.trusts(request.uri().path());
     let body = Arc::new(
         app.budget
             .read(request.into_body(), app.args.read_timeout)
@@ -90,6 +93,7 @@ async fn answer(
         app: Arc::clone(app),
         config,
         route,
+        is_from_stranger,
         body,
         deadline,
         known,
@@ -106,7 +110,7 @@ async fn answer(
             Step::LookUp(lookup) => {
                 let webhook = Webhook {
                     config: &case.config,
-                    cluster: &app.cluster,
+                    cluster: app.cluster_for(is_from_stranger),
                     deadline,
                 };
                 // This future is large, and every request would carry it even when nothing is
@@ -125,6 +129,7 @@ struct Case {
     app: Arc<App>,
     config: Arc<Config>,
     route: Route,
+    is_from_stranger: bool,
     body: Arc<Held>,
     deadline: Instant,
     known: Known,
@@ -137,20 +142,25 @@ enum Step {
 
 impl Case {
     fn attempt(&mut self) -> Result<Step, Rejection> {
-        let review = Review::parse(self.body.bytes())
+        let mut review = Review::parse(self.body.bytes())
             .map_err(|error| Rejection::BadRequest(error.to_string()))?;
+        review.is_from_stranger = self.is_from_stranger;
         let webhook = Webhook {
             config: &self.config,
-            cluster: &self.app.cluster,
+            cluster: self.app.cluster_for(self.is_from_stranger),
             deadline: self.deadline,
         };
         Ok(
             match webhook.attempt(self.route, &review, &mut self.known) {
                 Ok(outcome) => {
-                    self.app
-                        .metrics
-                        .count(self.route, review.subject(), &outcome);
-                    log(self.route, &review, &outcome);
+                    let metrics = &self.app.metrics;
+                    // A stranger's review is no decision, and may name any user.
+                    if self.is_from_stranger {
+                        metrics.unknown_callers.inc();
+                    } else {
+                        metrics.count(self.route, review.subject(), &outcome);
+                        log(self.route, &review, &outcome);
+                    }
                     Step::Answer(response::encode(&review, &outcome))
                 }
                 Err(lookup) => Step::LookUp(lookup),

@@ -1,28 +1,30 @@
 //! Carries out the [plan](super::plan) against the API server.
 //!
-//! There is no leader. Every replica reads the registrations and the Secret, and each write names
+//! There is no leader. Every replica reads the webhook configurations and the Secret, and each write names
 //! the `resourceVersion` that it was planned from. Of replicas that act together one wins, and the
 //! rest read again.
 
 use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use k8s_openapi::{api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry};
+use k8s_openapi::api::core::v1::Secret;
 use kube::{
     Api, Client, ResourceExt,
-    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams},
+    api::{DynamicObject, Patch, PatchParams, PostParams},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     Slot,
+    configuration::WebhookConfiguration,
     material::{Material, NewerFormat},
     pair::Flaw,
     plan::{Change, Request, Situation, Timing, plan},
+    secret_path::Paths,
 };
+use crate::webhook::admit::Route;
 
 const ROTATE: &str = "flink-admission/rotate";
-const FIELD_MANAGER: &str = "flink-admission";
+pub const FIELD_MANAGER: &str = "flink-admission";
 
 /// Enough to go from no Secret to serving, with a lost race at each step.
 /// The limit paces a fight with another writer.
@@ -31,7 +33,10 @@ const MOST_ROUNDS: usize = 10;
 pub struct Names {
     pub secret: String,
     pub service: String,
+    /// The mutating and the validating webhook configuration have this name.
     pub registration: String,
+    /// The mutating one for pods, if it is apart.
+    pub pod_registration: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -56,7 +61,7 @@ pub enum Error {
     Issue(#[from] Flaw),
 }
 
-fn failed_to(action: &'static str) -> impl Fn(kube::Error) -> Error {
+pub fn failed_to(action: &'static str) -> impl Fn(kube::Error) -> Error {
     move |error| match error {
         kube::Error::Api(status) => Error::Api {
             action,
@@ -70,7 +75,7 @@ fn failed_to(action: &'static str) -> impl Fn(kube::Error) -> Error {
 }
 
 /// Whether a write took effect. Losing to another writer is no failure.
-fn won<T>(result: kube::Result<T>) -> kube::Result<bool> {
+pub fn won<T>(result: kube::Result<T>) -> kube::Result<bool> {
     match result {
         Ok(_) => Ok(true),
         Err(kube::Error::Api(status)) if matches!(status.code, 404 | 409) => Ok(false),
@@ -87,6 +92,7 @@ pub struct Keeper {
     slot: Arc<Slot>,
     held: Option<Material>,
     last_seen: Option<(Trust, SystemTime)>,
+    paths: Paths,
 }
 
 /// The bundle that the Secret calls for, and those that the webhooks have.
@@ -105,6 +111,7 @@ impl Keeper {
             slot,
             held: None,
             last_seen: None,
+            paths: Paths::default(),
         }
     }
 
@@ -121,26 +128,27 @@ impl Keeper {
     /// Reads, plans and acts once. Says whether it tried a write, after which there may be more to
     /// do.
     pub(super) async fn round(&mut self, now: SystemTime) -> Result<bool, Error> {
-        // The registrations are read first. A bundle is then never older than the one that it
-        // replaces.
-        let registrations = self.registrations().await?;
+        // These are read first. A bundle is then never older than the one that it replaces.
+        let configurations = self.configurations(now).await?;
         let secret = self
             .secrets
             .get_opt(&self.names.secret)
             .await
             .map_err(failed_to("read the Secret"))?;
         let Some(secret) = secret else {
-            self.create_secret(registrations.first()).await?;
+            self.create_secret(configurations.first()).await?;
             return Ok(true);
         };
         let stored = stored_in(&secret)?;
-        if stored.is_some() {
+        if let Some(material) = &stored {
             self.held.clone_from(&stored);
+            self.paths.derive(material.serving.key_pem(), now);
+            self.slot.trust(self.paths.trusted());
         }
         let request = request_on(&secret);
-        let bundles: Vec<_> = registrations
+        let bundles: Vec<_> = configurations
             .iter()
-            .flat_map(Registration::bundles)
+            .flat_map(WebhookConfiguration::bundles)
             .collect();
         let since = self.seen_since(
             (stored.as_ref().map(Material::bundle), bundles.clone()),
@@ -156,30 +164,31 @@ impl Keeper {
         };
         let plan = plan(&situation, &self.host, &self.timing);
 
-        // Serving makes a replica ready, which has to mean that a registration trusts it.
+        // Serving makes a replica ready, which has to mean that the API server trusts it.
         if let Some(pair) = plan.serve.filter(|_| !bundles.is_empty()) {
             self.slot.serve(pair);
         }
-        let mut outcome = Ok(());
-        if let Some(bundle) = &plan.publish {
-            for registration in &registrations {
-                outcome = outcome.and(registration.publish(bundle).await);
-            }
-        }
-        // After a bundle is published, this waits for the next round, which has the new
-        // `resourceVersion`.
-        let owned: Vec<_> = registrations
-            .iter()
-            .filter(|one| plan.publish.is_none() && one.is_owned())
-            .collect();
-        for registration in &owned {
-            outcome = outcome.and(registration.disown().await);
+        // One write that keeps failing must not hold up the others.
+        let mut writes = Vec::new();
+        for configuration in &configurations {
+            let correct = |route, found: Option<&str>| self.paths.correction(route, found, now);
+            writes.push(
+                match configuration
+                    .publish(plan.publish.as_deref(), correct)
+                    .await
+                {
+                    // After a write, this waits for the next round and its `resourceVersion`.
+                    Ok(false) => configuration.disown().await,
+                    published => published,
+                },
+            );
         }
         if let Some(change) = plan.change {
-            outcome = outcome.and(self.change_secret(secret, change, &situation).await);
+            let changed = self.change_secret(secret, change, &situation).await;
+            writes.push(changed.map(|()| true));
         }
-        outcome?;
-        if plan.publish.is_some() || plan.change.is_some() || !owned.is_empty() {
+        let writes: Vec<_> = writes.into_iter().collect::<Result<_, _>>()?;
+        if writes.contains(&true) {
             Ok(true)
         } else if bundles.is_empty() {
             Err(Error::Unregistered(self.names.registration.clone()))
@@ -193,27 +202,33 @@ impl Keeper {
         self.last_seen.get_or_insert((trust, now)).1
     }
 
-    /// Those that exist. One may have been removed in an emergency.
-    async fn registrations(&self) -> Result<Vec<Registration>, Error> {
+    /// Those that exist, since one may have been removed in an emergency. The paths of those that
+    /// can be read are trusted even if another cannot.
+    async fn configurations(
+        &mut self,
+        now: SystemTime,
+    ) -> Result<Vec<WebhookConfiguration>, Error> {
+        let both = Route::BOTH.map(|route| (route, &self.names.registration));
+        let for_pods = self.names.pod_registration.iter();
         let mut found = Vec::new();
-        for kind in [
-            "MutatingWebhookConfiguration",
-            "ValidatingWebhookConfiguration",
-        ] {
-            let kind = GroupVersionKind::gvk("admissionregistration.k8s.io", "v1", kind);
-            let api = Api::all_with(self.client.clone(), &ApiResource::from_gvk(&kind));
-            let object = api
-                .get_opt(&self.names.registration)
-                .await
-                .map_err(failed_to("read a registration"))?;
-            found.extend(object.map(|object| Registration { api, object }));
+        for (route, name) in both
+            .into_iter()
+            .chain(for_pods.map(|name| (Route::Mutate, name)))
+        {
+            if let Some(configuration) =
+                WebhookConfiguration::get(&self.client, route, name).await?
+            {
+                self.paths.see(configuration.paths(), now);
+                self.slot.trust(self.paths.trusted());
+                found.push(configuration);
+            }
         }
         Ok(found)
     }
 
     /// Creates it empty, by server-side apply: RBAC can limit that to one name, and a POST it
     /// cannot.
-    async fn create_secret(&self, sibling: Option<&Registration>) -> Result<(), Error> {
+    async fn create_secret(&self, sibling: Option<&WebhookConfiguration>) -> Result<(), Error> {
         // With Helm's marks it is still part of the release, to upgrade and to uninstall.
         let marks =
             |of: fn(&DynamicObject) -> &BTreeMap<String, String>, prefix| -> BTreeMap<_, _> {
@@ -285,94 +300,5 @@ fn request_on(secret: &Secret) -> Result<Option<Request>, Error> {
         Some("certificate") => Ok(Some(Request::Certificate)),
         Some("ca") => Ok(Some(Request::Ca)),
         Some(_) => Err(Error::UnknownRequest),
-    }
-}
-
-/// A tool that applies the manifests may have taken the same name, but its operation is `Apply`.
-fn is_ours(entry: &ManagedFieldsEntry) -> bool {
-    entry.manager.as_deref() == Some(FIELD_MANAGER) && entry.operation.as_deref() == Some("Update")
-}
-
-/// A mutating or validating webhook configuration. The two agree in all that matters here.
-struct Registration {
-    api: Api<DynamicObject>,
-    object: DynamicObject,
-}
-
-impl Registration {
-    fn webhooks(&self) -> impl Iterator<Item = &Value> {
-        self.object.data["webhooks"]
-            .as_array()
-            .into_iter()
-            .flatten()
-    }
-
-    fn bundles(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.webhooks().map(|webhook| {
-            let encoded = webhook["clientConfig"]["caBundle"]
-                .as_str()
-                .unwrap_or_default();
-            BASE64_STANDARD.decode(encoded).unwrap_or_default()
-        })
-    }
-
-    fn is_owned(&self) -> bool {
-        self.object.managed_fields().iter().any(is_ours)
-    }
-
-    /// Gives up the ownership of `caBundle` that publishing it brings, and leaves its value.
-    ///
-    /// A server-side apply cannot change a field that another manager owns. Helm 4 would otherwise
-    /// fail halfway through a switch to `tls.mode=secret`, with the new certificate served and not
-    /// trusted.
-    async fn disown(&self) -> Result<(), Error> {
-        let mut others: Vec<_> = self
-            .object
-            .managed_fields()
-            .iter()
-            .filter(|entry| !is_ours(entry))
-            .cloned()
-            .collect();
-        if others.is_empty() {
-            // The API server ignores an empty list, and clears the field for one empty entry.
-            others.push(ManagedFieldsEntry::default());
-        }
-        let metadata =
-            json!({"resourceVersion": self.object.resource_version(), "managedFields": others});
-        let patch = Patch::Merge(json!({"metadata": metadata}));
-        let result = self
-            .api
-            .patch(&self.object.name_any(), &PatchParams::default(), &patch)
-            .await;
-        won(result)
-            .map(drop)
-            .map_err(failed_to("give up the ownership of caBundle"))
-    }
-
-    /// Patches `caBundle` alone, so that every other field stays with whoever applied it.
-    async fn publish(&self, bundle: &[u8]) -> Result<(), Error> {
-        if self.bundles().all(|found| found == bundle) {
-            return Ok(());
-        }
-        let client_config = json!({"caBundle": BASE64_STANDARD.encode(bundle)});
-        let webhooks = self
-            .webhooks()
-            .map(|old| json!({"name": old["name"], "clientConfig": client_config}));
-        let patch = Patch::Strategic(json!({
-            "metadata": {"resourceVersion": self.object.resource_version()},
-            "webhooks": webhooks.collect::<Value>(),
-        }));
-        let params = PatchParams {
-            field_manager: Some(FIELD_MANAGER.into()),
-            ..PatchParams::default()
-        };
-        let name = self.object.name_any();
-        if won(self.api.patch(&name, &params, &patch).await)
-            .map_err(failed_to("set a registration's caBundle"))?
-        {
-            let kind = self.object.types.as_ref().map(|types| types.kind.as_str());
-            tracing::info!(kind, name, "set the caBundle");
-        }
-        Ok(())
     }
 }

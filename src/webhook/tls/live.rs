@@ -1,6 +1,6 @@
 //! The parts of a rustls configuration that can be replaced while it is in use.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use rustls::{
@@ -35,18 +35,33 @@ pub fn server_config(
     Ok(config)
 }
 
-/// The certificate that is being served. While it is empty, handshakes fail.
+/// What is being served, and to whom.
 #[derive(Default)]
-pub struct Slot(ArcSwapOption<Pair>);
+pub struct Slot {
+    /// While there is none, handshakes fail.
+    pair: ArcSwapOption<Pair>,
+    /// The paths that the API server calls. None if the certificate comes from files: the server
+    /// then cannot read its webhook configurations, and trusts every caller.
+    paths: ArcSwapOption<HashSet<String>>,
+}
 
 impl Slot {
     pub fn current(&self) -> Option<Arc<Pair>> {
-        self.0.load_full()
+        self.pair.load_full()
+    }
+
+    pub fn trust(&self, paths: HashSet<String>) {
+        self.paths.store(Some(Arc::new(paths)));
+    }
+
+    pub fn trusts(&self, path: &str) -> bool {
+        let paths = self.paths.load();
+        paths.as_ref().is_none_or(|paths| paths.contains(path))
     }
 
     pub fn serve(&self, pair: &Pair) {
         if self.current().as_deref() != Some(pair) {
-            self.0.store(Some(Arc::new(pair.clone())));
+            self.pair.store(Some(Arc::new(pair.clone())));
             let expires = time::OffsetDateTime::from(pair.not_after());
             tracing::info!(%expires, "serving a new certificate");
         }

@@ -2,14 +2,17 @@
 //!
 //! The certificate comes from files that someone else renews ([`files`]), or from a Secret that the
 //! replicas keep themselves ([`keeper`]). Either source puts it in a slot ([`live`]) that each
-//! handshake reads. A source that fails leaves the slot as it was.
+//! handshake reads. A source that fails leaves the slot as it was. The keeper also writes the
+//! webhook configurations ([`configuration`]), and gives them a [`secret_path`].
 
+mod configuration;
 mod files;
 mod keeper;
 mod live;
 mod material;
 mod pair;
 mod plan;
+mod secret_path;
 #[cfg(test)]
 mod tests;
 
@@ -28,7 +31,7 @@ use self::{
 };
 use crate::kubernetes::Name;
 
-/// How often the files, or the Secret and the registrations, are read.
+/// How often the files, or the Secret and the webhook configurations, are read.
 const POLL: Duration = Duration::from_secs(2);
 
 #[derive(Debug, clap::Args)]
@@ -60,10 +63,14 @@ pub struct Args {
     #[arg(long, value_name = "NAME", default_value = "flink-admission")]
     service_name: Name,
 
-    /// With --tls-secret: the name of the two webhook configurations that must trust the
-    /// certificate
+    /// With --tls-secret: the name of the mutating and the validating webhook configuration. The
+    /// server writes their caBundle, and a secret path where they have no path
     #[arg(long, value_name = "NAME", default_value = "flink-admission")]
     registration: Name,
+
+    /// With --tls-secret: the name of a further mutating webhook configuration, for pods
+    #[arg(long, value_name = "NAME")]
+    pod_registration: Option<Name>,
 
     #[command(flatten)]
     timing: Timing,
@@ -102,9 +109,14 @@ pub struct Tls {
 impl Tls {
     /// When the certificate that is being served expires.
     ///
-    /// `None` until there is one. With `--tls-secret` that is once the registrations trust it.
+    /// `None` until there is one. With `--tls-secret` that is once the API server trusts it.
     pub fn expiry(&self) -> Option<SystemTime> {
         self.slot.current().map(|pair| pair.not_after())
+    }
+
+    /// Whether a request to `path` counts as the API server's.
+    pub fn trusts(&self, path: &str) -> bool {
+        self.slot.trusts(path)
     }
 }
 
@@ -164,6 +176,7 @@ fn keeper(args: &Args, secret: &Name, slot: Arc<Slot>) -> Result<Keeper, Error> 
         secret: secret.to_string(),
         service: args.service_name.to_string(),
         registration: args.registration.to_string(),
+        pod_registration: args.pod_registration.as_ref().map(Name::to_string),
     };
     Ok(Keeper::new(client, names, args.timing, slot))
 }

@@ -5,7 +5,7 @@ import os
 import re
 
 from .flink import QUICK_START, SHARED, Flink, mount_shared_volume
-from .kube import eventually, manifest, restarts
+from .kube import eventually, is_ready, manifest, restarts
 
 FLINK = os.environ["E2E_FLINK"].rpartition(".")[0]
 OFFICIAL_IMAGE = f"localhost/flink:{FLINK}"
@@ -43,6 +43,13 @@ def application(name, **options):
     deployment = session_cluster(name, **options)
     jar = "local:///opt/flink/examples/idle.jar"
     deployment["spec"]["job"] = {"jarURI": jar, "entryClass": "job.IdleJob", "parallelism": 1}
+    return deployment
+
+
+def counter(name, upgrade_mode="savepoint"):
+    """Runs java/CounterJob.java."""
+    deployment = application(name)
+    deployment["spec"]["job"] |= {"entryClass": "job.CounterJob", "upgradeMode": upgrade_mode}
     return deployment
 
 
@@ -100,6 +107,15 @@ class Operated(Flink):
         (pod,) = self.pods(component)
         status = self.namespace.kubectl("exec", pod["metadata"]["name"], "--", "cat", "/proc/1/status")
         return int(re.search(r"^Uid:\s+(\d+)", status, re.MULTILINE)[1])
+
+    def resumed_at(self):
+        """The count that a CounterJob found in its state."""
+
+        def printed():
+            pods = [pod for pod in self.pods("taskmanager") if is_ready(pod)]
+            return pods and re.search(r"resumed at (\d+)", self.namespace.logs(pods[0]))
+
+        return int(eventually("the job to process a record", printed)[1])
 
     def checkpoints(self):
         """Flink's statistics on the checkpoints of the cluster's one job."""

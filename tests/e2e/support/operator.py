@@ -70,6 +70,10 @@ class Operator:
     def start(self):
         self.namespace.apply(*self.chart.values())
 
+    def stop(self):
+        self.namespace.kubectl("delete", "deployment", self.chart["Deployment"]["metadata"]["name"])
+        eventually("the operator to stop", lambda: not self.pods())
+
     def await_ready(self):
         return eventually("the operator", lambda: [pod for pod in self.pods() if is_ready(pod)])[0]
 

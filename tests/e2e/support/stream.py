@@ -95,4 +95,5 @@ class Stream:
     def _call(self, method, path, body=None):
         answer = self.session.request(method, self.server + path, json=body, timeout=60)
         assert answer.ok, answer.text
+        assert "posted object alone" not in answer.headers.get("Warning", ""), "taken for a stranger"
         return answer.json()

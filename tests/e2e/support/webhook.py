@@ -58,16 +58,21 @@ class Release:
     def registrations(self):
         return self.namespace.items(REGISTRATIONS, f"--selector=app.kubernetes.io/instance={self.name}")
 
+    def client_configs(self):
+        return [hook["clientConfig"] for registration in self.registrations() for hook in registration["webhooks"]]
+
     def ca_bundles(self):
         """The distinct `caBundle`s of its webhooks."""
-        hooks = [hook for registration in self.registrations() for hook in registration["webhooks"]]
-        return {b64decode(hook["clientConfig"].get("caBundle", "")).decode() for hook in hooks}
+        return {b64decode(config.get("caBundle", "")).decode() for config in self.client_configs()}
+
+    def paths(self):
+        return {config["service"].get("path") for config in self.client_configs()}
 
     def blank_ca_bundles(self):
         for registration in self.registrations():
             paths = [f"/webhooks/{index}/clientConfig/caBundle" for index in range(len(registration["webhooks"]))]
             patch = json.dumps([{"op": "replace", "path": path, "value": ""} for path in paths])
-            kubectl("patch", registration["kind"], self.name, "--type=json", "--patch", patch)
+            kubectl("patch", registration["kind"], registration["metadata"]["name"], "--type=json", "--patch", patch)
 
 
 def flink_pod(name, script, annotations=None, labels=None, volumes=(), **container):

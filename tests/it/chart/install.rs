@@ -1,6 +1,8 @@
 //! Installing, upgrading and removing, on real API servers.
 
-use harness::{Api, Release, path_of};
+use std::fs;
+
+use harness::{Api, Release, path_of, repository};
 use serde_json::json;
 
 use super::{cluster, manifest, run};
@@ -47,7 +49,12 @@ fn install_upgrade_and_uninstall(release: Release) {
         );
     });
     run(&plane, "helm", &["uninstall", "flink-admission"]);
-    for name in ["mutating-webhook", "validating-webhook", "secret"] {
+    for name in [
+        "mutating-webhook",
+        "pod-webhook",
+        "validating-webhook",
+        "secret",
+    ] {
         assert!(
             plane
                 .api
@@ -66,6 +73,32 @@ fn helm_installs_upgrades_and_uninstalls_on_an_old_server() {
 #[test]
 fn helm_installs_upgrades_and_uninstalls_on_a_current_server() {
     install_upgrade_and_uninstall(Release::Current);
+}
+
+#[test]
+fn the_emergency_removal_in_the_manual_leaves_no_webhook() {
+    let Some(plane) = cluster(Release::Current) else {
+        return;
+    };
+    let manual = fs::read_to_string(repository("docs/install.md")).unwrap();
+    let mut commands = manual
+        .lines()
+        .filter_map(|line| line.strip_prefix("kubectl "));
+    let removal = commands.find(|line| line.starts_with("delete mutating"));
+    let count = || {
+        ["mutating", "validating"].map(|kind| {
+            let path = format!("/apis/admissionregistration.k8s.io/v1/{kind}webhookconfigurations");
+            plane.api.get(&path).ok()["items"].as_array().unwrap().len()
+        })
+    };
+    run(&plane, "helm", &["install", "flink-admission", "chart"]);
+    assert_eq!(count(), [2, 1]);
+    run(
+        &plane,
+        "kubectl",
+        &Vec::from_iter(removal.unwrap().split(' ')),
+    );
+    assert_eq!(count(), [0, 0]);
 }
 
 #[test]

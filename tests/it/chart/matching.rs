@@ -1,17 +1,18 @@
 //! Which requests the API server sends to the webhooks.
 
-use harness::{Api, Release, Reply, eventually, path_of};
+use harness::{Api, ControlPlane, Release, Reply, eventually, path_of};
 use serde_json::{Value, json};
 
-use super::{cluster, manifest};
+use super::{cluster, manifest, run};
+use crate::rbac::objects::account;
 
 const CANARY: &str = "flink.apache.org/canary";
 const SESSION: &str = "target.session";
 
 /// Registers the webhooks with no Service behind them, so that a call fails before it connects to
 /// anything.
-fn register(api: &Api, edit: impl Fn(&mut Value)) {
-    let mut registration = manifest("mutating-webhook");
+fn register(api: &Api, file: &str, edit: impl Fn(&mut Value)) {
+    let mut registration = manifest(file);
     registration["webhooks"]
         .as_array_mut()
         .unwrap()
@@ -59,7 +60,7 @@ fn an_outage_blocks_only_the_updates_that_matter() {
         json!({"labels": {CANARY: "true", SESSION: "shared"}}),
     );
     api.apply([&bare, &marked, &empty, &labelled]);
-    register(api, |_| ());
+    register(api, "mutating-webhook", |_| ());
     api.apply([&manifest("validating-webhook")]);
     eventually("the registration", || {
         called(api.dry_run(&resource("new", json!({}))))
@@ -126,6 +127,89 @@ fn an_outage_blocks_only_the_updates_that_matter() {
     assert!(api.get(&path).refused(404).contains("not found"));
 }
 
+/// Installs the chart, whose Service has no replica. Returns the API as the operator and as a
+/// deployment tool see it.
+fn outage(plane: &ControlPlane) -> Option<[Api; 2]> {
+    plane.install_crds("1.15.0")?;
+    let operators =
+        r#"--set-json=config.operators=[{}, {"namespace": "default", "serviceAccount": "second"}]"#;
+    run(
+        plane,
+        "helm",
+        &["install", "flink-admission", "chart", operators],
+    );
+    // With no Service, a call fails before it connects to anything.
+    plane.api.delete(&path_of(&manifest("service"))).ok();
+    let apis = ["second", "flux"].map(|name| {
+        plane.api.apply(&account(
+            &format!("default/{name}"),
+            &["* *"],
+        ));
+        plane.api.as_account("default", name)
+    });
+    for api in &apis {
+        eventually("the rights", || {
+            api.dry_run(&snapshot()).is_ok().then_some(())
+        });
+    }
+    eventually("the webhooks", || {
+        let reply = apis[1].dry_run(&flink("FlinkDeployment", &json!({})));
+        (reply.status == 500).then_some(())
+    });
+    Some(apis)
+}
+
+fn flink(kind: &str, labels: &Value) -> Value {
+    json!({
+        "apiVersion": "flink.apache.org/v1beta1", "kind": kind,
+        "metadata": {"namespace": "default", "name": "orders", "labels": labels}, "spec": {},
+    })
+}
+
+fn snapshot() -> Value {
+    flink("FlinkStateSnapshot", &json!({}))
+}
+
+/// A blue-green child's create, and the update that suspends it. Gives the webhook that refused.
+fn switch(api: &Api) -> Option<String> {
+    let child = flink(
+        "FlinkDeployment",
+        &json!({"flink/blue-green-deployment-type": "BLUE"}),
+    );
+    let suspend = json!({"spec": {"job": {"state": "suspended"}}});
+    called(api.create(&child)).or_else(|| called(api.merge_patch(&path_of(&child), &suspend)))
+}
+
+#[test]
+fn an_outage_stops_neither_the_operator_nor_a_snapshot() {
+    let Some(plane) = cluster(Release::Current) else {
+        return;
+    };
+    let Some([operator, tool]) = outage(&plane) else {
+        return;
+    };
+    for kind in ["FlinkDeployment", "FlinkSessionJob"] {
+        assert_eq!(called(operator.dry_run(&flink(kind, &json!({})))), None);
+    }
+    for other in [&tool, &plane.api] {
+        assert_eq!(called(other.dry_run(&snapshot())), None);
+        assert_eq!(switch(other).as_deref(), Some("resources"));
+    }
+    assert_eq!(switch(&operator), None);
+}
+
+#[test]
+fn on_an_old_server_an_outage_stops_neither_a_switch_nor_a_snapshot() {
+    let Some(plane) = cluster(Release::Old) else {
+        return;
+    };
+    let Some([operator, _]) = outage(&plane) else {
+        return;
+    };
+    assert_eq!(called(operator.create(&snapshot())), None);
+    assert_eq!(switch(&operator), None);
+}
+
 #[test]
 fn a_pod_reaches_one_webhook_at_most() {
     let Some(plane) = cluster(Release::Current) else {
@@ -165,7 +249,7 @@ fn a_pod_reaches_one_webhook_at_most() {
     ];
     // With only one webhook set to Fail, a failure shows that the pod matches that one.
     for strict in ["labelled-pods", "flink-pods", "operator-pods"] {
-        register(&plane.api, |webhook| {
+        register(&plane.api, "pod-webhook", |webhook| {
             let is_strict = webhook["name"].as_str().unwrap().starts_with(strict);
             webhook["failurePolicy"] = json!(if is_strict { "Fail" } else { "Ignore" });
         });

@@ -94,7 +94,8 @@ fn helm_upgrades_on_aks() {
     let Some(plane) = cluster(Release::Current) else {
         return;
     };
-    let paths = ["mutating-webhook", "validating-webhook"].map(|name| path_of(&manifest(name)));
+    let paths = ["mutating-webhook", "pod-webhook", "validating-webhook"]
+        .map(|name| path_of(&manifest(name)));
     let enforce = || {
         for path in &paths {
             enforce_as_aks(&plane.api, path);

@@ -1,21 +1,10 @@
 //! Injection beside the API server's own admission plugins, another mutating webhook, and
 //! `kubectl drain`.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
-    sync::Arc,
-    thread,
-};
-
-use base64::{Engine, prelude::BASE64_STANDARD};
-use harness::{documents, eventually, path_of};
-use rustls::{
-    ServerConfig, ServerConnection, StreamOwned, crypto::aws_lc_rs, pki_types::PrivateKeyDer,
-};
+use harness::documents;
 use serde_json::{Value, json};
 
-use super::{pods::init_containers, stage::Stage};
+use super::{neighbour::beside, pods::init_containers, stage::Stage};
 use crate::{
     rbac::objects::account,
     support::{assert_contains, changed},
@@ -59,92 +48,92 @@ pub fn our_containers_get_no_token_and_cost_no_second_call(stage: &Stage) {
     assert_eq!(calls() - before, 1);
 }
 
-/// Starts a webhook that adds `istio-init` to a pod, at the list position in its URL. Returns its
-/// URL and certificate.
-fn start_mesh() -> (String, String) {
-    let pair = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-    let key = PrivateKeyDer::Pkcs8(pair.signing_key.serialize_der().into());
-    let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![pair.cert.der().clone()], key)
-        .map(Arc::new)
-        .unwrap();
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("https://{}", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        for socket in listener.incoming().flatten() {
-            inject_mesh(StreamOwned::new(
-                ServerConnection::new(Arc::clone(&config)).unwrap(),
-                socket,
-            ));
-        }
-    });
-    (url, pair.cert.pem())
+fn add(path: &str, value: &Value) -> Value {
+    json!({"op": "add", "path": path, "value": value})
 }
 
-fn inject_mesh(stream: StreamOwned<ServerConnection, TcpStream>) {
-    let mut stream = BufReader::new(stream);
-    let head: Vec<_> = (&mut stream)
-        .lines()
-        .map(Result::unwrap)
-        .take_while(|line| !line.is_empty())
-        .collect();
-    let length = head
-        .iter()
-        .find_map(|line| line.strip_prefix("Content-Length: "))
-        .unwrap();
-    let review: Value =
-        serde_json::from_reader((&mut stream).take(length.parse().unwrap())).unwrap();
-
-    let position = head[0].split(['/', '?']).nth(1).unwrap();
-    let container = json!({"name": "istio-init", "image": "mesh"});
-    let operation = if init_containers(&review["request"]["object"]).is_empty() {
-        json!({"op": "add", "path": "/spec/initContainers", "value": [container]})
-    } else {
-        json!({"op": "add", "path": format!("/spec/initContainers/{position}"), "value": container})
-    };
-    let patch = BASE64_STANDARD.encode(json!([operation]).to_string());
-    let response = json!({"uid": review["request"]["uid"], "allowed": true, "patchType": "JSONPatch", "patch": patch});
-    let body = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
-        .to_string();
-    let head = format!(
-        "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}",
-        body.len()
-    );
-    write!(stream.get_mut(), "{head}\r\n\r\n{body}").unwrap();
-    stream.get_mut().flush().unwrap();
-}
-
-/// Webhooks are called in the order of their configurations' names, and ours is `flink-admission`.
+/// Webhooks are called in the order of their configurations' names, so only the last two here come
+/// after ours.
 pub fn the_download_precedes_a_mesh_in_either_order(stage: &Stage) {
     let _server = stage.serve("");
-    let (url, ca) = start_mesh();
-    for (name, position) in [("a-mesh", "-"), ("z-mesh", "-"), ("z-mesh", "0")] {
-        let configuration = json!({
-            "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration",
-            "metadata": {"name": name},
-            "webhooks": [{
-                "name": "inject.mesh.test", "admissionReviewVersions": ["v1"], "sideEffects": "None", "timeoutSeconds": 30,
-                "clientConfig": {"url": format!("{url}/{position}"), "caBundle": BASE64_STANDARD.encode(&ca)},
-                "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}],
-            }],
-        });
-        let pod_with = |count| {
-            eventually(name, || {
-                Some(stage.api.dry_run(&pod()).ok())
-                    .filter(|pod| init_containers(pod).len() == count)
-            })
+    for (name, position) in [("istio", "-"), ("zzzzz", "-"), ("zzzzz", "0")] {
+        let inject = move |pod: &Value| {
+            let container = json!({"name": "istio-init", "image": "mesh"});
+            if init_containers(pod).is_empty() {
+                vec![add("/spec/initContainers", &json!([container]))]
+            } else {
+                vec![add(&format!("/spec/initContainers/{position}"), &container)]
+            }
         };
-        stage.api.create(&configuration).ok();
-        assert_eq!(
-            init_containers(&pod_with(3)),
-            [OURS[0], OURS[1], "istio-init"],
-            "{name} at {position}"
-        );
-        stage.api.delete(&path_of(&configuration)).ok();
-        pod_with(2);
+        beside(stage, name, &pod(), inject, || {
+            assert_eq!(
+                init_containers(&stage.api.dry_run(&pod()).ok()),
+                [OURS[0], OURS[1], "istio-init"],
+                "{name} at {position}"
+            );
+        });
+    }
+}
+
+pub fn a_user_that_another_webhook_gives_is_kept(stage: &Stage) {
+    let level = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+    stage.api.create_namespace("strict", &level);
+    stage.api.apply(&account("strict/worker", &[]));
+    let _server = stage.serve("");
+    let meshed = changed(
+        pod(),
+        "{metadata: {namespace: strict, labels: {flink-admission/inject: null, type: flink-native-kubernetes}}, \
+          spec: {containers: [{name: flink-main-container, image: 'flink:1.20'}, {name: istio-proxy, image: auto}]}}",
+    );
+    // The user of Flink's container, of the proxy, and of our first init container.
+    let users = || {
+        let spec = stage.api.dry_run(&meshed).ok()["spec"].take();
+        [
+            &spec["containers"][0],
+            &spec["containers"][1],
+            &spec["initContainers"][0],
+        ]
+        .map(|container| {
+            let own = container["securityContext"]["runAsUser"].as_i64();
+            own.or(spec["securityContext"]["runAsUser"].as_i64())
+        })
+    };
+    assert_eq!(users(), [Some(9999), None, Some(9999)]);
+
+    let (on_flink, on_proxy) = ("/spec/containers/0", "/spec/containers/1");
+    for (name, defaults, expected) in [
+        ("a-policy", vec![("/spec", 1000)], [1000; 3]),
+        (
+            "kyverno-resource-mutating-webhook-cfg",
+            vec![("/spec", 1000)],
+            [1000; 3],
+        ),
+        (
+            "zzz-policy",
+            vec![(on_flink, 1000), (on_proxy, 1000)],
+            [1000; 3],
+        ),
+        (
+            "istio-sidecar-injector",
+            vec![(on_proxy, 1337)],
+            [9999, 1337, 9999],
+        ),
+    ] {
+        let give_users = move |pod: &Value| {
+            let mut operations = Vec::new();
+            for (holder, user) in &defaults {
+                let path = format!("{holder}/securityContext");
+                let mut context = pod.pointer(&path).cloned().unwrap_or_default();
+                if context["runAsUser"].is_null() {
+                    context["runAsUser"] = json!(user);
+                    operations.push(add(&path, &context));
+                }
+            }
+            operations
+        };
+        beside(stage, name, &pod(), give_users, || {
+            assert_eq!(users(), expected.map(Some), "{name}");
+        });
     }
 }
 

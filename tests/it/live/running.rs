@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::stage::{Stage, job};
 use crate::{
-    rbac::objects::account,
+    rbac::objects::{account, snapshot},
     support::{assert_contains, changed},
 };
 
@@ -115,4 +115,28 @@ pub fn a_job_that_lost_its_rights_can_be_deleted(stage: &Stage) {
     stage.api.delete(path).ok();
     put_finalizers(stage, path, &[]).ok();
     assert_contains(&stage.api.get(path).refused(404), &["not found"]);
+}
+
+pub fn what_passes_an_outage_is_mutated_otherwise(stage: &Stage) {
+    let server = stage.serve("operators: [{}]");
+    let operator = stage.api.as_account("flink-operator", "flink-operator");
+    let child = job(
+        "orders-blue",
+        "{metadata: {annotations: {flink-admission/harden: 'true'}}, spec: {serviceAccount: gone}}",
+    );
+    let created = operator.dry_run(&child).ok();
+    assert_eq!(
+        created["spec"]["podTemplate"]["metadata"]["labels"]["flink-admission/inject"],
+        "true"
+    );
+
+    let formless = changed(snapshot(), "spec: {savepoint: null, checkpoint: null}");
+    assert_contains(
+        &stage.api.dry_run(&formless).refused(403),
+        &["[snapshot/form]"],
+    );
+    operator.dry_run(&formless).ok();
+    let mutated =
+        r#"decisions_total{webhook="mutate",kind="FlinkStateSnapshot",decision="allowed"}"#;
+    assert_eq!(server.metric(mutated), 2);
 }

@@ -11,9 +11,9 @@ use crate::{
     support::{Folder, Output, Server, changed, deployment, run},
 };
 
-const REGISTRATIONS: [&str; 2] = ["mutating-webhook", "validating-webhook"];
+pub const REGISTRATIONS: [&str; 3] = ["pod-webhook", "mutating-webhook", "validating-webhook"];
 /// The longest that Kubernetes allows, so that a busy machine is not taken for a stall.
-const TIMEOUT_SECONDS: u8 = 30;
+pub const TIMEOUT_SECONDS: u8 = 30;
 
 pub struct Stage {
     pub plane: ControlPlane,
@@ -88,8 +88,9 @@ impl Stage {
             .into_iter()
             .flat_map(|name| self.manifest(name))
         {
+            let is_mutating = registration["kind"] == "MutatingWebhookConfiguration";
+            let path = if is_mutating { "/mutate" } else { "/validate" };
             for webhook in registration["webhooks"].as_array_mut().unwrap() {
-                let path = webhook["clientConfig"]["service"]["path"].as_str().unwrap();
                 let url = format!("https://{}{path}", server.https);
                 webhook["clientConfig"] =
                     json!({"url": url, "caBundle": BASE64_STANDARD.encode(&server.ca)});

@@ -70,11 +70,13 @@ impl Server {
         command
             .arg("--config")
             .arg(folder.write("config.yaml", config));
-        command.arg("--tls-cert").arg(folder.write("tls.crt", &ca));
-        command
-            .arg("--tls-key")
-            .arg(folder.write("tls.key", pair.signing_key.serialize_pem()));
         prepare(command.stderr(File::create(&log).unwrap()), &folder);
+        if !command.get_args().any(|flag| flag == "--tls-secret") {
+            command.arg("--tls-cert").arg(folder.write("tls.crt", &ca));
+            command
+                .arg("--tls-key")
+                .arg(folder.write("tls.key", pair.signing_key.serialize_pem()));
+        }
         let mut process = Process(command.spawn().unwrap());
         let listening = eventually("the server to listen", || {
             assert!(

@@ -14,12 +14,16 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use super::{DAY, HOST, default_timing};
-use crate::webhook::tls::{Keeper, Names, Slot};
+use crate::webhook::tls::{
+    Keeper, Names, Slot,
+    secret_path::{OVERLAP, SETTLE},
+};
 
 const NAME: &str = "flink-admission";
 const SECRETS: &str = "/api/v1/namespaces/flink-operator/secrets";
 const SECRET: &str = "/api/v1/namespaces/flink-operator/secrets/flink-admission";
-const REGISTRATIONS: [&str; 2] = [
+const REGISTRATIONS: [&str; 3] = [
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/zzzz-flink-admission",
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/flink-admission",
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/flink-admission",
 ];
@@ -71,6 +75,7 @@ impl Cluster {
             secret: NAME.into(),
             service: NAME.into(),
             registration: NAME.into(),
+            pod_registration: Some(format!("zzzz-{NAME}")),
         };
         let slot = Arc::new(Slot::default());
         (
@@ -115,35 +120,45 @@ impl Cluster {
         self.race(Self::assert_trusted);
     }
 
+    /// The API server trusts each replica that serves, and each of those the API server.
     fn assert_trusted(&self) {
-        for bundle in self.bundles() {
-            for pair in self.replicas.iter().filter_map(|(_, slot)| slot.current()) {
-                assert!(pair.is_accepted(&bundle, HOST, self.now));
-            }
+        let (bundles, paths) = (self.bundles(), self.paths());
+        for (_, slot) in &self.replicas {
+            let Some(pair) = slot.current() else { continue };
+            assert!(
+                bundles
+                    .iter()
+                    .all(|bundle| pair.is_accepted(bundle, HOST, self.now))
+            );
+            assert!(paths.iter().all(|path| slot.trusts(path)), "{paths:?}");
         }
     }
 
-    fn bundles(&self) -> Vec<Vec<u8>> {
-        let webhooks = |path| {
-            self.plane.api.get(path).ok()["webhooks"]
-                .as_array()
-                .unwrap()
-                .clone()
-        };
-        let bundle = |webhook: Value| {
-            BASE64_STANDARD
-                .decode(
-                    webhook["clientConfig"]["caBundle"]
-                        .as_str()
-                        .unwrap_or_default(),
-                )
-                .unwrap()
-        };
-        REGISTRATIONS
-            .into_iter()
-            .flat_map(webhooks)
-            .map(bundle)
+    /// A field of each webhook, by its JSON pointer. It is empty if it is unset.
+    fn fields(&self, pointer: &str) -> Vec<String> {
+        let objects = REGISTRATIONS.map(|path| self.plane.api.get(path).ok());
+        let webhooks = objects
+            .iter()
+            .flat_map(|object| object["webhooks"].as_array().unwrap());
+        let field = |webhook: &Value| Some(webhook.pointer(pointer)?.as_str()?.to_owned());
+        webhooks
+            .map(|webhook| field(webhook).unwrap_or_default())
             .collect()
+    }
+
+    fn bundles(&self) -> Vec<Vec<u8>> {
+        let encoded = self.fields("/clientConfig/caBundle").into_iter();
+        encoded
+            .map(|bundle| BASE64_STANDARD.decode(bundle).unwrap())
+            .collect()
+    }
+
+    fn paths(&self) -> Vec<String> {
+        self.fields("/clientConfig/service/path")
+    }
+
+    fn trusts(&self, path: &str) -> bool {
+        self.replicas.iter().any(|(_, slot)| slot.trusts(path))
     }
 
     fn data(&self) -> Value {
@@ -208,7 +223,56 @@ fn replicas_agree_and_stay_trusted_through_renewal_and_rotation() {
     let only_the_new_ca = BASE64_STANDARD
         .decode(announced["next-ca.crt"].as_str().unwrap())
         .unwrap();
-    assert_eq!(cluster.bundles(), vec![only_the_new_ca; 5]);
+    assert_eq!(cluster.bundles(), vec![only_the_new_ca; 8]);
+}
+
+#[test]
+fn the_path_is_secret_and_renewed_unless_it_is_the_users() {
+    const HOUR: Duration = Duration::from_hours(1);
+    let Some(mut cluster) = Cluster::start(Release::Current) else {
+        return;
+    };
+    let names = cluster.fields("/name");
+    cluster.advance(Duration::ZERO);
+    for guess in [
+        "/mutate",
+        "/validate",
+        "/validate/00112233445566778899aabbccddeeff",
+    ] {
+        assert!(!cluster.trusts(guess), "{guess}");
+    }
+
+    for (cause, time) in [(None, HOUR), (Some("certificate"), Duration::ZERO)] {
+        let old = cluster.paths();
+        cause.inspect(|what| cluster.request(what));
+        cluster.advance(time);
+        cluster.advance(SETTLE);
+        assert!(cluster.paths().iter().all(|path| !old.contains(path)));
+        assert!(cluster.trusts(&old[0]));
+        cluster.advance(OVERLAP + SETTLE);
+        assert!(!old.iter().any(|path| cluster.trusts(path)));
+    }
+
+    let before = cluster.paths();
+    helm(&cluster.plane, &["upgrade", NAME, ".", "--set=replicas=3"]);
+    assert_eq!(cluster.paths(), before);
+
+    // A rollback to a chart with plain paths does the same, while these replicas still run.
+    helm(
+        &cluster.plane,
+        &["upgrade", NAME, ".", "--set=webhook.secretPath=false"],
+    );
+    cluster.advance(HOUR);
+    cluster.advance(SETTLE);
+    assert_eq!(
+        cluster.paths(),
+        [&["/mutate"; 6][..], &["/validate"; 2]].concat()
+    );
+
+    helm(&cluster.plane, &["upgrade", NAME, ".", "--reset-values"]);
+    cluster.advance(OVERLAP + SETTLE);
+    assert!(!cluster.trusts("/mutate") && !cluster.trusts("/validate"));
+    assert_eq!(cluster.fields("/name"), names);
 }
 
 fn damage_heals(release: Release) {
@@ -270,7 +334,7 @@ fn helm_can_switch_to_a_secret_of_the_users_and_back() {
 
     let values = format!("--set=tls.mode=secret,tls.secretName=own,tls.caBundle={OWN}");
     helm(&cluster.plane, &["upgrade", NAME, ".", &values]);
-    assert_eq!(cluster.bundles(), vec![OWN.as_bytes(); 5]);
+    assert_eq!(cluster.bundles(), vec![OWN.as_bytes(); 8]);
 
     helm(&cluster.plane, &["upgrade", NAME, ".", "--reset-values"]);
     eventually("the chart's rights", || {
