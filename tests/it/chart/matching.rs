@@ -141,10 +141,9 @@ fn outage(plane: &ControlPlane) -> Option<[Api; 2]> {
     // With no Service, a call fails before it connects to anything.
     plane.api.delete(&path_of(&manifest("service"))).ok();
     let apis = ["second", "flux"].map(|name| {
-        plane.api.apply(&account(
-            &format!("default/{name}"),
-            &["* *"],
-        ));
+        plane
+            .api
+            .apply(&account(&format!("default/{name}"), &["* *"]));
         plane.api.as_account("default", name)
     });
     for api in &apis {

@@ -72,23 +72,25 @@ fn with_keys(mut secret: Value) -> Value {
     secret
 }
 
-/// Both, with the `caBundle` that was published for this Secret.
+/// Both, with the paths of the first release and the `caBundle` that it published for this Secret.
 fn webhook_configurations(secret: &Value) -> Vec<Value> {
     let files = ["ca.crt", "next-ca.crt", "previous-ca.crt"];
     let bundle: String = files
         .iter()
         .filter_map(|file| secret["stringData"][file].as_str())
         .collect();
-    let mut configurations = ["mutating", "validating"]
-        .map(|kind| read(repository(&format!("deploy/manifests/{kind}-webhook.yaml"))))
-        .concat();
-    for webhook in configurations
-        .iter_mut()
-        .flat_map(|object| object["webhooks"].as_array_mut().unwrap())
-    {
-        webhook["clientConfig"]["caBundle"] = BASE64_STANDARD.encode(&bundle).into();
-    }
-    configurations
+    let configuration = |(kind, path): (&str, &str)| {
+        let mut object =
+            read(repository(&format!("deploy/manifests/{kind}-webhook.yaml"))).remove(0);
+        for webhook in object["webhooks"].as_array_mut().unwrap() {
+            webhook["clientConfig"]["caBundle"] = BASE64_STANDARD.encode(&bundle).into();
+            webhook["clientConfig"]["service"]["path"] = path.into();
+        }
+        object
+    };
+    [("mutating", "/mutate"), ("validating", "/validate")]
+        .map(configuration)
+        .into()
 }
 
 #[test]
