@@ -74,8 +74,9 @@ pub fn review(body: &[u8]) {
 /// A plugin's name is one plain folder name, and the init container reads the very download that
 /// was admitted.
 pub fn plugins(annotation: &[u8]) {
-    for text in keys::items(&String::from_utf8_lossy(annotation)) {
-        item::redacted(text);
+    let list = String::from_utf8_lossy(annotation);
+    for text in keys::items(&list) {
+        crate::text::quoted_part(text, &list);
         let Ok(plugin) = item::Plugin::resolve(text, &CONFIG.plugins) else {
             continue;
         };

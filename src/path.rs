@@ -4,8 +4,10 @@ use std::{borrow::Cow, fmt};
 
 use serde_json::Value;
 
+use crate::text::Shown;
+
 /// A path that prints as Kubernetes' own errors do: `spec.flinkConfiguration[state.backend]`,
-/// `args[1]`.
+/// `args[1]`. A map's key is a user's text, so what may be a secret in it is hidden.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldPath(Vec<Step>);
 
@@ -63,15 +65,19 @@ impl FieldPath {
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, step) in self.0.iter().enumerate() {
-            match step {
-                Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Key(key)
-                    if key.is_empty() || !key.bytes().all(|b| b.is_ascii_alphanumeric()) =>
-                {
-                    write!(f, "[{}]", key.escape_debug())?;
-                }
-                Step::Key(key) if position == 0 => f.write_str(key)?,
-                Step::Key(key) => write!(f, ".{key}")?,
+            let key = match step {
+                Step::Key(key) => Shown(key).to_string(),
+                Step::Index(index) => index.to_string(),
+            };
+            let is_field = matches!(step, Step::Key(_))
+                && !key.is_empty()
+                && key.bytes().all(|byte| byte.is_ascii_alphanumeric());
+            if !is_field {
+                write!(f, "[{}]", key.escape_debug())?;
+            } else if position == 0 {
+                f.write_str(&key)?;
+            } else {
+                write!(f, ".{key}")?;
             }
         }
         Ok(())
@@ -87,6 +93,8 @@ mod tests {
         let path = FieldPath::of("spec.flinkConfiguration")
             .key("a.b/c~\n")
             .index(2);
-        assert_eq!(path.to_string(), "spec.flinkConfiguration[a.b/c~\\n][2]");
+        assert_eq!(path.to_string(), "spec.flinkConfiguration[a.b/c~ ][2]");
+        let secret = FieldPath::of("labels").key("password=hunter2");
+        assert_eq!(secret.to_string(), "labels[password=******]");
     }
 }

@@ -33,6 +33,7 @@ use self::{
     http::Fetcher,
     retry::Retry,
 };
+use crate::text::Shown;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -104,11 +105,8 @@ impl Installer {
             download,
             authorization,
         };
-        log(format_args!(
-            "{name}: downloading {}{}",
-            http::origin(url),
-            url.path()
-        ));
+        let address = http::origin(url) + url.path();
+        log(format_args!("{name}: downloading {}", Shown(&address)));
         let size = self
             .retry
             .run(name, || self.fetch_jar(&fetcher, &slot))

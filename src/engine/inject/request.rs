@@ -6,11 +6,11 @@ use crate::{
         keys::{self, Keys},
         plugins::{
             Settings,
-            item::{Plugin, Refused, redacted},
+            item::{Plugin, Refused},
         },
     },
     path::FieldPath,
-    text::{Quoted, nearest},
+    text::{HIDDEN, Quoted, nearest, quoted_part},
 };
 
 pub static INVALID_PLUGIN: Rule = Rule {
@@ -155,7 +155,7 @@ fn plugins<'a>(
                 rule,
                 format!(
                     "Plugin {} cannot be installed: {reason}.",
-                    Quoted(&redacted(item))
+                    plugin_title(item, position, list)
                 ),
             );
         };
@@ -173,7 +173,7 @@ fn plugins<'a>(
                         &PLAIN_HTTP,
                         format!(
                             "Plugin {} is downloaded over plain HTTP, {risk}.",
-                            Quoted(&redacted(item))
+                            plugin_title(item, position, list)
                         ),
                     );
                 }
@@ -184,6 +184,16 @@ fn plugins<'a>(
         }
     }
     plugins
+}
+
+/// An item that is not shown whole is told by its position too.
+fn plugin_title(item: &str, position: usize, list: &str) -> String {
+    let quoted = quoted_part(item, list);
+    if quoted.contains(HIDDEN) {
+        format!("{quoted} (item {})", position + 1)
+    } else {
+        quoted
+    }
 }
 
 fn paths(list: &str, report: &mut impl FnMut(&'static Rule, String)) -> Vec<String> {
@@ -197,7 +207,7 @@ fn paths(list: &str, report: &mut impl FnMut(&'static Rule, String)) -> Vec<Stri
         mountable(path).or_else(|| {
             let need =
                 "it must be absolute, hold no `..` or `:`, and not be `/` or below /proc, /sys or /dev";
-            report(&INVALID_ANNOTATION, format!("No volume can be mounted on {}: {need}.", Quoted(path)));
+            report(&INVALID_ANNOTATION, format!("No volume can be mounted on {}: {need}.", quoted_part(path, list)));
             None
         })
     });

@@ -143,19 +143,6 @@ impl<'a> Plugin<'a> {
     }
 }
 
-/// An item or a URL without the parts that may hold a credential.
-pub fn redacted(item: &str) -> String {
-    let (scheme, rest) = item.split_once("://").map_or(("", item), |(scheme, rest)| {
-        (&item[..scheme.len() + 3], rest)
-    });
-    let rest = if rest.contains(':') || !scheme.is_empty() {
-        rest.rsplit('@').next().unwrap_or(rest)
-    } else {
-        rest
-    };
-    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or(rest))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -227,14 +214,5 @@ mod tests {
             let refusal = resolve(item).unwrap_err();
             assert!(refusal.contains(reason), "{item}: {refusal}");
         }
-    }
-
-    #[test]
-    fn credentials_are_left_out_of_messages() {
-        assert_eq!(
-            redacted("a=https://me:p@w@m.test/a.jar?token=1"),
-            "a=https://m.test/a.jar"
-        );
-        assert_eq!(redacted("s3@1.20.3"), "s3@1.20.3");
     }
 }

@@ -46,8 +46,9 @@ pub fn check(workload: &Workload) -> Vec<Finding> {
 }
 
 fn unknown_rules(list: Option<&str>, path: &FieldPath) -> Vec<Finding> {
-    let ids = keys::items(list.unwrap_or_default()).take(2 * MAX_ITEMS);
-    let unknown = ids.filter_map(|id| id.parse::<RuleId>().err());
+    let list = list.unwrap_or_default();
+    let ids = keys::items(list).take(2 * MAX_ITEMS);
+    let unknown = ids.filter_map(|id| RuleId::in_list(id, list).err());
     unknown
         .map(|problem| {
             IDLE_ANNOTATION.at(

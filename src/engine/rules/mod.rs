@@ -7,6 +7,7 @@
 mod annotations;
 mod directories;
 pub mod input;
+mod list_options;
 mod pods;
 mod report;
 pub mod schema;
@@ -160,7 +161,7 @@ use super::{
 };
 use crate::{
     flink::Kind,
-    text::{Quoted, nearest},
+    text::{nearest, quoted_part},
 };
 
 struct Check<Run = fn(&Workload, &mut Report)> {
@@ -345,9 +346,9 @@ impl<Run> Check<Run> {
 pub struct RuleId(&'static str);
 
 #[derive(Debug, thiserror::Error)]
-#[error("there is no rule {}{}", Quoted(id), nearest.map(|id| format!("; the nearest is `{id}`")).unwrap_or_default())]
+#[error("there is no rule {quoted}{}", nearest.map(|id| format!("; the nearest is `{id}`")).unwrap_or_default())]
 pub struct UnknownRule {
-    id: String,
+    quoted: String,
     nearest: Option<&'static str>,
 }
 
@@ -355,20 +356,25 @@ impl RuleId {
     pub fn of(rule: &Rule) -> Self {
         Self(rule.id)
     }
-}
 
-impl FromStr for RuleId {
-    type Err = UnknownRule;
-
-    fn from_str(id: &str) -> Result<Self, UnknownRule> {
+    /// Reads `id`, which is an item of `list`.
+    fn in_list(id: &str, list: &str) -> Result<Self, UnknownRule> {
         let unknown = || UnknownRule {
-            id: id.into(),
+            quoted: quoted_part(id, list),
             nearest: nearest(id, all().map(|rule| rule.id)),
         };
         all()
             .find(|rule| rule.id == id)
             .map(Self::of)
             .ok_or_else(unknown)
+    }
+}
+
+impl FromStr for RuleId {
+    type Err = UnknownRule;
+
+    fn from_str(id: &str) -> Result<Self, UnknownRule> {
+        Self::in_list(id, id)
     }
 }
 

@@ -65,10 +65,8 @@ pub fn report_placed(
     }
     let shared = &job_manager.iter().collect::<HashSet<_>>() & &task_manager.iter().collect();
     let mut add = |pods: &str, fault: &Fault| {
-        let finding = report.at(
-            fault.path.clone(),
-            format!("In the {pods}, {}.", fault.clause),
-        );
+        let clause = super::list_options::discreet(&workload.spec, &fault.path, &fault.clause);
+        let finding = report.at(fault.path.clone(), format!("In the {pods}, {clause}."));
         if let Some(fix) = &fault.fix {
             finding.fix(fix.clone());
         }

@@ -31,7 +31,7 @@ pub const CASES: &[(&str, &str)] = &[
     ),
     ("pod: {tolerations: [{key: a, effect: Never}]}", "deny pod/scheduling spec.podTemplate.spec.tolerations[0].effect | NoSchedule"),
     ("pod: {restartPolicy: Never}", "deny pod/spec spec.podTemplate.spec.restartPolicy | In the JobManager pod"),
-    ("options: {kubernetes.rest-service.annotations: 'a b:c'}", "deny config/service-annotations spec.flinkConfiguration[kubernetes.rest-service.annotations] | `a b`"),
+    ("options: {kubernetes.rest-service.annotations: 'a b:c'}", "deny config/service-annotations spec.flinkConfiguration[kubernetes.rest-service.annotations] | has an invalid key"),
     (
         "pod: {containers: [{name: istio-proxy, image: auto, volumeMounts: [{name: istio-envoy, mountPath: /a}]}]}",
         "warn pod/volume-mount spec.podTemplate.spec.containers[0].volumeMounts[0] | another webhook",

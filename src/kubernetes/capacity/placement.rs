@@ -11,7 +11,7 @@ use crate::{
     json::Lenient,
     kubernetes::quantity::Quantity,
     path::FieldPath,
-    text::{Quoted, nearest, one_line},
+    text::{Quoted, Shown, Unmasked, nearest},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,8 +95,9 @@ impl Candidates<'_> {
             return Err(Obstacle {
                 path: FieldPath::of("spec.nodeSelector").key(key),
                 message: format!(
-                    "nodeSelector asks for the label {}, which no {} has",
-                    Quoted(&format!("{key}={value}")),
+                    "nodeSelector asks for the label {} to be {}, which no {} has",
+                    Quoted(key),
+                    Quoted(&value),
                     self.noun()
                 ),
                 fix: match nearest(&value, known) {
@@ -160,7 +161,7 @@ impl Candidates<'_> {
             message: format!(
                 "every {} has a taint that is not tolerated, such as {}",
                 self.noun(),
-                Quoted(&example.map(Taint::to_string).unwrap_or_default())
+                Unmasked(&example.map(Taint::to_string).unwrap_or_default())
             ),
             fix: "Add a toleration for the taint, or choose other nodes.".into(),
         })
@@ -180,7 +181,7 @@ impl Candidates<'_> {
             return Ok(());
         }
         let amounts = self.nodes.iter().map(|node| node.allocatable(resource));
-        let (name, noun) = (one_line(resource, 120), self.noun());
+        let (name, noun) = (Shown(resource), self.noun());
         let (supply, fix) = match amounts.flatten().max().unwrap_or_default() {
             Quantity::ZERO => (
                 format!("no {noun} has any"),

@@ -253,7 +253,7 @@ fn the_wish_that_leaves_no_node_is_blamed() {
         ),
         (
             "{nodeSelector: {pool: flnk}}",
-            "spec.nodeSelector.pool: nodeSelector asks for the label `pool=flnk`, which no node has",
+            "spec.nodeSelector.pool: nodeSelector asks for the label `pool` to be `flnk`, which no node has",
         ),
         ("{nodeSelector: {pool: batch}}", team),
         (

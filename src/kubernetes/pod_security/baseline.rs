@@ -3,9 +3,9 @@
 
 use super::{
     Check, Version, Violation,
-    pod::{Pod, Quoted, Subject, items},
+    pod::{Pod, Subject, items},
 };
-use crate::path::FieldPath;
+use crate::{path::FieldPath, text::Quoted};
 
 /// The checks that `restricted` shares.
 pub const CHECKS: &[Check] = &[

@@ -6,7 +6,7 @@ use std::{fmt, iter};
 use serde_json::Value;
 
 use super::Violation;
-use crate::path::FieldPath;
+use crate::{path::FieldPath, text::Quoted};
 
 pub struct Pod<'a> {
     pub spec: Subject<'a>,
@@ -130,19 +130,6 @@ impl fmt::Display for Subject<'_> {
         match self.text("name") {
             Some(name) => write!(f, "{kind} {}", Quoted(name)),
             None => write!(f, "a {kind} with no name"),
-        }
-    }
-}
-
-/// A user's text in a message, on one line. It is cut at the longest valid name, since many
-/// messages can repeat it.
-pub struct Quoted<'a>(pub &'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.char_indices().nth(63) {
-            Some((end, _)) => write!(f, "`{}…`", self.0[..end].escape_debug()),
-            None => write!(f, "`{}`", self.0.escape_debug()),
         }
     }
 }

@@ -192,12 +192,12 @@ fn values_of_the_wrong_shape_are_no_violation() {
 
 #[test]
 fn a_name_is_kept_short_and_on_one_line() {
-    let name = format!("\n{}", "é".repeat(1000));
+    let name = format!("\n{}", "é".repeat(100));
     let pod =
         json!({"spec": {"containers": [{"name": name, "securityContext": {"privileged": true}}]}});
     let found = violations(policy("baseline", "latest"), &pod);
     assert_eq!(
         found[0].message,
-        format!("container `\\n{}…` sets privileged: true", "é".repeat(62))
+        format!("container ` {}...` sets privileged: true", "é".repeat(58))
     );
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::question::{Access, ServiceAccount, user_name};
-use crate::{json::Lenient, kubernetes::Name, text::Quoted};
+use crate::{json::Lenient, kubernetes::Name, text::Unmasked};
 
 /// A role's namespace, which a ClusterRole lacks, and its name.
 type RoleKey = (Option<String>, String);
@@ -117,7 +117,7 @@ impl Roles {
                     } else {
                         "ClusterRole"
                     };
-                    answer = Decision::Unless(format!("{kind} {}", Quoted(&binding.role.1)));
+                    answer = Decision::Unless(format!("{kind} {}", Unmasked(&binding.role.1)));
                 }
             }
         }

@@ -7,6 +7,7 @@ use super::{
     field::Field,
     syntax::{is_host_name, is_lower, is_made_of, is_word},
 };
+use crate::text::quoted_image;
 
 const MAX_PATH: usize = 255;
 const MAX_TAG: usize = 128;
@@ -21,14 +22,31 @@ pub fn check(image: &Field<'_>) {
         image.report(None, &format_args!("{container} has no image"), &fix);
     }
     let Some(text) = image.text() else { return };
+    let refuse = |area, predicate: &str, fix: &str| {
+        let quoted = quoted_image(&text);
+        image
+            .within(area)
+            .refuse(format_args!("is {quoted}, which {predicate}"), fix);
+    };
     if text.trim().len() < text.len() {
-        let image = image.within(Area::Container);
-        image.refuse_value("has white space around it", "Remove the white space.");
-    } else if let Some(fault) = image_fault(&text) {
-        image.within(Area::ImageReference).refuse_value(
-            fault,
-            "Write a reference such as `registry.example.org/team/app:1.0`.",
+        refuse(
+            Area::Container,
+            "has white space around it",
+            "Remove the white space.",
         );
+    } else if text
+        .rsplit_once('@')
+        .is_some_and(|(_, rest)| rest.contains('/'))
+    {
+        let fix = "Remove them, and name a Secret that holds them in `imagePullSecrets`.";
+        refuse(
+            Area::ImageReference,
+            "has credentials before its registry",
+            fix,
+        );
+    } else if let Some(fault) = image_fault(&text) {
+        let fix = "Write a reference such as `registry.example.org/team/app:1.0`.";
+        refuse(Area::ImageReference, fault, fix);
     }
 }
 

@@ -5,7 +5,7 @@
 use std::fmt;
 
 use super::field::{Field, Step};
-use crate::text::{Quoted, listed};
+use crate::text::{Quoted, Shown, listed};
 
 /// More than this many steps of a path add length and no meaning.
 const MAX_KEYS: usize = 3;
@@ -83,7 +83,7 @@ impl<'a> Field<'a> {
         let mut keys: Vec<_> = way
             .take_while(|field| field.subject().is_none() && field.ancestors().nth(1).is_some())
             .filter(|field| matches!(field.origin, Some((_, Step::Key(_)))))
-            .map(Field::key)
+            .map(|field| Shown(field.key()).to_string())
             .take(MAX_KEYS)
             .collect();
         keys.reverse();

@@ -11,8 +11,7 @@ use crate::{
     },
     json::Lenient,
     kubernetes::{Namespace, pod_security},
-    text::{Quoted, listed},
-    why::mask::Mask,
+    text::{Quoted, listed, quoted_part},
 };
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +20,7 @@ pub enum Need {
     PodSecurity(String),
     /// A container that has `runAsNonRoot`, and no user.
     User(String),
+    /// Each item, quoted.
     Plugins(Vec<String>),
     Writable(BTreeSet<String>),
     /// It would start, and only a policy that we do not know could refuse it.
@@ -73,7 +73,7 @@ pub fn needs(pod: &Value, namespace: &Namespace, injector: Injector) -> Vec<Need
         .as_str()
         .unwrap_or_default();
     let plugins: Vec<_> = keys::items(asked)
-        .map(|item| Mask::default().line(item))
+        .map(|item| quoted_part(item, asked))
         .collect();
     if !plugins.is_empty() {
         // That volume is there for the plugins.
@@ -113,11 +113,7 @@ impl fmt::Display for Need {
                 } else {
                     "plugins"
                 };
-                write!(
-                    f,
-                    "would lack the {noun} {}",
-                    listed(items.iter().map(|item| Quoted(item)), "and")
-                )
+                write!(f, "would lack the {noun} {}", listed(items, "and"))
             }
             Self::Writable(paths) => {
                 write!(

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, list_options},
     flink::objects,
     kubernetes::validation::{self, Area},
 };
@@ -30,7 +30,7 @@ fn run(workload: &Workload, report: &mut Report) {
         {
             let message = format!(
                 "In the Service, {}, so the API server would refuse it.",
-                violation.message
+                list_options::discreet(spec, &path, &violation.message)
             );
             report.at(path.clone(), message).fix(violation.fix);
         }

@@ -3,7 +3,7 @@
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
     flink::{field, job},
-    text::Quoted,
+    text::quoted_part,
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -36,7 +36,7 @@ fn run(workload: &Workload, report: &mut Report) {
     let problem = if is_in_pod && !matches!(host, "" | "localhost") {
         format!(
             "After two slashes, {} is a host's name and no part of the path",
-            Quoted(host)
+            quoted_part(host, jar)
         )
     } else if jar.is_empty() || (is_in_pod && !rest.starts_with('/')) {
         "This URI has no absolute path".into()

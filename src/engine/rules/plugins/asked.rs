@@ -23,6 +23,8 @@ pub const VARIABLE: &str = "ENABLE_BUILT_IN_PLUGINS";
 pub struct Asked<'a> {
     /// As it is written. One from elsewhere may hold credentials.
     pub item: &'a str,
+    /// The annotation or the variable that it is an item of.
+    pub list: &'a str,
     /// The name without `flink-`, the release and `.jar`.
     pub name: &'a str,
     pub release: Option<Release>,
@@ -44,7 +46,7 @@ pub enum Source {
 
 pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
     let mut asked = Vec::new();
-    let mut add = |item: &'a str, source, path| {
+    let mut add = |item: &'a str, list, source, path| {
         let file = item
             .split(['?', '#'])
             .next()
@@ -52,6 +54,7 @@ pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
         let (name, release) = plugin::split_jar_name(file.unwrap_or(item));
         asked.push(Asked {
             item,
+            list,
             name,
             release,
             source,
@@ -60,7 +63,8 @@ pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
     };
     let annotation =
         carry::get(&pod.pod.object, keys::PLUGINS).filter(|_| pod.coverage != Coverage::LeftOut);
-    for item in keys::items(annotation.unwrap_or_default()).take(MAX_ITEMS) {
+    let list = annotation.unwrap_or_default();
+    for item in keys::items(list).take(MAX_ITEMS) {
         let source = match Plugin::resolve(item, workload.injector.plugins) {
             Ok(Plugin::Bundled(_)) => Source::Bundled,
             Ok(Plugin::Fetched { .. }) if item.contains('@') && !item.contains(':') => {
@@ -70,6 +74,7 @@ pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
         };
         add(
             item,
+            list,
             source,
             workload.origin(pod, &annotation_path(keys::PLUGINS)),
         );
@@ -83,6 +88,7 @@ pub fn by<'a>(workload: &'a Workload, pod: &'a InjectedPod) -> Vec<Asked<'a>> {
             let is_literal = !item.contains(['$', '*', '/', '"', '\'']);
             add(
                 item,
+                list,
                 if is_literal {
                     Source::Variable
                 } else {

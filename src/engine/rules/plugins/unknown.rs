@@ -5,7 +5,7 @@ use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
     flink::plugin,
     installer::download::PluginName,
-    text::{Quoted, nearest},
+    text::{nearest, quoted_part},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -35,13 +35,13 @@ fn run(workload: &Workload, report: &mut Report) {
     for pod in workload.pods() {
         for asked in asked::by(workload, pod) {
             let in_image = asked::doubt_about_image(workload, pod, asked.source);
-            let (name, is_variable) = (Quoted(asked.name), asked.source == Source::Variable);
+            let is_variable = asked.source == Source::Variable;
             if is_variable
                 && (asked.item.contains(',') || asked.item.strip_suffix(".jar").is_none())
             {
                 let message = format!(
                     "{} is not the file name of a jar, so the image's entry point would exit.",
-                    Quoted(asked.item)
+                    quoted_part(asked.item, asked.list)
                 );
                 let fix = "Write whole file names, such as `flink-s3-fs-presto-1.20.3.jar`, with `;` between them.";
                 report.at(asked.path, message).fix(fix).doubt(in_image);
@@ -58,6 +58,7 @@ fn run(workload: &Workload, report: &mut Report) {
             if let Some(meant) =
                 nearest(asked.name, candidates).filter(|meant| *meant != asked.name && !is_another)
             {
+                let name = quoted_part(asked.name, asked.list);
                 let message = format!("There is no plugin {name}, so the pods would not start.");
                 report
                     .at(asked.path, message)

@@ -17,7 +17,7 @@ use crate::{
     },
     flink::{mount, pod::CONFIG_VOLUME},
     json::Lenient,
-    text::Quoted,
+    text::{Quoted, quoted_part},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -69,8 +69,11 @@ fn run(workload: &Workload, report: &mut Report) {
     {
         let list = carry::get(&pod.pod.object, keys::WRITABLE_PATHS).unwrap_or_default();
         let place = || workload.origin(pod, &annotation_path(keys::WRITABLE_PATHS));
-        for path in keys::items(list).take(MAX_ITEMS).filter_map(mountable) {
-            let quoted = Quoted(&path);
+        for item in keys::items(list).take(MAX_ITEMS) {
+            let Some(path) = mountable(item) else {
+                continue;
+            };
+            let quoted = quoted_part(item, list);
             let own = mount::holding(pod.pod.main_container(), &path)
                 .filter(|own| !inject::is_ours(own.name()));
             if let Some(own) = own {

@@ -10,8 +10,11 @@ use crate::{
             pods::{self, Fault},
         },
     },
-    kubernetes::references::{Kind, Reference},
-    text::Quoted,
+    kubernetes::{
+        Name,
+        references::{Kind, Reference},
+    },
+    text::{HIDDEN, Quoted},
 };
 
 pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
@@ -52,7 +55,13 @@ fn fault(reference: &Reference) -> Fault {
             "the API server would refuse the pod until it does"
         }
     };
-    let (kind, name) = (reference.kind.name(), Quoted(&reference.name));
+    let kind = reference.kind.name();
+    // Credentials are sometimes written in place of a Secret's name.
+    let name = if reference.kind == Kind::Secret && Name::new(&reference.name).is_none() {
+        format!("`{HIDDEN}`, whose name is not valid,")
+    } else {
+        Quoted(&reference.name).to_string()
+    };
     Fault {
         path: reference.path.clone(),
         clause: format!("{kind} {name} does not exist, so {consequence}"),

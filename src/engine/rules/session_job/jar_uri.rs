@@ -6,7 +6,7 @@ use url::{Host, Url};
 use crate::{
     engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
     flink::{Kind, field, release, uri},
-    text::Quoted,
+    text::quoted_part,
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -58,7 +58,7 @@ fn run(workload: &Workload, report: &mut Report) {
     if !is_listed(workload, &scheme) {
         let message = format!(
             "The operator refuses the scheme {}, which is not on its list.",
-            Quoted(&scheme)
+            quoted_part(jar.split(':').next().unwrap_or_default(), jar)
         );
         report
             .at(path(), message)

@@ -7,7 +7,7 @@ use crate::{
         rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
     },
     flink::{Role, field, image::OfficialTag, uri},
-    text::Quoted,
+    text::quoted_part,
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -29,7 +29,8 @@ const SCHEMES: [&str; 6] = ["local", "file", "http", "https", "ftp", "jar"];
 
 fn run(workload: &Workload, report: &mut Report) {
     let spec = &workload.spec;
-    let Some(scheme) = spec.string(field::JAR_URI).and_then(uri::scheme) else {
+    let jar = spec.string(field::JAR_URI).unwrap_or_default();
+    let Some(scheme) = uri::scheme(jar) else {
         return;
     };
     if spec.is_native() || SCHEMES.contains(&&*scheme) {
@@ -42,7 +43,7 @@ fn run(workload: &Workload, report: &mut Report) {
     let message = format!(
         "In standalone mode the jar goes on Java's class path, which does not take the scheme {}, so the JobManager \
          would exit.",
-        Quoted(&scheme)
+        quoted_part(jar.split(':').next().unwrap_or_default(), jar)
     );
     report
         .at(spec.path(field::JAR_URI), message)
