@@ -29,6 +29,7 @@ use crate::{
     },
     kubernetes::rbac::grant::Grant,
     manifest::{Problem, files::STANDARD_INPUT},
+    text::Shown,
 };
 
 #[derive(Default)]
@@ -60,6 +61,7 @@ pub struct Located {
 impl Entry {
     /// An entry that has no file, and whose findings have no source lines yet.
     fn new(kind: &'static str, namespace: String, name: String, verdict: Verdict) -> Self {
+        let shown = |text: String| Shown(&text).to_string();
         let findings = verdict
             .findings
             .into_iter()
@@ -71,8 +73,8 @@ impl Entry {
         Self {
             file: None,
             kind,
-            namespace,
-            name,
+            namespace: shown(namespace),
+            name: shown(name),
             findings: findings.collect(),
         }
     }

@@ -12,7 +12,7 @@ use crate::{
         finding::{Finding, Severity},
         policy::Verdict,
     },
-    text::one_line,
+    text::{Shown, one_line},
 };
 
 const MAX_MESSAGE: usize = 16 * 1024;
@@ -137,7 +137,10 @@ fn json(value: &impl Serialize) -> String {
 }
 
 fn denial(review: &Review, verdict: &Verdict) -> String {
-    let object = one_line(&format!("{}/{}", review.namespace(), review.name()), 320);
+    let object = one_line(
+        &format!("{}/{}", Shown(review.namespace()), Shown(review.name())),
+        320,
+    );
     let kind = review.subject().map_or("", Subject::kind);
     let mut message = format!("{kind} {object} {}:", verdict.summary());
     let mut left_out = 0;

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     engine::{Config, Outcome, finding::Severity},
-    text::one_line,
+    text::{Shown, one_line},
     webhook::{
         admit::{Known, Lookup, Route, Webhook},
         response::{self, Decision},
@@ -180,8 +180,8 @@ fn log(route: Route, review: &Review, outcome: &Outcome) {
                 webhook = route.as_str(),
                 operation = one_line(&review.request.operation, 16),
                 kind = review.subject().map(Subject::kind),
-                namespace = one_line(review.namespace(), 63),
-                name = one_line(review.name(), 253),
+                namespace = one_line(&Shown(review.namespace()).to_string(), 63),
+                name = one_line(&Shown(review.name()).to_string(), 253),
                 user = one_line(review.user(), 253),
                 dry_run = review.is_dry_run().then_some(true),
                 decision = Decision::of(outcome).as_str(),
