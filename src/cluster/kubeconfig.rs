@@ -16,7 +16,7 @@ use super::{
     error::{Error, root_cause},
     proxy,
 };
-use crate::text::{Quoted, nearest};
+use crate::text::{Unmasked, nearest};
 
 /// The server's choice: the cluster that it runs in, or else the kubeconfig's.
 pub fn own_config() -> Result<Config, Error> {
@@ -46,7 +46,7 @@ pub fn user_config(file: Option<&Path>, context: Option<&str>) -> Result<Config,
         (Some(merged), _) => config_of(&merged, context).map_err(Error::Kubeconfig),
         (None, Some(context)) => Err(Error::Kubeconfig(format!(
             "there is none, so there is no context {}",
-            Quoted(context)
+            Unmasked(context)
         ))),
         (None, None) => Config::incluster().map_err(|_| Error::NoKubeconfig(files)),
     }
@@ -80,14 +80,14 @@ fn config_of(file: &Kubeconfig, context: Option<&str>) -> Result<Config, String>
     let named = file.contexts.iter().find(|context| context.name == name);
     let Some(context) = named.and_then(|named| named.context.as_ref()) else {
         let known = file.contexts.iter().map(|context| context.name.as_str());
-        let hint = nearest(name, known).map(|near| format!("; the nearest is {}", Quoted(near)));
+        let hint = nearest(name, known).map(|near| format!("; the nearest is {}", Unmasked(near)));
         let hint = hint.unwrap_or_default();
-        return Err(format!("it has no context {}{hint}", Quoted(name)));
+        return Err(format!("it has no context {}{hint}", Unmasked(name)));
     };
     let named = file.clusters.iter().find(|it| it.name == context.cluster);
     let cluster = named
         .and_then(|named| named.cluster.as_ref())
-        .ok_or_else(|| format!("it has no cluster {}", Quoted(&context.cluster)))?;
+        .ok_or_else(|| format!("it has no cluster {}", Unmasked(&context.cluster)))?;
     let mut users = file.auth_infos.iter();
     let user = users.find(|user| context.user.as_ref() == Some(&user.name));
 
