@@ -25,7 +25,7 @@ pub struct Cause {
     pub rank: Rank,
     /// What happens, as a sentence without its full stop.
     pub what: String,
-    /// The cluster's own words, not yet masked.
+    /// The cluster's own words. They are matched as they are, and masked when they join ours.
     pub detail: String,
     /// Where they were read.
     pub source: String,

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use super::{
     TIMEOUT,
     evidence::{Evidence, Log, condition, containers, is_being_deleted, name, role, text},
+    mask::Mask,
 };
 use crate::{
     cluster::Error,
@@ -200,6 +201,7 @@ impl<'a> Reader<'a> {
     fn skip(&mut self, what: &str, error: &Error) {
         let start = format!("{what} were skipped");
         if !self.skipped.iter().any(|note| note.starts_with(&start)) {
+            let error = Mask::default().line(&error.to_string());
             self.skipped.push(format!("{start}: {error}"));
         }
     }

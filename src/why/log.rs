@@ -8,10 +8,10 @@ use regex::Regex;
 use super::{
     cause::{Cause, Rank},
     evidence::{Evidence, Log, text},
-    signs::{passes_by_itself, regex},
+    signs::passes_by_itself,
     trace::{Entry, entries},
 };
-use crate::flink::Kind;
+use crate::{flink::Kind, text::regex};
 
 /// Flink asks for a refused TaskManager again every few seconds, for as long as it needs one.
 const RETRYING: SignedDuration = SignedDuration::from_mins(2);

@@ -1,36 +1,79 @@
-//! Keeps what may be secret out of the output.
+//! Keeps what may be secret out of the words of others: logs, errors and Events.
 //!
-//! The values that the resource and its pods spell out under a telling name are hidden wherever they
-//! appear. A Secret is never read, so its values are known only by what stands before them.
+//! A message quotes one value, and hides all from where a secret may start. A sentence is of use only
+//! if the rest of it stays, so here each secret is found by its shape. The secrets that the resource
+//! and its pods spell out are hidden wherever they appear. A Secret is never read, so its values are
+//! known only by what stands before them.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{collections::BTreeSet, ops::Range, sync::LazyLock};
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::{evidence::Evidence, signs::regex};
-use crate::{flink::configuration::flatten, json::Lenient, text::one_line};
+use super::evidence::Evidence;
+use crate::{
+    engine::keys,
+    flink::configuration::flatten,
+    json::Lenient,
+    text::{HIDDEN, SECRET_WORDS, one_line, regex},
+};
 
-const HIDDEN: &str = "******";
 /// A shorter value would be found inside ordinary words.
 const MIN_LENGTH: usize = 4;
 const MAX_LINE: usize = 700;
 
-/// Flink's `SENSITIVE_KEYS`, which cover those of the rule `config/secret`, and a few more.
-const TELLING: &str = r"passw(?:or)?d|passphrase|pwd|secret|token|credentials?|jaas\.config|basic.auth|auth.params|http.headers|(?:api|access|account|private|service).?key";
+/// What often follows the name of a secret, and is none.
+const NO_SECRETS: [&str; 4] = ["true", "false", "null", "token"];
 
-static NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){TELLING}")));
+/// The end of a secret's name. `secretName` and `TokenException` are no such names.
+const NAME_END: &str = r"(?:key|value|hash|[0-9]+|[._-][[:word:].-]*)?";
+/// A value in quotes, which may be escaped or never closed.
+const IN_QUOTES: &str =
+    r#"\\+"(?:[^\\]|\\+[^"\\])*(?:\\+")?|"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.|'')*'?"#;
 
-/// In each, the first group is the value.
-static SHAPES: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-    [
-        r"://([^/\s]+)@".into(),
-        r#"://[^\s?]+\?([^\s"'`]*(?i:sig|key|token|secret|passw|credential|auth)[^\s"'`]*)"#.into(),
-        r"(?:Bearer|Authorization: Basic) ([\w+/=.~-]+)".into(),
-        format!(r#"(?i)(?:{TELLING})(?:key|[._-][\w.-]*)?\\?["']?(?: ?= ?|: ?)(\\?"[^"]*"|'[^']*'|[^\s,;&]+)"#),
-    ]
-    .map(|pattern: String| regex(&pattern))
+static NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){SECRET_WORDS}")));
+
+/// In each, the first group is the secret.
+static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let name = format!("(?:{SECRET_WORDS}){NAME_END}");
+    let value = format!(r"({IN_QUOTES}|\S+)");
+    let shapes: [&str; _] = [
+        // https://TOKEN@host, and s3://KEY:a/b@bucket
+        r"://([^/\s:@]*:\S*|[^/\s]+)@",
+        // The same with spaces in the password, which is told from a port by its letters.
+        r#"://([^/\s:@]*:[0-9]*[^0-9\s/,.:;)"'][^\s@]*(?: [^\s@]+){1,4})@"#,
+        // bot:x@registry
+        r"[[:word:]]:(/?[^\s/]\S*)@[[:word:]]",
+        // A URL's query.
+        r#"\S\?([[:word:].%-]+=[^\s"'`]*)"#,
+        // password=x, and "password" : "x"
+        &format!(
+            r#"(?:{name}|\bauth|\bcookie|\bsignature)\\*["']?\s*(?:=>|:=|[=:])\s*(\[[^\]]*\]|{IN_QUOTES}|\S+)"#
+        ),
+        // --password x, and [--password, x]
+        &format!(r#"(?:^|[\s\["',])--?[[:word:].-]*?{name}["']?[\s,]+{value}"#),
+        // curl -u bot:x
+        r"\s(?:-u|--user)[ =][^\s:]+:(\S+)",
+        // password 'x'
+        &format!(r"(?:passw(?:or)?d|passphrase|identified by) (?:is |was )?({IN_QUOTES})"),
+        // <password>x</password>
+        &format!(r"<[[:word:]:.-]*?{name}(?:\s[^<>]*)?>((?s).+?)(?:</|$)"),
+        // A name beside its value, as in Hadoop's XML and in a pod's `env`.
+        &format!(
+            r#"{name}(?:</name>\s*<value>|\\*"?[,\s]+\\*"?value\\*"?\s*[:=]\s*)({IN_QUOTES}|[^<\n]+)"#
+        ),
+        r#"\bbearer[\s:]+([^\s"',]+)"#,
+        r#"authorization\\*["']?\s*[:=][\s\[\\"']*(?:[a-z]+ +)?([^\s"']+)"#,
+        r"\bbasic +((?-i:(?:[a-z0-9+/]*[A-Z]){3})[a-z0-9+/=]*)",
+        // A private key, a JSON Web Token, and the tokens of GitHub, GitLab and Docker Hub.
+        r"PRIVATE KEY-----((?s).+)",
+        r"\b((?-i:eyJ|gh[opsu]_|github_pat_|glpat-|dckr_pat_)[[:word:].=-]{16,})",
+    ];
+    shapes.map(|shape| regex(&format!("(?i){shape}"))).into()
 });
+
+/// The password of a value that is `USER:PASSWORD@HOST`, or a list with such a URL.
+static PASSWORD: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:^|://)[^\s:/@]*:(/?[^/].*)@"));
 
 #[derive(Default)]
 pub struct Mask {
@@ -42,6 +85,7 @@ impl Mask {
         let mut mask = Self::default();
         for resource in evidence.resources() {
             mask.learn(&resource["spec"]);
+            mask.learn(&resource["metadata"]["annotations"][keys::PLUGINS]);
             // The pods may still run an earlier spec.
             for field in ["lastReconciledSpec", "lastStableSpec"] {
                 let stored = resource.at("status.reconciliationStatus")[field].as_str();
@@ -60,8 +104,7 @@ impl Mask {
 
     /// `text` on one line of bounded length. It is cut last, so that no part of a value is left.
     pub fn line(&self, text: &str) -> String {
-        let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(text));
-        let mut ranges: Vec<_> = shaped.filter_map(|all| Some(all.get(1)?.range())).collect();
+        let mut ranges = shaped_secrets(text);
         for value in &self.values {
             ranges.extend(
                 text.match_indices(value)
@@ -80,6 +123,9 @@ impl Mask {
     }
 
     fn learn(&mut self, value: &Value) {
+        if let Some(text) = value.as_str() {
+            return self.learn_text(text);
+        }
         for (key, option) in flatten(&value["flinkConfiguration"]) {
             self.learn_pair(&key, &option);
         }
@@ -104,16 +150,42 @@ impl Mask {
     }
 
     fn learn_pair(&mut self, name: &str, value: &str) {
-        let inner = SHAPES.iter().flat_map(|shape| shape.captures_iter(value));
-        let mut secrets: Vec<_> = inner.filter_map(|all| Some(all.get(1)?.as_str())).collect();
         if NAME.is_match(name) {
-            secrets.extend(value.lines());
+            self.remember(value.lines());
         }
-        let bare = secrets
-            .into_iter()
-            .map(|secret| secret.trim().trim_matches(['"', '\'']));
-        let telling = bare
-            .filter(|secret| secret.len() >= MIN_LENGTH && !matches!(*secret, "true" | "false"));
-        self.values.extend(telling.map(str::to_owned));
     }
+
+    fn learn_text(&mut self, text: &str) {
+        let shaped = shaped_secrets(text).into_iter();
+        self.remember(shaped.map(|range| &text[range]));
+        // A parser that trips over a password repeats only a piece of it.
+        if let Some(found) = PASSWORD.captures(&without_digests(text)) {
+            self.remember([&found[1]]);
+            self.remember(found[1].split([',', ';', ':', '/', '@', '?', '#', ' ']));
+        }
+    }
+
+    fn remember<'a>(&mut self, secrets: impl IntoIterator<Item = &'a str>) {
+        for secret in secrets {
+            let bare = secret.trim().trim_matches(['"', '\'']);
+            if bare.len() >= MIN_LENGTH && !NO_SECRETS.contains(&bare) {
+                self.values.insert(bare.into());
+            }
+        }
+    }
+}
+
+fn shaped_secrets(text: &str) -> Vec<Range<usize>> {
+    let text = without_digests(text);
+    let found = SHAPES.iter().flat_map(|shape| shape.captures_iter(&text));
+    found
+        .filter_map(|groups| groups.get(1))
+        .filter(|secret| !NO_SECRETS.contains(&secret.as_str()))
+        .map(|secret| secret.range())
+        .collect()
+}
+
+/// A text of the same length, in which `NAME:TAG@DIGEST` does not look like credentials.
+fn without_digests(text: &str) -> String {
+    text.replace("@sha256:", "/sha256/")
 }

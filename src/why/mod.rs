@@ -2,8 +2,8 @@
 //!
 //! [`target`] finds the resource and [`gather`] reads the [`evidence`], with the user's own rights.
 //! The rest is pure. [`status`], [`pods`] and [`log`] each turn a part of the evidence into causes,
-//! [`signs`] knows the common errors, [`rank`] picks the most likely cause, and [`report`] prints it
-//! through a [`mask`].
+//! [`signs`] knows the common errors, [`rank`] picks the most likely cause, and [`report`] prints it,
+//! with a [`mask`] over the words that are not ours.
 
 mod cause;
 pub mod dependents;
@@ -67,7 +67,7 @@ pub async fn ask(
     }
     let unanswered = findings.extract_if(.., |(_, finding)| finding.rule.id == UNAVAILABLE.id);
     let mut skipped = reader.skipped;
-    skipped.extend(unanswered.map(|(_, finding)| finding.message));
+    skipped.extend(unanswered.map(|(_, finding)| Mask::default().line(&finding.message)));
 
     let diagnosis = rank::diagnose(&evidence, &findings);
     let mask = Mask::of(&evidence);
@@ -75,7 +75,7 @@ pub async fn ask(
     Ok(Answer {
         is_healthy: diagnosis.is_healthy(),
         text: report::text(&subject, &diagnosis, &mask),
-        skipped: skipped.iter().map(|note| mask.line(note)).collect(),
+        skipped,
     })
 }
 

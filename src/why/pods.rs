@@ -14,7 +14,7 @@ use crate::{
     engine::inject,
     flink::{Role, pod::MAIN_CONTAINER},
     json::Lenient,
-    text::Quoted,
+    text::{Quoted, quoted_image},
 };
 
 const PULL_FAILURES: [&str; 4] = [
@@ -203,7 +203,7 @@ impl Subject<'_> {
             let refusal = failures
                 .iter()
                 .find_map(|message| message.strip_prefix(&prefix));
-            let what = format!("The image {} cannot be pulled", Quoted(image));
+            let what = format!("The image {} cannot be pulled", quoted_image(image));
             let fix = "Correct the image's name and tag, and check `imagePullSecrets` and that the node reaches the registry.";
             let cause = self.new_cause(what, fix).rules(&["pod/image-reference"]);
             // A wrapped error ends with its cause, and repeats the image before it.

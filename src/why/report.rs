@@ -23,10 +23,10 @@ pub fn text(subject: &str, diagnosis: &Diagnosis, mask: &Mask) -> String {
             lines.extend(fix(finding.map_or(cause.fix, |finding| &finding.fix)));
             let others = others
                 .iter()
-                .map(told)
+                .map(|other| told(other, mask))
                 .chain(denials.iter().copied().map(described));
             lines.extend(further("Also", others));
-            format!("is not healthy. {}", told(cause))
+            format!("is not healthy. {}", told(cause, mask))
         }
         Diagnosis::Denied(denials) => {
             let mut denials = denials.iter().copied();
@@ -53,17 +53,18 @@ pub fn text(subject: &str, diagnosis: &Diagnosis, mask: &Mask) -> String {
             format!("is not healthy, and shows no cause: {summary}.")
         }
     };
-    let mut text = format!("{subject} {}\n", mask.line(&headline));
+    let mut text = format!("{subject} {headline}\n");
     for line in lines {
-        text.extend(["  ", &mask.line(&line), "\n"]);
+        text.extend(["  ", &line, "\n"]);
     }
     text
 }
 
-fn told(cause: &Cause) -> String {
+/// The one place where the cluster's words join ours, and so the only one that masks.
+fn told(cause: &Cause, mask: &Mask) -> String {
     match cause.detail.trim().trim_start_matches("error: ") {
         "" => format!("{}.", cause.what),
-        detail => format!("{}: {detail}", cause.what),
+        detail => format!("{}: {}", cause.what, mask.line(detail)),
     }
 }
 

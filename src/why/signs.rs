@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::regex;
+
 pub struct Sign {
     pattern: &'static str,
     /// A clause that follows "since", if the error does not speak for itself.
@@ -189,12 +191,6 @@ pub fn find(chain: &[String]) -> Option<(&'static Sign, &str)> {
 /// Whether a healthy start reports this too.
 pub fn passes_by_itself(message: &str) -> bool {
     PASSING.is_match(message)
-}
-
-/// A pattern that is written in this program.
-#[expect(clippy::expect_used, reason = "the tests compile every pattern")]
-pub fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a valid pattern")
 }
 
 #[cfg(test)]

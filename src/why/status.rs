@@ -9,7 +9,12 @@ use super::{
     log::LATELY,
     trace::plain,
 };
-use crate::{engine::Fact, flink::Kind, json::Lenient, text::Quoted};
+use crate::{
+    engine::Fact,
+    flink::Kind,
+    json::Lenient,
+    text::{Quoted, Shown},
+};
 
 /// How long a start may take before what passes by itself counts as a fault.
 const STARTING: SignedDuration = SignedDuration::from_mins(5);
@@ -71,7 +76,7 @@ pub fn summary(resource: &Value) -> String {
         .into_iter()
         .filter(|(_, field)| !text(resource, field).is_empty());
     let clauses: Vec<_> = known
-        .map(|(what, field)| format!("{what} is {}", text(resource, field)))
+        .map(|(what, field)| format!("{what} is {}", Shown(text(resource, field))))
         .collect();
     if clauses.is_empty() {
         "it has no status".into()
@@ -177,7 +182,7 @@ fn latest_event(evidence: &Evidence) -> Option<Cause> {
     if !evidence.is_within(LATELY, seen) || seen < deployed_at(resource) {
         return None;
     }
-    let source = format!("its Event {}", text(event, "reason"));
+    let source = format!("its Event {}", Shown(text(event, "reason")));
     let fix = "Correct what the message names. The operator's log has more.";
     Some(
         Cause::new(Rank::Status, "The operator warns", source, fix)

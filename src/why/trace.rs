@@ -6,8 +6,8 @@ use k8s_openapi::jiff::Timestamp;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{evidence::Log, signs::regex};
-use crate::json::Lenient;
+use super::evidence::Log;
+use crate::{json::Lenient, text::regex};
 
 /// How many lines of an exception's message are kept.
 const MESSAGE_LINES: usize = 4;
