@@ -20,6 +20,7 @@ mod mutate;
 mod operator;
 mod rbac;
 mod rules;
+mod secrets;
 mod server;
 mod stored;
 mod support;

@@ -6,6 +6,7 @@ mod overrides;
 mod pods;
 mod policy;
 mod rules;
+mod secrets;
 
 use serde_json::{Value, json};
 

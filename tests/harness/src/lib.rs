@@ -3,6 +3,7 @@
 mod api;
 mod control_plane;
 mod java;
+pub mod secrets;
 
 use std::{
     env, fs,
