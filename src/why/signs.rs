@@ -14,6 +14,16 @@ pub struct Sign {
     pub rules: &'static [&'static str],
 }
 
+/// The way out once a JobManager has failed to restore, after which the operator applies no other
+/// change. It is a macro so that `concat!` takes it.
+macro_rules! redeploy {
+    () => {
+        "If the operator does not act on that, also set a new `job.savepointRedeployNonce`, and \
+         `job.initialSavepointPath` to the newest snapshot.\n\
+         Its path is in `status.jobStatus.upgradeSavepointPath`, or after `Restoring job` in the JobManager's log."
+    };
+}
+
 /// The first that matches wins.
 const SIGNS: &[Sign] = &[
     Sign {
@@ -59,7 +69,13 @@ const SIGNS: &[Sign] = &[
         rules: &[],
     },
     Sign {
-        pattern: r#"(?i)(?:secret|configmap|persistentvolumeclaim|runtimeclass) "\S+" not found|no PriorityClass with name"#,
+        pattern: r#"(?i)persistentvolumeclaim "\S+" not found"#,
+        meaning: None,
+        fix: "Correct its name in the pod template, or create it. A new claim has none of the state that was on the old one.",
+        rules: &["reference/missing"],
+    },
+    Sign {
+        pattern: r#"(?i)(?:secret|configmap|runtimeclass) "\S+" not found|no PriorityClass with name"#,
         meaning: None,
         fix: "Create it, or correct its name in the pod template.",
         rules: &["reference/missing"],
@@ -145,20 +161,46 @@ const SIGNS: &[Sign] = &[
     Sign {
         pattern: "Cannot map checkpoint/savepoint state",
         meaning: Some("the saved state does not fit the job"),
-        fix: "Give the operator its earlier uid, or set `job.allowNonRestoredState` to drop its state.",
-        rules: &["state/non-restored"],
+        fix: concat!(
+            "Give the operator its earlier uid.\n",
+            redeploy!(),
+            "\nOr redeploy with `job.allowNonRestoredState`, which loses that operator's state."
+        ),
+        rules: &[],
+    },
+    Sign {
+        pattern: "Max parallelism mismatch|The maximum parallelism .*(?:changed|is lower)|Unrecognized checkpoint version",
+        meaning: Some("the saved state does not fit the job"),
+        fix: concat!(
+            "Put the maximum parallelism, the parallelism or the Flink version back as it was.\n",
+            redeploy!()
+        ),
+        rules: &[],
+    },
+    Sign {
+        pattern: "Unexpected state handle type",
+        meaning: Some("the saved state is another state backend's"),
+        fix: "Put the state backend back as it was. To change it, upgrade with a canonical savepoint.",
+        rules: &[],
     },
     Sign {
         pattern: "Cannot find checkpoint or savepoint file",
         meaning: Some("the state to restore is missing"),
-        fix: "Correct `job.initialSavepointPath`, or restore the files.",
+        fix: concat!(
+            "Bring the files or their volume back, or correct the path. An older snapshot loses all state since then.\n",
+            redeploy!()
+        ),
         rules: &["state/ephemeral"],
     },
     Sign {
         pattern: "HA metadata (?:is )?not available|Manual restore required",
         meaning: None,
-        fix: "Find the latest checkpoint, delete the resource, and create it with that as `job.initialSavepointPath`.",
-        rules: &["state/last-state"],
+        fix: concat!(
+            "If you switched high availability off, revert that change: the job then comes back with its state. \
+             Otherwise, undo what kept it from restoring.\n",
+            redeploy!()
+        ),
+        rules: &[],
     },
     Sign {
         pattern: "NoResourceAvailableException",

@@ -428,3 +428,32 @@ fn our_own_words_are_never_masked() {
     let denial = [finding(Severity::Deny, "memory/fit", message)];
     assert!(told(&recorded("no-jar"), &denial).contains(message));
 }
+
+#[test]
+fn a_job_that_cannot_restore_is_told_the_way_that_keeps_its_state_first() {
+    let other = [finding(Severity::Deny, "state/last-state", "Turn it on.")];
+    for (error, first) in [
+        (
+            "HA metadata is not available to restore from last state. Manual restore required.",
+            "Fix: If you switched high availability off, revert",
+        ),
+        (
+            "Cannot map checkpoint/savepoint state",
+            "Fix: Give the operator its earlier uid.",
+        ),
+        (
+            "Max parallelism mismatch between",
+            "Fix: Put the maximum parallelism",
+        ),
+    ] {
+        let text = told(
+            &with("healthy", &json!({"status": {"error": error}})),
+            &other,
+        );
+        assert!(
+            text.contains(first) && text.contains("savepointRedeployNonce"),
+            "{text}"
+        );
+        assert!(!text.contains("delete"), "{text}");
+    }
+}

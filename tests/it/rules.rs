@@ -1,6 +1,7 @@
 //! The rules, through `check`. Each case is a change to one valid resource, with every finding that
 //! it must give.
 
+mod advice;
 mod combinations;
 mod configuration;
 mod other_kinds;

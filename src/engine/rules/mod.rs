@@ -36,6 +36,7 @@ mod config {
     pub mod other_release;
     pub mod range;
     pub mod reserved_key;
+    mod restoring;
     pub mod rollback;
     pub mod secret;
     pub mod service_annotations;

@@ -223,7 +223,7 @@ impl<'a> Walk<'a> {
             return;
         }
         let later = self.first_later(|here| allows(here, &text.into()));
-        let fix = match (
+        let mut fix = match (
             later,
             nearest(text, allowed.split('|')).filter(|_| !is_version),
         ) {
@@ -236,6 +236,9 @@ impl<'a> Walk<'a> {
             }
             (None, None) => format!("Write {}.", listed(allowed.split('|').map(Quoted), "or")),
         };
+        if allowed.contains("stateless") {
+            fix += " With `stateless`, the job loses its state in every upgrade.";
+        }
         let message = format!(
             "{} does not allow {}, so the API server would refuse the manifest.",
             self.whose(later),

@@ -264,7 +264,8 @@ pub fn volume_sources(pod: &Pod<'_>, forbidden: &[&'static str], found: &mut Vec
             .iter()
             .filter(|source| volume.get(source).is_object())
         {
-            let fix = "Use a persistentVolumeClaim, an ephemeral volume or an emptyDir instead.";
+            let fix = "Use a persistentVolumeClaim, and copy any checkpoints and savepoints to it. An emptyDir or an \
+                       ephemeral volume suits only scratch data, since it is lost with the pod.";
             found.push(volume.violation(source, &format!("is of the type {source}"), fix));
         }
     }

@@ -38,7 +38,7 @@ fn volume_of<'a>(user: &Field<'_>, volumes: &Seen<'a>) -> Option<Field<'a>> {
         field.within(Area::MissingVolume).report(
             None,
             &format_args!("there is no volume {} to mount", Quoted(&name)),
-            &"Add the volume, or remove the mount.",
+            &"Add the volume. Or remove the mount, which loses any state that the job keeps there.",
         );
     }
     volume

@@ -13,7 +13,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Operator,
         cause: "A blue-green deployment in `last-state` mode has no savepoint directory. The operator takes \
                        a savepoint for every switch all the same, so each one fails.",
-        fix: "Set `state.savepoints.dir`, or use `upgradeMode: stateless`.",
+        fix: "Set `state.savepoints.dir`. A deployment that already runs cannot switch to that, and a new one \
+              loses the state unless you take a savepoint and name it in `job.initialSavepointPath`.",
     },
     kinds: &[Kind::BlueGreen],
     run,

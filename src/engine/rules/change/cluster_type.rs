@@ -12,7 +12,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Operator,
         cause: "A deployed cluster changes between session and application, or between native and \
                 standalone.",
-        fix: "Undo the change, or delete the resource and create it again.",
+        fix: "Undo the change. Only a new resource can make it, and the state is lost unless you carry it over: \
+              take a savepoint first, and name it in the new one's `job.initialSavepointPath`.",
     },
     kinds: &[Kind::Deployment],
     run,

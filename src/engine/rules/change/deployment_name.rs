@@ -11,7 +11,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         severity: Severity::Deny,
         basis: Basis::Operator,
         cause: "A submitted session job names another cluster.",
-        fix: "Undo the change, or delete the job and create it again.",
+        fix: "Undo the change. Only a new job can run on another cluster, and the state is lost unless you carry \
+              it over: take a savepoint first, and name it in the new one's `job.initialSavepointPath`.",
     },
     kinds: &[Kind::SessionJob],
     run,

@@ -12,7 +12,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Operator,
         cause: "The Flink version changes while the job is suspended with `last-state`, whose HA data \
                 another version may not read.",
-        fix: "Resume the job on its present version, and upgrade it then.",
+        fix: "Resume the job on its present version, and then upgrade it with `upgradeMode: savepoint`.",
     },
     kinds: &[Kind::Deployment],
     run,

@@ -11,7 +11,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         severity: Severity::Deny,
         basis: Basis::Operator,
         cause: "A redeploy from a savepoint is asked for, with no savepoint.",
-        fix: "Set `job.initialSavepointPath`.",
+        fix: "To keep the job's state, put the nonce back as it was. To go back to a savepoint, which loses all \
+              state since then, name it in `job.initialSavepointPath`.",
     },
     kinds: &[Kind::Deployment],
     run,

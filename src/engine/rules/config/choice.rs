@@ -1,5 +1,6 @@
 //! Reads the options that are declared as text, and take one of a few names or else a class.
 
+use super::restoring::with_caution;
 use super::value::doubt_about_text;
 use crate::{
     engine::{
@@ -142,7 +143,7 @@ fn run(workload: &Workload, report: &mut Report) {
         );
         report
             .at(spec.option_path(key), message)
-            .fix(fix)
+            .fix(with_caution(&fix, key))
             .doubt(lacks_job.then_some(Doubt::Particular(
                 "only a streaming job is certain to load it",
             )))

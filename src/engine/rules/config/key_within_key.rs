@@ -19,7 +19,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Pods,
         cause: "On Flink 2, one key is the start of another, as `state.backend` is of \
                 `state.backend.incremental`. The keys that the operator adds count too.",
-        fix: "Rename or remove one of the two.",
+        fix: "Write the newer name of one of the two, such as `state.backend.type`. Remove one only if the job \
+              does not need it.",
     },
     kinds: CLUSTERS,
     run,

@@ -1,5 +1,6 @@
 //! Compares the keys of `flinkConfiguration` that no release has with those that this one has.
 
+use super::restoring::with_caution;
 use crate::{
     engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
     flink::catalog::{self, Type},
@@ -42,7 +43,7 @@ fn run(workload: &Workload, report: &mut Report) {
                     spec.option_path(key),
                     "There is no such option, so this setting would be ignored.",
                 )
-                .fix(["Write `", meant, "`."].concat());
+                .fix(with_caution(&format!("Write `{meant}`."), meant));
         }
     }
 }

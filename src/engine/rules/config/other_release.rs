@@ -1,5 +1,6 @@
 //! Compares the keys of `flinkConfiguration` with the releases that have them.
 
+use super::restoring::with_caution;
 use crate::{
     engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
     flink::{
@@ -53,7 +54,10 @@ fn run(workload: &Workload, report: &mut Report) {
         };
         let finding = report.at(spec.option_path(key), message);
         if let Some(replacement) = replacement() {
-            finding.fix(format!("Write `{replacement}`."));
+            finding.fix(with_caution(
+                &format!("Write `{replacement}`."),
+                replacement,
+            ));
         }
     }
 }

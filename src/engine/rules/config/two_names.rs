@@ -11,7 +11,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         severity: Severity::Warn,
         basis: Basis::Pods,
         cause: "An old and a new name of one option are set to different values, and only one of them counts.",
-        fix: "Set only the new name.",
+        fix: "Set only the new name, to the value that counts now.",
     },
     kinds: JOBS,
     run,
@@ -48,9 +48,10 @@ fn run(workload: &Workload, report: &mut Report) {
             let message = format!(
                 "`{winner}` is the same option and has another value{place}, so this one would be ignored."
             );
-            report
-                .at(spec.option_path(key), message)
-                .fix(format!("Set only `{}`.", entry.key));
+            report.at(spec.option_path(key), message).fix(format!(
+                "Set only `{}`. The value that counts now is that of `{winner}`.",
+                entry.key
+            ));
         }
     }
 }

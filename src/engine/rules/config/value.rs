@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashSet};
 
+use super::restoring::with_caution;
 use crate::{
     engine::{
         finding::{Doubt, Finding},
@@ -58,7 +59,7 @@ fn run(workload: &Workload, report: &mut Report) {
             );
             report
                 .at(workload.spec.option_path(key), message)
-                .fix(format!("Write {}.", fault.kind))
+                .fix(with_caution(&format!("Write {}.", fault.kind), key))
                 .doubt(fault.doubt);
         }
     }

@@ -12,8 +12,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Pods,
         cause: "A job's parallelism is above `pipeline.max-parallelism`. Flink refuses the job, unless its \
                        code sets either itself.",
-        fix: "Lower the parallelism. Raising the maximum works too, but state that was saved with another \
-                     maximum cannot be restored.",
+        fix: "Lower the parallelism, and keep the maximum that the job was deployed with. No checkpoint or \
+              savepoint can be restored with another maximum, so the job could start only by losing its state.",
     },
     kinds: JOBS,
     run,

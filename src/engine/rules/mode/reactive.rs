@@ -12,8 +12,9 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Pods,
         cause: "Reactive mode is asked for, and the cluster is not a standalone application. The JobManager \
                        exits.",
-        fix: "Set `mode: standalone` on an application. To rescale in native mode, remove this option and \
-                     use `jobmanager.scheduler: adaptive` with the autoscaler.",
+        fix: "Remove this option, and rescale with `jobmanager.scheduler: adaptive` and the autoscaler. Only a \
+              new application can take `mode: standalone`, and it loses the state unless it starts from a \
+              savepoint.",
     },
     kinds: CLUSTERS,
     run,

@@ -51,7 +51,7 @@ checks! {
         "Give each volume a name of its own, and each mount a path of its own.";
     "pod/volume-mount", Area::MissingVolume,
         "A container mounts a volume that its pod does not have after the merge.",
-        "Add the volume, or remove the mount.";
+        "Add the volume. Or remove the mount, which loses any state that the job keeps there.";
     "pod/env", Area::Env,
         "An item of `env` or `envFrom` is not valid.",
         "Give each variable a name, and either `value` or one source in `valueFrom`.";

@@ -24,7 +24,8 @@ pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
         basis: Basis::Cluster,
         cause: "Several pods mount a PersistentVolumeClaim that only one pod, or only one node, can have at a \
                 time. Only `check` sees this.",
-        fix: "Use a `ReadWriteMany` claim, or give each pod a volume of its own with `ephemeral`.",
+        fix: "Use a `ReadWriteMany` claim, and copy any checkpoints and savepoints to it. An `ephemeral` volume \
+              for each pod suits only scratch data, since it is lost with the pod.",
     },
     kinds: CLUSTERS,
     run,

@@ -65,7 +65,11 @@ fn fault(reference: &Reference) -> Fault {
     Fault {
         path: reference.path.clone(),
         clause: format!("{kind} {name} does not exist, so {consequence}"),
-        fix: Some(format!("Create the {kind}, or correct its name.")),
+        fix: Some(if reference.kind == Kind::PersistentVolumeClaim {
+            "Correct its name, or create it. A new claim has none of the state that was on the old one.".into()
+        } else {
+            format!("Create the {kind}, or correct its name.")
+        }),
         doubt: None,
     }
 }

@@ -33,8 +33,9 @@ fn run(workload: &Workload, report: &mut Report) {
     if uri::scheme(jar).is_some_and(|scheme| scheme == "local") {
         let message = "The operator fetches a session job's jar itself, and cannot read `local:` or anything else in \
                        the cluster's image, so the job would never be submitted.";
-        let fix = "Serve the jar over `https`. Or put it in `/opt/flink/lib` of the cluster's image, leave out `jarURI` \
-                   and set `entryClass`.";
+        let fix = "Serve the jar over `https`.\n\
+                   Or put it in `/opt/flink/lib` of the cluster's image, leave out `jarURI` and set `entryClass`. A \
+                   cluster without high availability loses its jobs on a new image, so suspend them with a savepoint first.";
         report
             .at(workload.spec.path(field::JAR_URI), message)
             .fix(fix);

@@ -13,7 +13,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Cluster,
         cause: "A session job's cluster has `web.submit.enable` off. The operator submits every job by \
                        uploading its jar.",
-        fix: "Set `web.submit.enable: \"true\"` on the FlinkDeployment, or run the job as an application.",
+        fix: "Set `web.submit.enable: \"true\"` on the FlinkDeployment. That restarts the cluster, and without \
+              high availability its jobs are lost, so suspend them with a savepoint first.",
     },
     kinds: &[Kind::SessionJob],
     run,

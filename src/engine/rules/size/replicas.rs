@@ -12,7 +12,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Operator,
         cause: "Replicas or the parallelism are below 1. An unset parallelism counts as 0, unless \
                 `taskManager.replicas` is set.",
-        fix: "Set it to 1 or more. To stop a job, use `job.state: suspended`.",
+        fix: "Set it to 1 or more. To stop a job, use `job.state: suspended`, which loses its state unless \
+              `upgradeMode` is `savepoint` or `last-state`.",
     },
     kinds: JOBS,
     run,

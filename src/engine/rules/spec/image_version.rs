@@ -12,7 +12,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Pods,
         cause: "The image's name and tag give another Flink release than `flinkVersion` does. The operator writes \
                 the configuration, and calls the REST API, for the wrong one.",
-        fix: "Make `flinkVersion` and the image agree.",
+        fix: "Make `flinkVersion` and the image agree, on a release no older than the job runs now. An older \
+              Flink may not restore its state.",
     },
     kinds: CLUSTERS,
     run,

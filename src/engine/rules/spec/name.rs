@@ -15,7 +15,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Operator,
         cause: "A deployment's name is longer than 45 characters, or is not a DNS label that starts with a \
                 letter.",
-        fix: "Use lower-case letters, digits and `-`, starting with a letter.",
+        fix: "Use lower-case letters, digits and `-`, starting with a letter. Renaming a deployed job loses its \
+              state, unless you take a savepoint and name it in the new one's `job.initialSavepointPath`.",
     },
     kinds: JOBS,
     run,

@@ -15,7 +15,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         cause: "With high availability, the operator gives a standalone JobManager its pod's address in a \
                        way that Flink does not read: up to operator 1.15 on Flink 2, and in operator 1.4 after \
                        `job.args`.",
-        fix: "Use native mode, or operator 1.16 or later.",
+        fix: "Use operator 1.16 or later. Native mode works too, but needs a new resource, which loses the state \
+              unless it starts from a savepoint.",
     },
     kinds: CLUSTERS,
     run,
@@ -48,6 +49,6 @@ fn run(workload: &Workload, report: &mut Report) {
                        get it, and the JobManager would not learn its own address.";
         report
             .at(spec.path(field::ARGS), message)
-            .fix("Use native mode, or operator 1.5 or later.");
+            .fix("Use operator 1.5 or later.");
     }
 }

@@ -17,8 +17,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Pods,
         cause: "A standalone application's jar has a scheme that Java cannot put on a class path, such as \
                        `s3`. No plugin helps. On an image that is not an official one this is a warning.",
-        fix: "Put the jar in the image, or fetch it in an init container, and write `local:///PATH`. Or \
-                     serve it over `https`, or use native mode.",
+        fix: "Put the jar in the image, or fetch it in an init container, and write `local:///PATH`. Or serve it \
+              over `https`.",
     },
     kinds: CLUSTERS,
     run,

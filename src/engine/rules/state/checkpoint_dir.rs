@@ -11,7 +11,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         severity: Severity::Deny,
         basis: Basis::Operator,
         cause: "The upgrade mode is `savepoint` or `last-state`, and no checkpoint directory is set.",
-        fix: "Set `state.checkpoints.dir`, or use `upgradeMode: stateless`.",
+        fix: "Set `state.checkpoints.dir` to a directory that all pods reach, such as `s3://BUCKET/checkpoints`.",
     },
     kinds: JOBS,
     run,

@@ -18,7 +18,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Pods,
         cause: "Checkpoints, savepoints or HA data go to a local directory that is not on a persistent volume, and \
                 are lost with the pod.",
-        fix: "Use an object store, or mount one ReadWriteMany volume there in both pods.",
+        fix: "Use an object store, or mount one ReadWriteMany volume there in both pods. A running job loses its \
+              state in that restart, unless you first take a savepoint to such a place and redeploy from it.",
     },
     kinds: CLUSTERS,
     run,

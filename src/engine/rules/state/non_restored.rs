@@ -12,7 +12,8 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Pods,
         cause: "`allowNonRestoredState` is set for `last-state` upgrades with high availability. Flink \
                        1.20.3, 2.0.0 and 2.2.1 ignore it when they restore from HA data.",
-        fix: "Use `upgradeMode: savepoint` for an upgrade that removes a stateful operator.",
+        fix: "Use `upgradeMode: savepoint` for an upgrade that removes a stateful operator. Only that operator's \
+              state is lost.",
     },
     kinds: &[Kind::Deployment],
     run,
