@@ -16,7 +16,7 @@ error[size/replicas]: The parallelism is unset or below 1, so the operator would
 12 |     parallelism: 0
    |     ^^^^^^^^^^^^^^ FlinkDeployment default/orders, spec.job.parallelism
    |
-   = fix: Set it to 1 or more. To stop a job, use `job.state: suspended`.
+   = fix: Set it to 1 or more. To stop a job, use `job.state: suspended`, which loses its state unless `upgradeMode` is `savepoint` or `last-state`.
 
 1 resource checked: 1 denial, 0 warnings
 ";
@@ -37,7 +37,7 @@ fn json_has_the_fields_of_the_interface() {
         "file": "<stdin>", "line": 12, "kind": "FlinkDeployment", "namespace": "default", "name": "orders",
         "rule": "size/replicas", "severity": "deny", "path": "spec.job.parallelism",
         "message": "The parallelism is unset or below 1, so the operator would refuse it.",
-        "fix": "Set it to 1 or more. To stop a job, use `job.state: suspended`.",
+        "fix": "Set it to 1 or more. To stop a job, use `job.state: suspended`, which loses its state unless `upgradeMode` is `savepoint` or `last-state`.",
     });
     assert_eq!(findings(&check(&["--output", "json"], FAULTY)), [expected]);
 }
@@ -132,8 +132,8 @@ fn github_gets_one_escaped_command_for_each_finding() {
     );
     assert_eq!(output.code, 1);
     let expected = "\
-::error file=jobs/a%2Cb%3A 100%25.yaml,line=13,title=size/replicas::FlinkDeployment/a%0A::error::b/orders, spec.job.parallelism: \
-The parallelism is unset or below 1, so the operator would refuse it. Fix: Set it to 1 or more. To stop a job, use `job.state: suspended`.
+::error file=jobs/a%2Cb%3A 100%25.yaml,line=13,title=size/replicas::FlinkDeployment/a :******/orders, spec.job.parallelism: \
+The parallelism is unset or below 1, so the operator would refuse it. Fix: Set it to 1 or more. To stop a job, use `job.state: suspended`, which loses its state unless `upgradeMode` is `savepoint` or `last-state`.
 1 resource checked: 1 denial, 0 warnings
 ";
     assert_eq!(output.stdout, expected);
