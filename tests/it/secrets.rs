@@ -127,10 +127,11 @@ fn the_resources_are_judged_in_full_before_a_secret_is_planted() {
 }
 
 #[test]
-fn a_bare_secret_in_an_option_or_as_a_pull_secret_is_not_repeated() {
+fn a_bare_secret_in_an_option_a_label_or_the_name_of_a_secret_is_not_repeated() {
     let object = deployment(
         "spec: {flinkConfiguration: {kubernetes.jobmanager.labels: 'owner:qzj qzj'}, \
-         podTemplate: {spec: {imagePullSecrets: [{name: Qzj_qzj}]}}}",
+         podTemplate: {metadata: {labels: {name: qzj+qzj}}, spec: {imagePullSecrets: [{name: Qzj_qzj}], \
+         containers: [{name: flink-main-container, envFrom: [{secretRef: {name: Qzj_qzj}}]}]}}}",
     );
     let output = check("text", &yaml([&object]));
     assert_no_leak(&output);

@@ -7,7 +7,12 @@ use std::{borrow::Cow, cell::RefCell, fmt::Display, ops::RangeInclusive};
 use serde_json::Value;
 
 use super::{Area, Violation, syntax::Syntax, wording::either};
-use crate::{json::Lenient, kubernetes::quantity::Quantity, path::FieldPath, text::Quoted};
+use crate::{
+    json::Lenient,
+    kubernetes::quantity::Quantity,
+    path::FieldPath,
+    text::{HIDDEN, Quoted},
+};
 
 /// No longer string is read as a number or a boolean, since some are read again for each container.
 const MAX_LITERAL: usize = 32;
@@ -270,13 +275,25 @@ impl Field<'_> {
         self.report(None, &format_args!("{self} {predicate}"), &fix);
     }
 
-    /// Quotes the value, so it is not for one that may be a secret.
+    /// Quotes the value, so it is not for one that is likely to be a secret.
     #[cold]
     pub fn refuse_value(&self, predicate: impl Display, fix: impl Display) {
         match self.text().unwrap_or_default().as_ref() {
             "" => self.refuse("is empty", fix),
+            _ if self.attracts_secrets() => {
+                self.refuse(format_args!("is `{HIDDEN}`, which {predicate}"), fix);
+            }
             text => self.refuse(format_args!("is {}, which {predicate}", Quoted(text)), fix),
         }
+    }
+
+    /// A token in a label, or a password in place of its Secret's name, has no shape to tell it by.
+    fn attracts_secrets(&self) -> bool {
+        let parent = self.ancestors().next().map(Field::key);
+        matches!(
+            (parent, self.key()),
+            (Some("labels"), _) | (Some("secretKeyRef" | "secretRef"), "name")
+        )
     }
 
     /// Reports something valid that the releases before `release` refuse.
