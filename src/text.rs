@@ -251,7 +251,7 @@ mod tests {
         let list = "s3,https://bot:one,two,three@host/a.jar";
         let parts = list.split(',').map(|item| quoted_part(item, list));
         assert_eq!(
-            Vec::from_iter(parts),
+            parts.collect::<Vec<_>>(),
             ["`s3`", "`https://******`", "`******`", "`******`"]
         );
     }

@@ -52,7 +52,7 @@ fn a_fix_that_can_lose_state_says_so() {
     let silent = all
         .iter()
         .filter(|text| risky.is_match(text) && !loss.is_match(text));
-    assert_eq!(Vec::from_iter(silent), [""; 0]);
+    assert_eq!(silent.collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
