@@ -1,5 +1,7 @@
 //! The ranking, on evidence that `tests/e2e/test_why.py` recorded in real pods.
 
+mod secrets;
+
 use std::fs;
 
 use k8s_openapi::jiff::SignedDuration;
@@ -316,40 +318,30 @@ fn a_session_job_has_its_clusters_faults_and_not_its_neighbours() {
 }
 
 #[test]
-fn what_may_be_secret_is_masked() {
-    let spec = json!({"spec": {
-        "flinkConfiguration": {"s3": {"secret-key": "alpha beta"}, "env.java.opts": "-Dssl.password=gamma1", "a.token": "true"},
-        "job": {"args": ["--api-key", "delta1", "--topic", "orders"]},
-        "taskManager": {"podTemplate": {"spec": {"containers": [{"env": [{"name": "DB_PASSWD", "value": "epsilon"}]}]}}},
-    }});
-    let mask = Mask::of(&with("healthy", &spec));
-    for (text, masked) in [
+fn a_job_that_cannot_restore_is_told_the_way_that_keeps_its_state_first() {
+    let other = [finding(Severity::Deny, "state/last-state", "Turn it on.")];
+    for (error, first) in [
         (
-            "key alpha beta, gamma1, delta1 and epsilon",
-            "key ******, ******, ****** and ******",
-        ),
-        ("secret-key=alpha beta.", "secret-key=******."),
-        ("https://me:p@ss@host/a.jar", "https://******@host/a.jar"),
-        (
-            "https://host/a.jar?X-Amz-Signature=1&b=2 failed",
-            "https://host/a.jar?****** failed",
+            "HA metadata is not available to restore from last state. Manual restore required.",
+            "Fix: If you switched high availability off, revert",
         ),
         (
-            "jdbc:db://host;password=unknown;a=b",
-            "jdbc:db://host;password=******;a=b",
+            "Cannot map checkpoint/savepoint state",
+            "Fix: Give the operator its earlier uid.",
         ),
         (
-            r#"{"client_secret": "un known"}"#,
-            r#"{"client_secret": ******}"#,
-        ),
-        ("Authorization: Bearer ey.J", "Authorization: Bearer ******"),
-        (
-            "orders: true, secret \"a\" not found\u{1b}",
-            "orders: true, secret \"a\" not found ",
+            "Max parallelism mismatch between",
+            "Fix: Put the maximum parallelism",
         ),
     ] {
-        assert_eq!(mask.line(text), masked);
+        let text = told(
+            &with("healthy", &json!({"status": {"error": error}})),
+            &other,
+        );
+        assert!(
+            text.contains(first) && text.contains("savepointRedeployNonce"),
+            "{text}"
+        );
+        assert!(!text.contains("delete"), "{text}");
     }
-    let cut = mask.line(&format!("{}epsilon and more", ".".repeat(693)));
-    assert!(!cut.contains("eps"), "{cut}");
 }
