@@ -1,4 +1,4 @@
-"""A round of the background audit over 2,000 deployments in 50 namespaces, and what it costs the requests."""
+"""A round of the background audit over 2,000 deployments, some of them large, and what it costs the requests."""
 
 import json
 import statistics
@@ -11,6 +11,7 @@ from .cluster import Api, Json
 NAMESPACES, EACH, CLIENTS = 50, 40, 4
 EVERY_NTH_LACKS_ITS_ROLE = 10
 MAX_SECONDS, MAX_MIB = 60, 50
+LARGE, LARGE_BYTES = 50, 1_400_000
 LABELS = {"audited": "true"}
 
 
@@ -28,7 +29,11 @@ def fill(number: int) -> None:
     api, namespace = Api(), f"audited-{number}"
     api.add_namespace(namespace, LABELS, cluster.SCOPED, has_role=number % EVERY_NTH_LACKS_ITS_ROLE != 0)
     for index in range(EACH):
-        api.create(stored(namespace, f"job-{index}"))
+        resource = stored(namespace, f"job-{index}")
+        # They are neighbours in the list, and each is nearly as large as etcd allows.
+        if number in (1, 10) and index < LARGE // 2:
+            resource["status"]["error"] = "x" * LARGE_BYTES
+        api.create(resource)
 
 
 def empty(number: int) -> None:

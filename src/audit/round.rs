@@ -2,7 +2,6 @@
 
 use std::{collections::HashSet, fmt::Display, sync::Arc};
 
-use kube::core::Selector;
 use tokio::{task::yield_now, time::Instant};
 
 use super::{
@@ -13,7 +12,7 @@ use super::{
 use crate::{
     cluster::{Background, Error, Listing},
     engine::Config,
-    flink::{self, Kind},
+    flink::Kind,
 };
 
 /// A parent comes before its children, which do not repeat its faults.
@@ -97,11 +96,8 @@ impl<'a> Round<'a> {
     }
 
     async fn audit_kind(&mut self, kind: Kind, ledger: &mut Ledger) -> Result<(), String> {
-        let path = format!("/apis/{}/{}", flink::API_VERSION, kind.plural());
-        let (mut listing, task) = (
-            Listing::new(path, &Selector::default()),
-            format!("list {}", kind.plural()),
-        );
+        let mut listing = Listing::of_kind(kind, None);
+        let task = format!("list {}", kind.plural());
         self.background.forget_refusals();
         loop {
             let page: Result<Option<Vec<Stored>>, Error> = self.background.page(&mut listing).await;

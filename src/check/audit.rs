@@ -4,12 +4,12 @@
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use kube::api::DynamicObject;
+use serde_json::{Value, value::RawValue};
 use tokio::time::Instant;
 
 use super::{Entry, Problem, Report, judge::Judge, upgrade::Upgrade};
 use crate::{
-    cluster::{Live, Omission},
+    cluster::{Listing, Live, Omission},
     engine::{
         combine, facts,
         keys::Keys,
@@ -40,9 +40,9 @@ pub async fn audit(
     };
     let (mut unlisted, mut has_listed) = (Vec::new(), false);
     for kind in Kind::ALL {
-        let mut token = None;
-        loop {
-            let page = match live.page(kind, namespace.as_ref(), token).await {
+        let mut listing = Listing::of_kind(kind, namespace.as_ref());
+        while !listing.is_finished() {
+            let page = match live.page(kind, &mut listing).await {
                 Ok(Some(page)) => page,
                 Ok(None) => break,
                 Err(error) => {
@@ -51,7 +51,7 @@ pub async fn audit(
                 }
             };
             has_listed = true;
-            let mut judged = stream::iter(page.items)
+            let mut judged = stream::iter(&page)
                 .map(|object| resource(judge, kind, object, upgrade))
                 .buffered(AT_ONCE);
             while let Some(outcome) = judged.next().await {
@@ -61,10 +61,6 @@ pub async fn audit(
                 }
             }
             progress(kind, report.checked);
-            token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if token.is_none() {
-                break;
-            }
         }
     }
     for (kind, error) in unlisted {
@@ -86,13 +82,18 @@ pub async fn audit(
 async fn resource(
     judge: Judge<'_>,
     kind: Kind,
-    object: DynamicObject,
+    object: &RawValue,
     upgrade: Upgrade,
 ) -> Result<Entry, Problem> {
-    let namespace = object.metadata.namespace.clone().unwrap_or_default();
-    let name = object.metadata.name.clone().unwrap_or_default();
+    let object: Value =
+        serde_json::from_str(object.get()).map_err(|error| Problem::new(kind.name(), error))?;
+    let [namespace, name] = ["namespace", "name"].map(|field| {
+        object["metadata"][field]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    });
     let place = format!("{} {namespace}/{name}", kind.name());
-    let object = serde_json::to_value(object).map_err(|error| Problem::new(&place, error))?;
     // What is stored has passed the CRDs that are installed, so only an upgrade can make it fail
     // them.
     let verdict = if upgrade.is_asked_for() {

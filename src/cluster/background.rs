@@ -6,18 +6,13 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use k8s_openapi::api::core::v1;
-use kube::{
-    Api, Client,
-    api::ListParams,
-    core::{Request, Selector},
-};
+use kube::{Client, core::Selector};
 use prometheus_client::metrics::counter::Counter;
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{
-    Cluster, Live, Surroundings,
+    Cluster, Listing, Live, Surroundings,
     access::wider,
     error::{Error, within},
     fact,
@@ -34,9 +29,6 @@ const MAX_YIELD: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// After so many, the API server is left in peace, and each further call fails at once.
 const MAX_TIMEOUTS: u8 = 3;
-/// A page is held as text, and one resource may be as large as 1.5 MiB.
-const PAGE_SIZE: u32 = 50;
-const NAMESPACES_PAGE_SIZE: u32 = 500;
 const MAX_ANSWERS: usize = 10_000;
 
 pub struct Background<'a> {
@@ -46,36 +38,6 @@ pub struct Background<'a> {
     next_turn: Instant,
     timeouts: u8,
     answers: HashMap<Question, Result<bool, Error>>,
-}
-
-/// How far a list has been read.
-pub struct Listing {
-    path: String,
-    /// None after the last page.
-    next: Option<ListParams>,
-}
-
-#[derive(Deserialize)]
-struct Page<T> {
-    items: Vec<T>,
-    metadata: Continuation,
-}
-
-#[derive(Deserialize)]
-struct Continuation {
-    #[serde(default, rename = "continue")]
-    token: String,
-}
-
-impl Listing {
-    /// The objects at a collection's path that have these labels.
-    pub fn new(path: String, labels: &Selector) -> Self {
-        let first = ListParams::default().labels_from(labels).limit(PAGE_SIZE);
-        Self {
-            path,
-            next: Some(first),
-        }
-    }
 }
 
 impl<'a> Background<'a> {
@@ -117,51 +79,31 @@ impl<'a> Background<'a> {
         &mut self,
         listing: &mut Listing,
     ) -> Result<Option<Vec<T>>, Error> {
-        let Some(parameters) = listing.next.take() else {
+        if listing.is_finished() {
             return Ok(None);
-        };
-        let request = Request::new(&listing.path).list(&parameters);
-        let get = async |client: Client| {
-            let request = request.map_err(kube::Error::BuildRequest)?;
-            let status = match client.request::<Page<T>>(request).await {
-                Ok(page) => return Ok((page.items, page.metadata.token)),
-                Err(kube::Error::Api(status)) => status,
-                Err(error) => return Err(error),
-            };
-            // A list that outlasts its snapshot is offered the rest of a newer one.
-            let offered = status
-                .metadata
-                .as_ref()
-                .and_then(|list| list.continue_.clone());
-            match (status.code, offered) {
-                (404, _) => Ok((Vec::new(), String::new())),
-                (410, Some(token)) => Ok((Vec::new(), token)),
-                _ => Err(kube::Error::Api(status)),
-            }
-        };
-        let (items, token) = self.call(get).await?;
-        listing.next = (!token.is_empty()).then(|| parameters.continue_token(&token));
-        Ok(Some(items))
+        }
+        match self.call(async |client| listing.read(&client).await).await {
+            Err(Error::Refused { code: 404, .. }) => Ok(None),
+            page => page.map(Some),
+        }
     }
 
     /// The names of the namespaces that have these labels.
     pub async fn namespaces(&mut self, labels: &Selector) -> Result<Vec<String>, Error> {
-        let mut parameters = ListParams::default()
-            .labels_from(labels)
-            .limit(NAMESPACES_PAGE_SIZE);
-        let mut names = Vec::new();
-        loop {
-            let list = async |client| {
-                let namespaces = Api::<v1::Namespace>::all(client);
-                namespaces.list_metadata(&parameters).await
-            };
-            let page = self.call(list).await?;
-            names.extend(page.items.into_iter().filter_map(|item| item.metadata.name));
-            match page.metadata.continue_ {
-                Some(token) if !token.is_empty() => parameters.continue_token = Some(token),
-                _ => return Ok(names),
-            }
+        #[derive(Deserialize)]
+        struct Namespace {
+            metadata: Named,
         }
+        #[derive(Deserialize)]
+        struct Named {
+            name: String,
+        }
+        let mut listing = Listing::new("/api/v1/namespaces".into(), labels);
+        let mut names = Vec::new();
+        while let Some(page) = self.page::<Namespace>(&mut listing).await? {
+            names.extend(page.into_iter().map(|item| item.metadata.name));
+        }
+        Ok(names)
     }
 
     /// The surroundings of a stored resource, from the watches. Only its target takes a call.

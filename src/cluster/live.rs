@@ -9,9 +9,9 @@ use k8s_openapi::{
 };
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject, ListParams, ObjectList, PostParams},
+    api::{ApiResource, DynamicObject, ListParams, PostParams},
 };
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -19,6 +19,7 @@ use super::{
     clients::Clients,
     error::{Error, within},
     inventory::Inventory,
+    listing::Listing,
     namespaces::Namespaces,
     omissions::Omission,
     user::User,
@@ -33,7 +34,6 @@ use crate::{
 const PROBE_INTERVAL: Duration = Duration::from_mins(1);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const LIST_TIMEOUT: Duration = Duration::from_mins(1);
-const PAGE_SIZE: u32 = 200;
 
 pub struct Live {
     client: Client,
@@ -233,20 +233,14 @@ impl Live {
             .then_some(own)
     }
 
-    /// One page of a kind's resources; None if its CRD is not installed.
+    /// The next page of a kind's resources, as text; None if its CRD is not installed.
     pub async fn page(
         &self,
         kind: Kind,
-        namespace: Option<&Name>,
-        continue_token: Option<String>,
-    ) -> Result<Option<ObjectList<DynamicObject>>, Error> {
-        let parameters = ListParams {
-            limit: Some(PAGE_SIZE),
-            continue_token,
-            ..<_>::default()
-        };
+        listing: &mut Listing,
+    ) -> Result<Option<Vec<Box<RawValue>>>, Error> {
         let list = async {
-            match self.api(kind, namespace).list(&parameters).await {
+            match listing.read(&self.client).await {
                 Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
                 // A request is authorized before its path is looked at.
                 Err(kube::Error::Api(status)) if status.code == 403 && self.lacks(kind).await => {

@@ -7,6 +7,7 @@ mod error;
 mod inventory;
 mod kubeconfig;
 mod layered;
+mod listing;
 mod live;
 mod manifests;
 mod mirror;
@@ -30,10 +31,11 @@ use tokio::time::{Instant, sleep};
 
 pub use self::{
     access::Counters,
-    background::{Background, Listing},
+    background::Background,
     clients::{Clients, connect},
     error::{Error, within},
     kubeconfig::{own_config, user_config},
+    listing::Listing,
     live::Live,
     manifests::{Manifests, WrongShape},
     omissions::Omission,
