@@ -13,6 +13,10 @@ use crate::text::Quoted;
 /// A document may be a List of many resources, so this is well above the bound on one spec.
 pub const MAX_NODES: usize = 600_000;
 pub const MAX_REPEATED_NODES: usize = MAX_NODES / 2;
+/// A few aliases of one long text can be as large as many nodes. No object is over 3 MiB.
+pub const MAX_REPEATED_BYTES: usize = 16 << 20;
+/// Several times what the most items that are read of an option take.
+const MAX_OPTION_NODES: usize = 10_000;
 
 pub const TOO_LARGE: &str = "this document is too large; split it into several";
 pub const TOO_DEEP: &str = "this document is nested too deeply";
@@ -27,8 +31,32 @@ pub struct Error {
 
 /// Parses one document in which, as for Flink, the last of two equal keys wins.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    serde_saphyr::from_str_with_options(text, options(DuplicateKeyPolicy::LastWins))
+    serde_saphyr::from_str_with_options(text, options(text, DuplicateKeyPolicy::LastWins))
         .map_err(|e| Error::from(&e))
+}
+
+/// Why the value of a Flink option gives no tree.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Unread {
+    NotYaml,
+    /// It may well be YAML, but has an anchor or too many nodes.
+    OverBudget,
+}
+
+/// Parses the value of a Flink option, which anyone who can create a resource controls.
+///
+/// The parser stops at the first anchor. So no value is larger than its text allows, however many
+/// options a request has and however often an item is parsed in its turn.
+pub fn parse_option(text: &str) -> Result<Value, Unread> {
+    let mut options = options(text, DuplicateKeyPolicy::LastWins);
+    if let Some(budget) = &mut options.budget {
+        budget.max_anchors = 0;
+        budget.max_nodes = MAX_OPTION_NODES;
+    }
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| match error {
+        serde_saphyr::Error::Budget { .. } => Unread::OverBudget,
+        _ => Unread::NotYaml,
+    })
 }
 
 /// Parses one document in which a repeated key is an error. An error names the key that it is
@@ -37,7 +65,7 @@ pub fn parse_strictly<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     let mut track = serde_path_to_error::Track::new();
     let parsed = serde_saphyr::with_deserializer_from_str_with_options(
         text,
-        options(DuplicateKeyPolicy::Error),
+        options(text, DuplicateKeyPolicy::Error),
         |yaml| T::deserialize(serde_path_to_error::Deserializer::new(yaml, &mut track)),
     );
     parsed.map_err(|error| {
@@ -71,7 +99,7 @@ fn has_tab(value: &Value) -> bool {
     }
 }
 
-fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
+fn options(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Options {
     let mut options = Options::default();
     options.duplicate_keys = duplicate_keys;
     options.legacy_octal_numbers = true;
@@ -82,6 +110,7 @@ fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
     options.non_finite_float_policy = NonFiniteFloatPolicy::AsString;
     if let Some(budget) = &mut options.budget {
         budget.max_nodes = MAX_NODES;
+        budget.max_total_scalar_bytes = text.len() + MAX_REPEATED_BYTES;
         budget.enforce_alias_anchor_ratio = false;
     }
     options
@@ -137,6 +166,22 @@ mod tests {
     fn a_git_hash_does_not_fail_a_configuration_file() {
         let options: Value = parse("tag: 7e91234\nslots: 2").unwrap();
         assert_eq!(options["slots"], 2);
+    }
+
+    #[test]
+    fn aliases_cannot_repeat_a_long_text_without_end() {
+        let text = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a,".repeat(200));
+        assert_eq!(parse::<Value>(&text).unwrap_err().message, TOO_LARGE);
+    }
+
+    #[test]
+    fn an_option_has_no_anchors_and_few_nodes() {
+        let many = format!("[{}]", "a,".repeat(MAX_OPTION_NODES));
+        for text in ["[&a x, *a]", "{a: &a [x], b: *a}", "{&a a: b}", &many] {
+            assert_eq!(parse_option(text), Err(Unread::OverBudget), "{text}");
+        }
+        assert_eq!(parse_option("[a"), Err(Unread::NotYaml));
+        assert_eq!(parse_option("[a&b, '*']").unwrap()[0], "a&b");
     }
 
     #[test]

@@ -53,6 +53,9 @@ const OTHERS: [&str; 7] = [
     SAFE_TO_EVICT,
 ];
 
+/// Past this many keys, one under our prefix that means nothing to us is skipped too.
+const MAX_KEYS: usize = 1000;
+
 /// An object's labels or annotations. Those of no concern here, which can be large, are skipped
 /// unread.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -112,7 +115,12 @@ impl<'de> Visitor<'de> for Keys {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         self.exists = true;
         while let Some(key) = map.next_key::<Text>()? {
-            if !key.starts_with(PREFIX) && !OTHERS.contains(&&*key) {
+            let is_kept = if self.entries.len() < MAX_KEYS {
+                key.starts_with(PREFIX)
+            } else {
+                ANNOTATIONS.contains(&&*key) || [FORMAT, REPLACED, INJECT].contains(&&*key)
+            };
+            if !is_kept && !OTHERS.contains(&&*key) {
                 map.next_value::<IgnoredAny>()?;
             } else if let Some(value) = map.next_value()? {
                 self.entries.insert(key.to_string(), value);

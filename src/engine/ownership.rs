@@ -6,6 +6,8 @@
 //! our label. The answer has to be the same when the same input is sent again, or each apply would
 //! restart the job.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use sha2::{Digest, Sha256};
@@ -113,22 +115,19 @@ pub fn take_shared(ours: &mut Carried, sent: &Value, metadata: &Metadata) -> Car
     let applied = metadata
         .managed_fields
         .as_deref()
-        .map(applied_fields)
+        .map(applied_keys)
         .unwrap_or_default();
     let is_shared = |key: &&str, value: &mut String| {
         let is_in_manifest = carry::get(manifest, key) == Some(value)
             && carry::get(manifest, keys::CARRIED).is_none();
-        let is_applied = applied
-            .iter()
-            .any(|fields| manages(fields, key) && !manages(fields, keys::CARRIED));
         carry::CARRIABLE.contains(key)
-            && (!listed.contains_key(key) || is_in_manifest || is_applied)
+            && (!listed.contains_key(key) || is_in_manifest || applied.contains(key))
     };
     ours.extract_if(.., is_shared).collect()
 }
 
-/// For each server-side apply, the fields that it has in the common template's metadata.
-fn applied_fields(managed_fields: &RawValue) -> Vec<Value> {
+/// The keys that a server-side apply has in the common template, without having our list.
+fn applied_keys(managed_fields: &RawValue) -> BTreeSet<&'static str> {
     #[derive(Deserialize)]
     struct Entry<'a> {
         operation: &'a str,
@@ -137,15 +136,16 @@ fn applied_fields(managed_fields: &RawValue) -> Vec<Value> {
     }
     let entries: Vec<Entry> = serde_json::from_str(managed_fields.get()).unwrap_or_default();
     let applies = entries.iter().filter(|entry| entry.operation == "Apply");
-    applies
-        .filter_map(|entry| {
-            Some(
-                bounds::parse(entry.fields.get())?
-                    .at("f:spec.f:podTemplate.f:metadata")
-                    .clone(),
-            )
-        })
-        .collect()
+    let mut found = BTreeSet::new();
+    // One tree at a time, since only each is bounded and not their number.
+    for fields in applies.filter_map(|entry| bounds::parse(entry.fields.get())) {
+        let metadata = fields.at("f:spec.f:podTemplate.f:metadata");
+        if !manages(metadata, keys::CARRIED) {
+            let carriable = carry::CARRIABLE.into_iter();
+            found.extend(carriable.filter(|key| manages(metadata, key)));
+        }
+    }
+    found
 }
 
 fn manages(metadata: &Value, key: &str) -> bool {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     flink::{Identity, Kind, Role, field},
-    json::{Lenient, bounds, shape_error},
+    json::{bounds, shape_error},
     path::FieldPath,
 };
 
@@ -26,8 +26,8 @@ pub static TOO_COMPLEX: Rule = Rule {
     id: "request/too-complex",
     severity: Severity::Deny,
     basis: Basis::Object,
-    cause: "A spec is nested more than 100 levels deep, or holds more than 20,000 maps, 120,000 values or 2,000 \
-            containers.",
+    cause: "A spec is nested more than 100 levels deep, or holds more than 8,000 maps or 120,000 values. Or its \
+            pod templates hold more than 24,000 values or 2,000 containers.",
     fix: "Move bulk data into a ConfigMap or the image.",
 };
 
@@ -94,21 +94,10 @@ impl Resource {
                 problem: "expected a map".into(),
             });
         }
-        // Each container grows by a security context, in every pod that is built for it.
-        let job = kind.job_spec(&spec);
-        let templates = [field::POD_TEMPLATE]
-            .into_iter()
-            .chain(Role::BOTH.map(field::pod_template));
-        let lists = templates.flat_map(|template| {
-            let spec = &template.of(job)["spec"];
-            [&spec["containers"], &spec["initContainers"]]
-        });
-        if lists.map(|list| list.items().len()).sum::<usize>() > bounds::MAX_CONTAINERS {
-            return Err(Unreadable::TooComplex {
-                field: "spec",
-                excess: bounds::Exceeded::Containers,
-            });
-        }
+        check_templates(kind, &spec).map_err(|excess| Unreadable::TooComplex {
+            field: "spec",
+            excess,
+        })?;
         Ok(Self {
             kind,
             namespace: namespace.into(),
@@ -164,8 +153,15 @@ impl Resource {
                 .as_ref()?,
         )?;
         // Early releases stored the bare spec.
-        Some(stored.get_mut("spec").map(Value::take).unwrap_or(stored)).filter(Value::is_object)
+        let spec = stored.get_mut("spec").map(Value::take).unwrap_or(stored);
+        (spec.is_object() && check_templates(self.kind, &spec).is_ok()).then_some(spec)
     }
+}
+
+fn check_templates(kind: Kind, spec: &Value) -> Result<(), bounds::Exceeded> {
+    let [job_manager, task_manager] = Role::BOTH.map(field::pod_template);
+    let fields = [field::POD_TEMPLATE, job_manager, task_manager];
+    bounds::check_templates(&fields.map(|template| template.of(kind.job_spec(spec))))
 }
 
 impl Metadata {

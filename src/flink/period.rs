@@ -5,13 +5,18 @@ use std::ops::RangeInclusive;
 
 use super::value;
 
+/// A longer period is left to the operator, since its parts would take many times its size.
+const MAX_LENGTH: usize = 4096;
+
 /// What is wrong with the first faulty period of a list, as the object of "refuses".
 pub fn first_problem(list: &str) -> Option<&'static str> {
     // What Flink may read as a YAML list is left to the operator.
     if list.trim_start().starts_with('[') {
         return None;
     }
-    value::list(list)?.iter().find_map(|period| problem(period))
+    let periods = value::list(list)?;
+    let mut readable = periods.iter().filter(|period| period.len() <= MAX_LENGTH);
+    readable.find_map(|period| problem(period))
 }
 
 fn problem(period: &str) -> Option<&'static str> {

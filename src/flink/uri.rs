@@ -83,15 +83,15 @@ fn authority_and_path(rest: &str) -> (&str, &str) {
 }
 
 fn is_host_name(host: &str) -> bool {
-    let labels: Vec<_> = host.strip_suffix('.').unwrap_or(host).split('.').collect();
-    let is_label = |label: &&str| {
+    let host = host.strip_suffix('.').unwrap_or(host);
+    let is_label = |label: &str| {
         let is_plain = label
             .bytes()
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
         is_plain && !label.is_empty() && !label.starts_with('-') && !label.ends_with('-')
     };
-    let ends_in_a_word = labels
-        .last()
-        .is_some_and(|last| last.starts_with(|c: char| c.is_ascii_alphabetic()));
-    labels.iter().all(is_label) && (labels.len() == 1 || ends_in_a_word)
+    let is_one_label_or_ends_in_a_word = host
+        .rsplit_once('.')
+        .is_none_or(|(_, last)| last.starts_with(|c: char| c.is_ascii_alphabetic()));
+    host.split('.').all(is_label) && is_one_label_or_ends_in_a_word
 }

@@ -7,6 +7,8 @@ use std::{collections::BTreeMap, time::Duration};
 use super::{size::java_trim, version::FlinkVersion};
 
 const SECOND: i128 = 1_000_000_000;
+/// Each item of a list or a map takes many times the one byte that can make it. The rest are not read.
+const MAX_ITEMS: usize = 100_000;
 
 /// `true` or `false` in any case, with no space around it.
 pub fn boolean(text: &str) -> Option<bool> {
@@ -190,6 +192,7 @@ fn split(text: &str, delimiter: char) -> Option<Vec<String>> {
         rest = rest.trim_start_matches(is_java_whitespace);
         match rest.chars().next() {
             None => return Some(items),
+            Some(_) if items.len() == MAX_ITEMS => return Some(items),
             Some(first) if first == delimiter => {
                 rest = &rest[1..];
                 if rest

@@ -2,10 +2,14 @@
 
 use serde_json::Value;
 
+use super::Lenient;
+
 /// A pod template with affinities is 15 levels deep.
 pub const MAX_DEPTH: usize = 100;
-pub const MAX_MAPS: usize = 20_000;
+pub const MAX_MAPS: usize = 8000;
 pub const MAX_VALUES: usize = 120_000;
+/// A template is copied into every pod that is built: up to ten for one update.
+pub const MAX_TEMPLATE_VALUES: usize = 24_000;
 pub const MAX_CONTAINERS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,6 +20,8 @@ pub enum Exceeded {
     Maps,
     #[error("holds more than {MAX_VALUES} values")]
     Values,
+    #[error("holds more than {MAX_TEMPLATE_VALUES} values in its pod templates")]
+    TemplateValues,
     #[error("holds more than {MAX_CONTAINERS} containers")]
     Containers,
 }
@@ -27,50 +33,28 @@ pub fn check(json: &str) -> Result<(), Exceeded> {
     {
         return Ok(());
     }
-    let (mut depth, mut maps, mut values) = (0_usize, 0, 0);
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => {
-                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
-                    bytes.next();
-                }
-            }
-            b'{' | b'[' => {
-                depth += 1;
-                values += 1;
-                maps += usize::from(byte == b'{');
-            }
-            b'}' | b']' => depth = depth.saturating_sub(1),
-            b',' => values += 1,
-            _ => {}
-        }
-        if depth > MAX_DEPTH {
-            return Err(Exceeded::Depth);
-        }
-    }
-    check_counts(maps, values)
+    Size::of_text(json).check()
 }
 
 /// The same limits on a tree that another parser has built.
 pub fn check_tree(tree: &Value) -> Result<(), Exceeded> {
-    let (mut pending, mut maps, mut values) = (vec![(tree, 1)], 0, 0);
-    while let Some((value, depth)) = pending.pop() {
-        let siblings = pending.len();
-        match value {
-            Value::Object(fields) => {
-                pending.extend(fields.values().map(|child| (child, depth + 1)));
-            }
-            Value::Array(items) => pending.extend(items.iter().map(|child| (child, depth + 1))),
-            _ => continue,
-        }
-        if depth > MAX_DEPTH {
-            return Err(Exceeded::Depth);
-        }
-        maps += usize::from(value.is_object());
-        values += pending.len() - siblings;
+    Size::of_trees(&[tree]).check()
+}
+
+/// The limits on all the pod templates of a spec together.
+pub fn check_templates(templates: &[&Value]) -> Result<(), Exceeded> {
+    // Each container grows by a security context, in every pod that is built for it.
+    let containers = templates
+        .iter()
+        .flat_map(|template| ["spec.containers", "spec.initContainers"].map(|at| template.at(at)))
+        .map(|list| list.items().len());
+    if containers.sum::<usize>() > MAX_CONTAINERS {
+        Err(Exceeded::Containers)
+    } else if Size::of_trees(templates).values > MAX_TEMPLATE_VALUES {
+        Err(Exceeded::TemplateValues)
+    } else {
+        Ok(())
     }
-    check_counts(maps, values)
 }
 
 /// The tree of a text that a user may have written, if it is JSON within the limits.
@@ -79,11 +63,69 @@ pub fn parse(json: &str) -> Option<Value> {
     serde_json::from_str(json).ok()
 }
 
-fn check_counts(maps: usize, values: usize) -> Result<(), Exceeded> {
-    match (maps > MAX_MAPS, values > MAX_VALUES) {
-        (true, _) => Err(Exceeded::Maps),
-        (_, true) => Err(Exceeded::Values),
-        _ => Ok(()),
+/// What the limits count. Maps and lists are values too, and keys are not.
+#[derive(Default)]
+pub struct Size {
+    pub depth: usize,
+    pub maps: usize,
+    pub values: usize,
+}
+
+impl Size {
+    /// Builds nothing, and takes any text.
+    pub fn of_text(json: &str) -> Self {
+        let (mut size, mut depth) = (Self::default(), 0_usize);
+        let mut bytes = json.bytes();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => {
+                    while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
+                        bytes.next();
+                    }
+                }
+                b'{' | b'[' => {
+                    depth += 1;
+                    size.depth = size.depth.max(depth);
+                    size.values += 1;
+                    size.maps += usize::from(byte == b'{');
+                }
+                b'}' | b']' => depth = depth.saturating_sub(1),
+                b',' => size.values += 1,
+                _ => {}
+            }
+        }
+        size
+    }
+
+    fn of_trees(trees: &[&Value]) -> Self {
+        let mut size = Self::default();
+        let mut pending: Vec<_> = trees.iter().map(|tree| (*tree, 1)).collect();
+        while let Some((value, depth)) = pending.pop() {
+            let siblings = pending.len();
+            match value {
+                Value::Object(fields) => {
+                    pending.extend(fields.values().map(|child| (child, depth + 1)));
+                }
+                Value::Array(items) => pending.extend(items.iter().map(|child| (child, depth + 1))),
+                _ => continue,
+            }
+            size.depth = size.depth.max(depth);
+            size.maps += usize::from(value.is_object());
+            size.values += pending.len() - siblings;
+        }
+        size
+    }
+
+    fn check(self) -> Result<(), Exceeded> {
+        if self.depth > MAX_DEPTH {
+            Err(Exceeded::Depth)
+        } else if self.maps > MAX_MAPS {
+            Err(Exceeded::Maps)
+        } else if self.values > MAX_VALUES {
+            Err(Exceeded::Values)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -93,7 +135,9 @@ pub fn tree_size(json: &[u8]) -> usize {
     /// A map's first node has room for eleven entries, and a list's buffer for four items.
     const MAP: usize = 640;
     const VALUE: usize = 128;
-    MAP * count(b'{', json) + VALUE * (count(b'[', json) + count(b',', json))
+    // The status holds a spec as a string, in which a brace may be an escape.
+    let maps = count(b'{', json) + memchr::memmem::find_iter(json, br"\u007").count();
+    MAP * maps + VALUE * (count(b'[', json) + count(b',', json))
 }
 
 fn count(byte: u8, text: &[u8]) -> usize {

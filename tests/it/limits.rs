@@ -3,6 +3,7 @@
 mod bursts;
 mod connections;
 mod host;
+mod memory;
 
 use serde_json::{Value, json};
 
@@ -42,7 +43,11 @@ fn a_spec_past_a_bound_is_refused_by_that_bound() {
         for (text, cause) in [
             (nested(98), "nested more than 100 levels deep"),
             (nested(1_000_000), "nested more than 100 levels deep"),
-            (many("{}", 20_000), "more than 20000 maps"),
+            (many("{}", 8000), "more than 8000 maps"),
+            (
+                many("0", 24_000),
+                "more than 24000 values in its pod templates",
+            ),
             (many("0", 120_000), "more than 120000 values"),
         ] {
             let answer = ask_with(&server, path, &resource, &text);

@@ -18,7 +18,7 @@ use crate::{
         field::Field, release, value,
     },
     json::Lenient,
-    yaml,
+    yaml::{self, Unread},
 };
 
 /// Each item of an option becomes several maps in each pod, and the bounds on a spec count the option
@@ -188,17 +188,17 @@ impl<'a> Options<'a> {
                 .map(|(key, (value, source))| (key.into(), (value.into(), source)))
                 .collect();
         };
-        let entries = is_small(text).then(|| self.entries(text));
-        let entries = entries.into_iter().flatten().take(MAX_ITEMS);
+        let entries = self.entries(text).into_iter().flatten().take(MAX_ITEMS);
         entries.map(|(key, value)| (key, (value, source))).collect()
     }
 
     pub fn list(&self, name: &'static str) -> Sourced<'a, Vec<String>> {
         let items = |text| match self.yaml(text) {
-            Some(list) => Some(list.items().iter().map(text_of).collect()),
-            None => value::list(text),
+            Ok(list) => Some(list.items().iter().map(text_of).collect()),
+            Err(Unread::NotYaml) => value::list(text),
+            Err(Unread::OverBudget) => None,
         };
-        let parsed = self.parsed(&[name], |text| is_small(text).then(|| items(text))?);
+        let parsed = self.parsed(&[name], items);
         let (mut items, source) = parsed.unwrap_or((Vec::new(), Source::FLINK));
         items.truncate(MAX_ITEMS);
         (items, source)
@@ -206,32 +206,36 @@ impl<'a> Options<'a> {
 
     pub fn list_of_maps(&self, name: &'static str) -> Sourced<'a, Vec<Entries>> {
         let (items, source) = self.list(name);
-        let maps = items.iter().map(|item| self.entries(item)).collect();
+        let maps = items.iter().filter_map(|item| self.entries(item)).collect();
         (maps, source)
     }
 
-    fn entries(&self, text: &str) -> Entries {
-        let Some(map) = self.yaml(text) else {
-            return value::map(text).unwrap_or_default();
-        };
-        let entries = map.entries();
-        entries
-            .map(|(key, value)| (key.into(), text_of(value)))
-            .collect()
+    /// None if the text is beyond what is read.
+    fn entries(&self, text: &str) -> Option<Entries> {
+        match self.yaml(text) {
+            Ok(map) => {
+                let entry = |(key, value): (&str, _)| (key.into(), text_of(value));
+                Some(map.entries().map(entry).collect())
+            }
+            Err(Unread::NotYaml) => Some(value::map(text).unwrap_or_default()),
+            Err(Unread::OverBudget) => None,
+        }
     }
 
     /// From 1.19 Flink reads `{a: b}` and `[a, b]` as YAML, if its own file is `config.yaml`. Whoever
     /// writes that is taken to have such a file.
-    fn yaml(&self, text: &str) -> Option<Value> {
+    fn yaml(&self, text: &str) -> Result<Value, Unread> {
+        if text.len() > MAX_LENGTH {
+            return Err(Unread::OverBudget);
+        }
         let is_yaml = text.trim_start().starts_with(['{', '['])
             && self.releases.any(release::BUNDLES_FLINK_1_19);
-        is_yaml.then(|| yaml::parse(text).ok())?
+        if is_yaml {
+            yaml::parse_option(text)
+        } else {
+            Err(Unread::NotYaml)
+        }
     }
-}
-
-/// YAML's aliases could make a short text a large value.
-fn is_small(text: &str) -> bool {
-    text.len() <= MAX_LENGTH && !(text.contains('&') && text.contains('*'))
 }
 
 /// A map within a list stays YAML, to be read in its turn.
