@@ -112,7 +112,8 @@ pub fn flink_conf(text: &[u8]) {
 pub fn manifests(file: &[u8]) {
     let text = manifest::encoding::decode(file);
     for document in manifest::documents(&text) {
-        document.holds();
+        manifest::kinds::names_flink(document.text);
+        manifest::unrendered::is_template(document);
         for manifest in document.manifests().unwrap_or_default() {
             let _ = Cluster::default().manifests.add(&manifest.object, "flink");
             let Some(kind) = manifest.kind() else {

@@ -25,7 +25,7 @@ use crate::{
     manifest::{
         Document, Manifest, Misspelt,
         files::{File, Files, STANDARD_INPUT, Skipped},
-        kinds::STATE,
+        kinds::{REVIEW, STATE},
         unrendered::Unrendered,
     },
     path::FieldPath,
@@ -162,7 +162,7 @@ impl<'a> Run<'a> {
     /// Returns whether the document is left for the third pass.
     fn collect_document(&mut self, file: &File, document: Document) -> bool {
         let may_refer = may_refer(document);
-        if may_refer || document.may_hold(&STATE) {
+        if may_refer || document.has_any(&STATE) {
             let lines = LazyCell::new(|| document.lines());
             // What does not parse is reported when the document is judged.
             for manifest in document.manifests().unwrap_or_default() {
@@ -342,9 +342,9 @@ fn point_at_first_line(entry: &mut Entry) {
 }
 
 fn may_refer(document: Document) -> bool {
-    document.may_hold(&REFERRING.map(Kind::name))
+    document.has_any(&REFERRING.map(Kind::name))
 }
 
 fn is_review(object: &Value) -> bool {
-    object["kind"] == "AdmissionReview" && object["request"].is_object()
+    object["kind"] == REVIEW && object["request"].is_object()
 }

@@ -6,7 +6,6 @@ use std::{
     ffi::OsStr,
     fmt, fs,
     io::{self, Read, Seek},
-    iter,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
@@ -18,13 +17,13 @@ use super::{
     Document, Manifest, Problem, documents,
     encoding::decode,
     exclude::Excludes,
-    kinds::{self, Holds},
+    kinds,
     unrendered::{self, KUSTOMIZATIONS, Patches, Unrendered},
 };
 
 use crate::text::Quoted;
 
-/// Above this many bytes, a file is held and a document is parsed only if it may matter.
+/// Above this many bytes, a file is loaded only if it may hold an object.
 const LARGE: usize = 256 << 10;
 
 /// What a report calls it.
@@ -48,6 +47,9 @@ pub struct File<'a> {
     pub name: String,
     text: Cow<'a, str>,
     is_pipe: bool,
+    /// Whether it is known to hold manifests, so that any fault in it is an error.
+    is_required: bool,
+    holds_flink: OnceLock<bool>,
 }
 
 /// A file that matters, but gives no manifests.
@@ -109,7 +111,7 @@ impl Files {
         })
     }
 
-    /// Every pipe, and the files that hold a Flink resource or a cluster's state.
+    /// Every pipe, and the files that may hold manifests.
     pub fn read(&self) -> impl Iterator<Item = Result<File<'_>, Skipped>> {
         self.inputs
             .iter()
@@ -146,15 +148,20 @@ impl Files {
         named: Named,
     ) -> Box<dyn Iterator<Item = Result<File<'a>, Skipped>> + 'a> {
         match input {
-            Input::Pipe { name, text } => Box::new(iter::once(match text {
-                Ok(text) => File {
-                    name: name.clone(),
-                    text: text.into(),
-                    is_pipe: true,
+            Input::Pipe { name, text } => Box::new(
+                match text {
+                    Ok(text) => File {
+                        name: name.clone(),
+                        text: text.into(),
+                        is_pipe: true,
+                        is_required: true,
+                        holds_flink: OnceLock::new(),
+                    }
+                    .usable(None),
+                    Err(error) => Some(Err(unreadable(name, error))),
                 }
-                .usable(None),
-                Err(error) => Err(unreadable(name, error)),
-            })),
+                .into_iter(),
+            ),
             Input::Path(root) => Box::new(self.walk(root).filter_map(move |entry| match entry {
                 Ok(entry) if entry.depth() == 0 || has_manifest_extension(entry.path()) => {
                     let must_parse = entry.depth() == 0 && named == Named::MustParse;
@@ -178,21 +185,15 @@ impl Files {
             name,
             text: text.into(),
             is_pipe: false,
+            is_required: must_parse,
+            holds_flink: OnceLock::new(),
         };
-        let holds = file.holds();
-        if holds == Holds::Nothing && !must_parse {
-            return None;
-        }
         let by_place = if unrendered::is_in_chart(path) {
             Some(Unrendered::Template)
         } else {
             self.patches().contains(path).then_some(Unrendered::Patch)
         };
-        match file.usable(by_place) {
-            // Another application's chart is not worth a word.
-            Err(Skipped::Unrendered { .. }) if holds != Holds::Flink && !must_parse => None,
-            file => Some(file),
-        }
+        file.usable(by_place)
     }
 
     /// The files at any depth, in order. Hidden entries, such as `.git` and the kubelet's `..data`,
@@ -249,7 +250,6 @@ impl Files {
 impl File<'_> {
     pub fn documents(&self) -> impl Iterator<Item = Document<'_>> {
         documents(&self.text)
-            .filter(|document| document.text.len() <= LARGE || document.holds() != Holds::Nothing)
     }
 
     /// The Helm template behind a document that has no file of its own.
@@ -268,38 +268,37 @@ impl File<'_> {
     /// Whether a document that does not parse should fail the run. Another application's broken
     /// ConfigMap should not.
     pub fn must_parse(&self, document: Document) -> bool {
-        self.is_pipe || document.may_hold(kinds::DECISIVE) || self.holds() == Holds::Flink
+        self.is_required || kinds::names(document.text, kinds::DECISIVE) || self.holds_flink()
     }
 
-    fn holds(&self) -> Holds {
+    fn holds_flink(&self) -> bool {
+        *self
+            .holds_flink
+            .get_or_init(|| self.documents().any(Document::holds_flink))
+    }
+
+    /// `by_place` is what the file's path says that it is. None if the file gives no manifests, and
+    /// is not worth a word either, as another application's chart is not.
+    fn usable(self, by_place: Option<Unrendered>) -> Option<Result<Self, Skipped>> {
         if self.text.contains('\0') {
-            return kinds::mentioned(&self.text.replace('\0', ""));
-        }
-        documents(&self.text)
-            .map(Document::holds)
-            .max()
-            .unwrap_or_default()
-    }
-
-    /// `by_place` is what the file's path says that it is.
-    fn usable(self, by_place: Option<Unrendered>) -> Result<Self, Skipped> {
-        let by_text = || {
-            self.documents()
-                .any(unrendered::is_template)
-                .then_some(Unrendered::Template)
-        };
-        if let Some(what) = by_place.or_else(by_text) {
-            Err(Skipped::Unrendered {
-                name: self.name,
-                what,
-            })
-        } else if self.text.contains('\0') {
+            let text = self.text.replace('\0', "");
+            let matters =
+                self.is_required || kinds::names_flink(&text) || kinds::names(&text, &kinds::STATE);
             let cause =
                 "this holds zero bytes, as UTF-16 without a byte order mark does; save it as UTF-8";
-            Err(Skipped::Unreadable(Problem::new(&self.name, cause)))
-        } else {
-            Ok(self)
+            return matters.then(|| Err(Skipped::Unreadable(Problem::new(&self.name, cause))));
         }
+        let by_text = || {
+            let is_template =
+                self.text.contains("{{") && self.documents().any(unrendered::is_template);
+            is_template.then_some(Unrendered::Template)
+        };
+        let Some(what) = by_place.or_else(by_text) else {
+            return Some(Ok(self));
+        };
+        let matters = self.is_required || self.holds_flink();
+        let name = self.name;
+        matters.then_some(Err(Skipped::Unrendered { name, what }))
     }
 
     fn try_each<E: fmt::Display>(
@@ -307,9 +306,15 @@ impl File<'_> {
         mut take: impl FnMut(Manifest) -> Result<(), E>,
     ) -> Result<(), Problem> {
         for document in self.documents() {
-            let manifests = document
-                .manifests()
-                .map_err(|error| Problem::new(&self.label(document), error))?;
+            let manifests = match document.manifests() {
+                Ok(manifests) => manifests,
+                Err(error)
+                    if self.must_parse(document) || kinds::names(document.text, &kinds::STATE) =>
+                {
+                    return Err(Problem::new(&self.label(document), error));
+                }
+                Err(_) => continue,
+            };
             for manifest in manifests {
                 let path = manifest.path.clone();
                 take(manifest).map_err(|error| {
@@ -325,11 +330,11 @@ impl File<'_> {
     }
 }
 
-/// None for a large file that names nothing that we read.
+/// None for a large file that cannot hold an object.
 fn load(path: &Path, must_parse: bool) -> io::Result<Option<String>> {
     let mut file = fs::File::open(path)?;
     if !must_parse && file.metadata()?.len() > LARGE as u64 {
-        if !kinds::is_mentioned_in(&file)? {
+        if !kinds::may_hold_objects(&file)? {
             return Ok(None);
         }
         file.rewind()?;

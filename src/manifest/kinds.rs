@@ -1,12 +1,10 @@
-//! Tells from a document's text what it is about. That saves parsing the rest of a repository, and
-//! works on a document too broken to parse.
+//! The kinds that we read, and whether a text names one.
+//!
+//! Only the parser says what a document holds. The search here is for text that does not parse, to
+//! tell whether that matters, and it errs towards yes.
 
 use std::io::{self, Read};
 
-use memchr::memmem;
-use serde::Deserialize;
-
-use super::Document;
 use crate::{
     flink::{GROUP, Kind},
     text::nearest,
@@ -33,48 +31,33 @@ pub const STATE: [&str; 14] = [
 /// Of those, the kinds without which a job could be denied or admitted by mistake.
 pub const DECISIVE: &[&str] = STATE.split_at(8).0;
 
-/// The most important thing that a text may hold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Holds {
-    #[default]
-    Nothing,
-    State,
-    /// A Flink resource, however it is spelt, or an AdmissionReview.
-    Flink,
+pub const REVIEW: &str = "AdmissionReview";
+
+/// Whether a text names the operator's API, one of its kinds however spelt, or an AdmissionReview.
+pub fn names_flink(text: &str) -> bool {
+    let api = format!("{GROUP}/v");
+    // After a slash it is part of a URL.
+    let names_api = |line: &str| {
+        line.match_indices(&api)
+            .any(|(at, _)| !line[..at].ends_with('/'))
+    };
+    text.contains("apiVersion") && lines(text).any(names_api)
+        || named_kinds(text).any(|kind| kind == REVIEW || flink_kind_near(kind).is_some())
 }
 
-impl Document<'_> {
-    /// Goes by the document's own `kind`, and not by one that a CRD or a `values.yaml` mentions.
-    pub fn holds(self) -> Holds {
-        let is_content =
-            |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-        let first = self.text.lines().find(is_content).unwrap_or_default();
-        let start = first.trim_start();
-        if starts_flow_map(start) || start.starts_with(['&', '!', '?']) || start.starts_with("---")
-        {
-            serde_json::from_str(self.text)
-                .map_or_else(|_| mentioned(self.text), |head| Head::holds(&head))
-        } else {
-            in_block(self.text, first.len() - start.len())
-        }
-    }
-
-    /// Whether an object of one of `kinds`, or their list, may be anywhere in the document.
-    pub fn may_hold(self, kinds: &[&str]) -> bool {
-        values(self.text, "kind")
-            .any(|kind| kind.is_indirect() || kinds.contains(&kind.word().trim_end_matches("List")))
-    }
+/// Whether a text names one of `kinds`.
+pub fn names(text: &str, kinds: &[&str]) -> bool {
+    named_kinds(text).any(|kind| kinds.contains(&kind))
 }
 
-/// What the text names anywhere.
-pub fn mentioned(text: &str) -> Holds {
-    let kinds = values(text, "kind").map(|kind| kind.as_kind());
-    let groups = values(text, "apiVersion").map(|version| of_api_version(version.text));
-    most(kinds.chain(groups))
+/// The operator's kind that `word` is, or is a slip for.
+pub fn flink_kind_near(word: &str) -> Option<&'static str> {
+    // No slip makes the name of a Flink kind this short, and most other kinds are.
+    (word.len() > 10).then(|| nearest(word, Kind::ALL.map(Kind::name)))?
 }
 
-/// Whether a file names anything that we read. It is never held as a whole.
-pub fn is_mentioned_in(mut file: impl Read) -> io::Result<bool> {
+/// Whether a file is worth loading. It is never held as a whole.
+pub fn may_hold_objects(mut file: impl Read) -> io::Result<bool> {
     const CHUNK: u64 = 64 << 10;
     /// Enough for a key and its value to be in one chunk.
     const OVERLAP: usize = 512;
@@ -84,7 +67,8 @@ pub fn is_mentioned_in(mut file: impl Read) -> io::Result<bool> {
         if window.contains(&0) {
             window.retain(|byte| *byte != 0);
         }
-        if mentioned(&String::from_utf8_lossy(&window)) != Holds::Nothing {
+        let text = String::from_utf8_lossy(&window);
+        if text.contains("apiVersion") || text.contains(GROUP) || text.contains("Flink") {
             return Ok(true);
         }
         window.drain(..window.len().saturating_sub(OVERLAP));
@@ -92,129 +76,27 @@ pub fn is_mentioned_in(mut file: impl Read) -> io::Result<bool> {
     Ok(false)
 }
 
-fn starts_flow_map(line: &str) -> bool {
-    line.starts_with('{') && !line.starts_with("{{")
-}
-
-/// For YAML in block style whose first key is at the column `margin`.
-fn in_block(text: &str, margin: usize) -> Holds {
-    let is_top = |value: &Value| {
-        value
-            .column
-            .is_some_and(|column| column == 0 || column == margin)
-    };
-    let top = |key| values(text, key).filter(is_top);
-    let group = top("apiVersion")
-        .map(|version| of_api_version(version.text))
-        .max();
-    let kind = match top("kind").last() {
-        Some(kind) if kind.word() == "List" => {
-            let nested = || values(text, "kind").filter(|kind| !is_top(kind));
-            let item_column = nested().filter_map(|kind| kind.column).min();
-            let items = nested().filter(|kind| kind.column.is_none() || kind.column == item_column);
-            most(items.map(|kind| kind.as_kind()))
-        }
-        Some(kind) => kind.as_kind(),
-        None if group.is_some() || top("<<").next().is_some() => mentioned(text),
-        // JSON under a line that does not belong there, such as a `//` comment.
-        None if text.lines().any(starts_flow_map) => mentioned(text),
-        None => Holds::Nothing,
-    };
-    kind.max(group.unwrap_or_default())
-}
-
-/// What says which object a JSON value is. All else in it is skipped, and costs no memory.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Head {
-    api_version: String,
-    kind: String,
-    items: Vec<Self>,
-}
-
-impl Head {
-    fn holds(&self) -> Holds {
-        let own = of_kind(&self.kind).max(of_api_version(&self.api_version));
-        if self.kind == "List" {
-            most(self.items.iter().map(Self::holds))
-        } else {
-            own
-        }
-    }
-}
-
-fn most(all: impl Iterator<Item = Holds>) -> Holds {
-    all.max().unwrap_or_default()
-}
-
-fn of_api_version(text: &str) -> Holds {
-    if text.starts_with(GROUP) {
-        Holds::Flink
-    } else {
-        Holds::Nothing
-    }
-}
-
-fn of_kind(kind: &str) -> Holds {
-    let kind = kind.strip_suffix("List").unwrap_or(kind);
-    // No slip makes the name of a Flink kind this short, and most other kinds are.
-    let is_flink = || kind.len() > 10 && nearest(kind, Kind::ALL.map(Kind::name)).is_some();
-    if STATE.contains(&kind) {
-        Holds::State
-    } else if kind == "AdmissionReview" || is_flink() {
-        Holds::Flink
-    } else {
-        Holds::Nothing
-    }
-}
-
-/// What follows a key.
-struct Value<'a> {
-    /// From the value's first letter to the end of the document.
-    text: &'a str,
-    /// That of the key, if it is the first on its line.
-    column: Option<usize>,
-}
-
-fn values<'a>(text: &'a str, key: &'static str) -> impl Iterator<Item = Value<'a>> {
-    const QUOTES: [char; 2] = ['"', '\''];
-    memmem::find_iter(text.as_bytes(), key).filter_map(move |at| {
-        let before = text[..at].trim_end_matches(QUOTES);
-        let after = text[at + key.len()..].trim_start_matches(['"', '\'', ' ', '\t']);
-        let value = after
-            .strip_prefix(':')?
-            .trim_start()
-            .trim_start_matches(QUOTES);
-        let earlier = before.trim_end_matches([' ', '\t', '-']);
-        let is_first = earlier.is_empty() || earlier.ends_with(['\n', '\r']);
-        Some(Value {
-            text: value,
-            column: is_first.then_some(before.len() - earlier.len()),
+/// The word after each `kind`. A text with no `apiVersion`, such as a chart's values, counts only
+/// with the lines that start with `kind`.
+fn named_kinds(text: &str) -> impl Iterator<Item = &str> {
+    let has_api_version = text.contains("apiVersion");
+    let is_punctuation = |c: char| !c.is_alphanumeric();
+    lines(text)
+        .filter(move |line| {
+            has_api_version
+                || line
+                    .trim_start_matches(['{', '"', '\''])
+                    .starts_with("kind")
         })
-    })
+        .flat_map(|line| line.split("kind").skip(1))
+        .filter_map(move |rest| rest.split(is_punctuation).find(|word| !word.is_empty()))
+        .map(|kind| kind.trim_end_matches("List"))
 }
 
-impl Value<'_> {
-    fn word(&self) -> &str {
-        self.text
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .next()
-            .unwrap_or_default()
-    }
-
-    /// An alias, an anchor, a tag, a block or a comment comes first, so it could be any word.
-    fn is_indirect(&self) -> bool {
-        self.text.starts_with(['*', '&', '!', '|', '>', '#'])
-    }
-
-    fn as_kind(&self) -> Holds {
-        // A List within a List could hold anything too.
-        if self.is_indirect() || self.word() == "List" {
-            Holds::State
-        } else {
-            of_kind(self.word())
-        }
-    }
+/// The lines that are not comments.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['\n', '\r'])
+        .filter(|line| !line.trim_start().starts_with('#'))
 }
 
 #[cfg(test)]
@@ -222,52 +104,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_document_is_known_by_its_own_kind() {
-        use Holds::{Flink, Nothing, State};
+    fn any_trace_of_a_resource_counts() {
         for (text, expected) in [
-            ("# a\n\n  'kind' : \"FlinkDeployment\"", Flink),
-            ("kind: Flinkdeployments", Flink),
-            ("apiVersion: flink.apache.org/v1beta1\n kind: [", Flink),
-            ("{{- if .Values.on }}\nkind: FlinkDeployment", Flink),
-            ("<<: {kind: FlinkDeployment}", Flink),
-            ("kind: List\nitems:\n- a: 1\n  kind: FlinkDeployment", Flink),
-            ("kind: List\nitems: [{kind: Role}]", State),
-            (r#"{"kind": "List", "items": [{"kind": "Role"}]}"#, State),
-            (r#"{"kind": "Role", "#, State),
-            ("// a\n{\n  \"kind\": \"Role\"\n}", State),
-            ("kind: RoleList", State),
-            ("a: &k Role\nkind: *k", State),
-            (
-                "kind: CustomResourceDefinition\nspec:\n  names:\n    kind: FlinkDeployment",
-                Nothing,
-            ),
-            (
-                "kind: List\nitems:\n- kind: Pod\n  owners:\n  - kind: Node",
-                Nothing,
-            ),
-            ("job:\n  kind: FlinkDeployment", Nothing),
-            ("- kind: Secret", Nothing),
-            (r#"{"definitions": {"kind": "Secret"}}"#, Nothing),
-            (r#"[{"kind": "Secret"}]"#, Nothing),
+            ("'kind' : \"FlinkDeployment\"", true),
+            ("kind Flinkdeployments", true),
+            ("apiVersion: &v flink.apache.org/v1beta1\n kind: [", true),
+            ("- apiVersion: v1\n   kind: FlinkSessionJobList", true),
+            ("job:\n  kind: FlinkDeployment", false),
+            ("apiVersion: v1\n# kind: FlinkDeployment", false),
+            ("apiVersion: v1\nurl: /apis/flink.apache.org/v1beta1", false),
         ] {
-            assert_eq!(
-                Document {
-                    text,
-                    first_line: 1
-                }
-                .holds(),
-                expected,
-                "{text}"
-            );
+            assert_eq!(names_flink(text), expected, "{text}");
         }
     }
 
     #[test]
-    fn a_kind_is_found_across_the_end_of_a_chunk() {
+    fn a_word_is_found_across_the_end_of_a_chunk() {
         for padding in (64 << 10) - 16..64 << 10 {
-            let text = |kind| format!("{}kind: {kind}\n", "\n".repeat(padding));
-            assert!(is_mentioned_in(text("Secret").as_bytes()).unwrap());
-            assert!(!is_mentioned_in(text("Service").as_bytes()).unwrap());
+            let text = |key| format!("{}{key}: v1\n", "\n".repeat(padding));
+            assert!(may_hold_objects(text("apiVersion").as_bytes()).unwrap());
+            assert!(!may_hold_objects(text("appVersion").as_bytes()).unwrap());
         }
     }
 }

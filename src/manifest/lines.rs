@@ -33,18 +33,22 @@ pub struct Lines {
 
 impl Document<'_> {
     pub fn lines(self) -> Lines {
-        let json = self
-            .may_be_json()
-            .then(|| serde_json::from_str(self.text).ok());
-        let root = match json.flatten() {
-            Some(json) => Outline(self.text).of(json).ok(),
-            None => tree::parse(self.text).ok(),
-        };
+        let root = self.json_outline().or_else(|| tree::parse(self.text).ok());
         Lines {
             root: root.unwrap_or(Node::empty(0)),
             first_line: self.first_line,
             line_ends: memchr_iter(b'\n', self.text.as_bytes()).collect(),
         }
+    }
+
+    /// The keys and items of a document that is JSON, repeated keys included.
+    pub(super) fn json_outline(self) -> Option<Node> {
+        if !self.may_be_json() || self.check_json_size().is_err() {
+            return None;
+        }
+        Outline(self.text)
+            .of(serde_json::from_str(self.text).ok()?)
+            .ok()
     }
 }
 

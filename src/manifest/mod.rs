@@ -1,7 +1,8 @@
 //! Reads manifests as kubectl does.
 //!
-//! [`files`] finds them, leaving out what [`exclude`], [`kinds`] and [`unrendered`] say. This module
-//! cuts them into documents and objects. [`events`], [`tree`] and [`scalar`] read kubectl's dialect
+//! [`files`] finds them, leaving out what [`exclude`] and [`unrendered`] say. This module cuts them
+//! into documents and objects, and [`kinds`] says whether one that does not parse matters.
+//! [`events`], [`tree`] and [`scalar`] read kubectl's dialect
 //! of YAML, and [`lines`] finds a field's place in the text.
 
 #[cfg(test)]
@@ -24,9 +25,9 @@ use serde_json::Value;
 
 use crate::{
     flink::{API_VERSION, GROUP, Kind},
-    json::bounds,
+    json::{Lenient, bounds},
     path::FieldPath,
-    text::{Quoted, nearest},
+    text::{Quoted, nearest, one_line},
     yaml,
 };
 
@@ -43,7 +44,7 @@ pub struct Manifest {
     pub object: Value,
 }
 
-/// Something that could not be read, and where it is.
+/// Something that could not be read, and where it is. It holds no control character.
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {cause}")]
 pub struct Problem {
@@ -54,8 +55,8 @@ pub struct Problem {
 impl Problem {
     pub fn new(place: &str, cause: impl fmt::Display) -> Self {
         Self {
-            place: place.into(),
-            cause: cause.to_string(),
+            place: one_line(place, usize::MAX),
+            cause: one_line(&cause.to_string(), usize::MAX),
         }
     }
 
@@ -96,7 +97,7 @@ impl Fault {
 /// other.
 pub fn documents(text: &str) -> impl Iterator<Item = Document<'_>> {
     let (mut rest, mut line) = (text, 1);
-    let mut is_json = text.trim_start().starts_with('{');
+    let mut is_json = text.trim_start().starts_with(['{', '[']);
     let pieces = iter::from_fn(move || {
         let json_end = is_json.then(|| end_of_json(rest)).flatten();
         is_json = json_end.is_some();
@@ -178,47 +179,100 @@ impl<'a> Document<'a> {
                 "only a comment may follow `---`; move the rest to the next line",
             ));
         }
-        if self.may_be_json()
-            && let Ok(mut value) = serde_json::from_str(self.text)
-        {
-            scalar::round_trip_numbers(&mut value);
-            return Ok(value);
+        if self.may_be_json() {
+            self.check_json_size()?;
+            if let Ok(mut value) = serde_json::from_str(self.text) {
+                if self.text.matches("\"apiVersion\"").nth(1).is_some()
+                    && let Some(outline) = self.json_outline()
+                {
+                    outline.check_separation()?;
+                }
+                scalar::round_trip_numbers(&mut value);
+                return Ok(value);
+            }
         }
-        tree::parse(self.text)?.to_value()
+        let root = tree::parse(self.text)?;
+        root.check_separation()?;
+        root.to_value()
     }
 
     fn may_be_json(self) -> bool {
-        self.text.trim_start().starts_with('{')
-            && bounds::check(self.text) != Err(bounds::Exceeded::Depth)
+        self.text.trim_start().starts_with(['{', '['])
+    }
+
+    /// The bounds that the YAML parser keeps as it goes.
+    fn check_json_size(self) -> Result<(), Fault> {
+        let size = bounds::Size::of_text(self.text);
+        if size.depth > bounds::MAX_DEPTH {
+            Err(Fault::new(0, yaml::TOO_DEEP))
+        } else if size.values + size.maps > yaml::MAX_NODES {
+            Err(Fault::new(0, yaml::TOO_LARGE))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether any of these words is in the text. That can save a parse.
+    pub fn has_any(self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.text.contains(word))
+    }
+
+    /// Whether it holds a Flink resource or an AdmissionReview, or if it does not parse, may.
+    fn holds_flink(self) -> bool {
+        match self.manifests() {
+            Ok(manifests) => manifests.iter().any(Manifest::is_for_flink),
+            Err(_) => kinds::names_flink(self.text),
+        }
     }
 }
 
-fn unpack(path: FieldPath, mut object: Value, manifests: &mut Vec<Manifest>) {
-    let item_kind = object["kind"]
-        .as_str()
-        .and_then(|kind| kind.strip_suffix("List"))
-        .map(String::from);
-    match (
-        item_kind,
-        object
-            .get_mut("items")
-            .and_then(Value::as_array_mut)
-            .map(std::mem::take),
-    ) {
-        (Some(kind), Some(items)) => {
-            for (index, mut item) in items.into_iter().enumerate() {
-                // The items of a typed list, such as a RoleList, may leave out what it says for
-                // them.
-                if let Some(item) = item.as_object_mut().filter(|_| !kind.is_empty()) {
-                    item.entry("kind").or_insert(kind.as_str().into());
-                    item.entry("apiVersion")
-                        .or_insert(object["apiVersion"].clone());
+/// Finds the objects in a value: itself, or the items of a List or of a bare list.
+fn unpack(path: FieldPath, value: Value, manifests: &mut Vec<Manifest>) {
+    let kind = value["kind"].as_str().unwrap_or_default();
+    let item_kind = kind.strip_suffix("List").map(String::from);
+    match (value, item_kind) {
+        (Value::Array(items), _) => {
+            // A bare list may only refer to objects, as that of a patch's targets does.
+            let is_reference = |item: &Value| {
+                let content = ["metadata", "spec", "items", "request"];
+                item.is_object() && content.iter().all(|key| item.get(key).is_none())
+            };
+            let is_bare = path.steps().is_empty();
+            for (index, item) in items.into_iter().enumerate() {
+                if !(is_bare && is_reference(&item)) {
+                    unpack(path.index(index), item, manifests);
                 }
-                unpack(path.field("items").index(index), item, manifests);
             }
         }
-        _ if object.is_object() => manifests.push(Manifest { path, object }),
+        (Value::Object(list), Some(kind)) => {
+            let api_version = list.get("apiVersion").cloned().unwrap_or_default();
+            // A slip may have put the items under another key, or left out a `-`.
+            for (key, mut items) in list {
+                if key == "items" && !kind.is_empty() {
+                    complete(&mut items, &kind, &api_version);
+                }
+                unpack(path.key(&key), items, manifests);
+            }
+        }
+        (mut object @ Value::Object(_), None) => {
+            // kubectl takes whatever has `items` for a List.
+            if Kind::of(&object).is_none()
+                && let Some(items) = object.get_mut("items")
+            {
+                unpack(path.field("items"), items.take(), manifests);
+            }
+            manifests.push(Manifest { path, object });
+        }
         _ => {}
+    }
+}
+
+/// The items of a typed list, such as a `RoleList`, may leave out what it says for them.
+fn complete(items: &mut Value, kind: &str, api_version: &Value) {
+    let items = items.as_array_mut().into_iter().flatten();
+    for item in items.filter_map(Value::as_object_mut) {
+        item.entry("kind").or_insert(kind.into());
+        item.entry("apiVersion").or_insert(api_version.clone());
     }
 }
 
@@ -227,23 +281,37 @@ impl Manifest {
         Kind::of(&self.object)
     }
 
+    fn is_for_flink(&self) -> bool {
+        self.kind().is_some()
+            || self.object["kind"] == kinds::REVIEW
+            || self.check_spelling().is_err()
+    }
+
     /// Fails if this is none of the operator's kinds, although it was plainly meant to be one.
     pub fn check_spelling(&self) -> Result<(), Misspelt> {
+        if self.kind().is_some() {
+            return Ok(());
+        }
         let [api_version, kind] =
             ["apiVersion", "kind"].map(|field| self.object[field].as_str().unwrap_or_default());
         let group = api_version.split('/').next().unwrap_or_default();
-        let is_meant_for_flink = api_version.is_empty() || nearest(group, [GROUP]).is_some();
-        // A later operator may add kinds, but each will be a word in ASCII.
-        let is_no_kind = group == GROUP && (kind.is_empty() || !kind.is_ascii());
-        let usual = is_no_kind.then_some(Kind::Deployment.name());
-        match nearest(kind, Kind::ALL.map(Kind::name)).or(usual) {
-            Some(meant) if is_meant_for_flink && self.kind().is_none() => Err(Misspelt {
-                api_version: api_version.into(),
-                kind: kind.into(),
-                meant,
-            }),
-            _ => Ok(()),
+        // The group of a custom resource has a dot.
+        let is_another_group =
+            group.contains('.') && !group.contains("flink") && nearest(group, [GROUP]).is_none();
+        let near = kinds::flink_kind_near(kind).filter(|_| !is_another_group);
+        let has_misspelt_keys = api_version.is_empty()
+            && self
+                .object
+                .entries()
+                .any(|(key, value)| value == API_VERSION && nearest(key, ["apiVersion"]).is_some());
+        if near.is_none() && group != GROUP && !has_misspelt_keys {
+            return Ok(());
         }
+        Err(Misspelt {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            meant: near.unwrap_or(Kind::Deployment.name()),
+        })
     }
 
     pub fn name(&self) -> &str {

@@ -9,16 +9,16 @@ use serde_json::Value;
 use super::{
     Fault,
     events::{Event, Events},
+    kinds,
     scalar::Scalar,
 };
 use crate::{
     json::bounds::MAX_DEPTH,
     text::Quoted,
-    yaml::{MAX_NODES, MAX_REPEATED_NODES, TOO_DEEP, TOO_LARGE, TOO_REPETITIVE},
+    yaml::{
+        MAX_NODES, MAX_REPEATED_BYTES, MAX_REPEATED_NODES, TOO_DEEP, TOO_LARGE, TOO_REPETITIVE,
+    },
 };
-
-/// A few aliases of one long text can be as large as many nodes.
-const MAX_REPEATED_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct Node {
@@ -35,7 +35,8 @@ pub enum Content {
     Map(Rc<Vec<(String, Node)>>),
 }
 
-/// Like kubectl, stops at the end of the first document and ignores what follows a `...`.
+/// Like kubectl, stops where the first document ends, such as at a `...`. A Flink resource that is
+/// lost that way is a fault.
 pub fn parse(text: &str) -> Result<Node, Fault> {
     let mut composer = Composer {
         events: Events::new(text),
@@ -49,7 +50,16 @@ pub fn parse(text: &str) -> Result<Node, Fault> {
         let event = composer.events.next()?;
         match event.data {
             EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
-            EventData::DocumentEnd { .. } | EventData::StreamEnd => return Ok(root),
+            EventData::DocumentEnd { .. } | EventData::StreamEnd => {
+                let rest = text.get(event.offset..).unwrap_or_default();
+                if kinds::names_flink(rest) {
+                    return Err(Fault::new(
+                        event.offset,
+                        "the document ends here, and kubectl ignores the Flink resource that follows; put `---` before it",
+                    ));
+                }
+                return Ok(root);
+            }
             _ => root = composer.node(event, 0)?,
         }
     }
@@ -61,6 +71,25 @@ impl Node {
             offset,
             content: Content::Scalar(Scalar::Null),
         }
+    }
+
+    /// Fails if two objects have run into one map, of which kubectl would keep only the later.
+    pub fn check_separation(&self) -> Result<(), Fault> {
+        let fields = match &self.content {
+            Content::Scalar(_) => return Ok(()),
+            Content::List(items) => return items.iter().try_for_each(Self::check_separation),
+            Content::Map(fields) => fields,
+        };
+        // What `<<` merges was written earlier, and is there to be replaced.
+        let own = || fields.iter().filter(|(_, node)| node.offset >= self.offset);
+        let second = |name| own().filter(|(key, _)| key == name).nth(1);
+        if let (Some((_, version)), Some((_, kind))) = (second("apiVersion"), second("kind")) {
+            return Err(Fault::new(
+                version.offset.min(kind.offset),
+                "a second object starts here, and kubectl would lose the first; put `---` between them, or make each an item of a List",
+            ));
+        }
+        own().try_for_each(|(_, node)| node.check_separation())
     }
 
     pub fn to_value(&self) -> Result<Value, Fault> {

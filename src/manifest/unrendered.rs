@@ -45,16 +45,46 @@ pub fn is_in_chart(file: &Path) -> bool {
     path::absolute(file).is_ok_and(|file| file.ancestors().any(is_templates))
 }
 
-/// Whether a `{{` keeps the document from parsing. One in a string, as in an alert's text, does not.
+/// Whether an action such as `{{ .Values.name }}` is what keeps the document from parsing.
 pub fn is_template(document: Document) -> bool {
-    let has_action = |line: usize| {
-        let text = document.text.lines().nth(line - document.first_line);
-        text.is_some_and(|text| text.contains("{{"))
+    if !document.text.contains("{{") {
+        return false;
+    }
+    let faulty_line = |text: &str| {
+        let error = Document {
+            text,
+            first_line: 0,
+        }
+        .manifests()
+        .err();
+        error.map(|error| error.line)
     };
-    document.text.contains("{{")
-        && document
-            .manifests()
-            .is_err_and(|error| has_action(error.line))
+    let Some(faulty) = faulty_line(document.text) else {
+        return false;
+    };
+    let rendered: Vec<_> = document.text.lines().map(without_actions).collect();
+    document.text.lines().nth(faulty) != rendered.get(faulty).map(String::as_str)
+        && faulty_line(&rendered.join("\n")) != Some(faulty)
+}
+
+/// A line with a word in place of each action, or nothing if it starts with one and is no field.
+fn without_actions(line: &str) -> String {
+    /// The operator fills these in, in an Ingress's template.
+    const NOT_ACTIONS: [&str; 2] = ["name}}", "namespace}}"];
+    let mut parts = line.split("{{");
+    let mut rendered = String::from(parts.next().unwrap_or_default());
+    for part in parts {
+        if NOT_ACTIONS.iter().any(|name| part.starts_with(name)) {
+            rendered.extend(["{{", part]);
+        } else {
+            let after = part.split_once("}}").map_or("", |(_, after)| after);
+            let is_value = !rendered.trim().is_empty() || after.contains(':');
+            if is_value {
+                rendered.extend(["x", after]);
+            }
+        }
+    }
+    rendered
 }
 
 /// The files that kustomizations name as patches.

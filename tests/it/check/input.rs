@@ -1,6 +1,7 @@
 //! `check` reads what kubectl reads.
 
 mod repository;
+mod unjudged;
 
 use serde_json::{Value, json};
 

@@ -12,14 +12,14 @@ use crate::{
 const ACCOUNT: &str =
     "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: flink, namespace: flink}\n";
 
-fn check_in(folder: &Folder, arguments: &[&str]) -> Output {
+pub fn check_in(folder: &Folder, arguments: &[&str]) -> Output {
     run(
         binary().current_dir(&folder.0).arg("check").args(arguments),
         "",
     )
 }
 
-fn with_a_healthy_job() -> Folder {
+pub fn with_a_healthy_job() -> Folder {
     let folder = Folder::new();
     folder.write("job.json", deployment("").to_string());
     folder
@@ -74,6 +74,57 @@ fn an_unrelated_file_never_fails_a_run() {
             (output.code, &output.stdout, &output.stderr),
             (0, &clean.stdout, &clean.stderr)
         );
+    }
+}
+
+#[test]
+fn what_only_mentions_flink_is_no_error() {
+    let folder = with_a_healthy_job();
+    let target = "{apiVersion: flink.apache.org/v1beta1, kind: FlinkDeployment, name: a}";
+    let record = r#"{"kind": "Namespace", "uri": "/apis/flink.apache.org/v1beta1"},"#;
+    for (name, content) in [
+        (
+            "scaler.yaml",
+            format!(
+                "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nspec: {{scaleTargetRef: {target}}}"
+            ),
+        ),
+        ("targets.yaml", format!("- {target}")),
+        (
+            "lyft.yaml",
+            "apiVersion: flink.k8s.io/v1beta1\nkind: FlinkApplication".into(),
+        ),
+        (
+            "old.yaml",
+            format!("a: [\n# {}", FAULTY.replace('\n', "\n# ")),
+        ),
+        (
+            "merged.yaml",
+            "a: &a {apiVersion: v1, kind: Role}\nb: {<<: *a, apiVersion: v2, kind: Pod}".into(),
+        ),
+        ("symbols.json", format!("[\n {}0]", record.repeat(200_000))),
+    ] {
+        folder.write(name, content);
+    }
+    let output = check_in(&folder, &["."]);
+    assert_eq!(output.code, 0, "{output:?}");
+    assert_eq!(output.stdout, check_in(&folder, &["job.json"]).stdout);
+}
+
+#[test]
+fn templates_outside_a_chart_are_told_from_mistakes() {
+    for line in [
+        "    args: {{ .Values.args | toJson }}",
+        "    {{- toYaml .Values.job | nindent 4 }}",
+        "    {{ .Values.key }}: 1",
+        "    entryClass: \"{{ include \"class\" . }}\"",
+        "    entryClass: {{ package }}.{{name}}",
+    ] {
+        let folder = Folder::new();
+        folder.write("a.yaml", format!("{FAULTY}{line}\n"));
+        let output = check_in(&folder, &["."]);
+        assert_contains(&output.stdout, &["because it is a Helm template"]);
+        assert_eq!(output.code, 0, "{output:?}");
     }
 }
 
