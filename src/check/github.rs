@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::Report;
-use crate::engine::finding::Severity;
+use crate::{engine::finding::Severity, text::one_line};
 
 pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     for (entry, located) in report.findings() {
@@ -37,13 +37,15 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{}", report.summary())
 }
 
-/// The runner undoes only these escapes, so a general percent-encoding would show.
+/// The runner undoes only these escapes, so a general percent-encoding would show. Any other control
+/// character becomes a space.
 fn data(text: &str) -> String {
-    text.replace('%', "%25")
-        .replace('\r', "%0D")
-        .replace('\n', "%0A")
+    let escaped = text.replace('%', "%25").replace('\n', "%0A");
+    one_line(&escaped, usize::MAX)
 }
 
+/// The runner shows a property as it is, so it must hold no line break once its escapes are undone.
 fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+    let line = one_line(text, usize::MAX);
+    data(&line).replace(':', "%3A").replace(',', "%2C")
 }

@@ -57,6 +57,13 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
 }
 
 pub(super) fn write_pretty(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, document)?;
+    // JSON allows the control characters from U+007F in a string, but a terminal acts on them.
+    let is_raw_control = |c: char| c.is_control() && c != '\n';
+    for part in serde_json::to_string_pretty(document)?.split_inclusive(is_raw_control) {
+        write!(out, "{}", part.trim_end_matches(is_raw_control))?;
+        if let Some(control) = part.chars().next_back().filter(|c| is_raw_control(*c)) {
+            write!(out, "\\u{:04x}", u32::from(control))?;
+        }
+    }
     writeln!(out)
 }

@@ -31,7 +31,14 @@ fn render(
     } else {
         Level::WARNING
     };
-    let mut group = Group::with_title(level.primary_title(&finding.message).id(finding.rule.id));
+    let message = one_line(&finding.message, usize::MAX);
+    // A fix may be several commands.
+    let fix: Vec<_> = finding
+        .fix
+        .lines()
+        .map(|line| one_line(line, usize::MAX))
+        .collect();
+    let mut group = Group::with_title(level.primary_title(message).id(finding.rule.id));
     let place = one_line(
         &format!(
             "{} {}/{}, {}",
@@ -56,7 +63,8 @@ fn render(
         None if entry.kind.is_empty() => group,
         None => group.element(Level::NOTE.with_name("in").message(&place)),
     };
-    Renderer::styled().render(&[group.element(Level::HELP.with_name("fix").message(&*finding.fix))])
+    Renderer::styled()
+        .render(&[group.element(Level::HELP.with_name("fix").message(fix.join("\n")))])
 }
 
 /// For each rule, how many objects in how many namespaces it found fault with.

@@ -9,7 +9,7 @@ use anstream::AutoStream;
 use serde_json::Value;
 
 use super::error::Error;
-use crate::yaml;
+use crate::{text::one_line, yaml};
 
 /// Standard output. It strips colours unless it is a terminal, and honours `NO_COLOR`.
 pub type Out = BufWriter<AutoStream<StdoutLock<'static>>>;
@@ -36,7 +36,8 @@ pub fn print_yaml(objects: &[Value]) -> Result<(), Error> {
     })?)
 }
 
-/// A line on standard error.
+/// A line on standard error. It may name a user's file, so its control characters become spaces.
 pub fn say(line: fmt::Arguments) {
+    let line = one_line(&line.to_string(), usize::MAX);
     let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -162,3 +162,26 @@ fn no_form_repeats_a_secret() {
         );
     }
 }
+
+#[test]
+fn no_output_holds_a_control_character_of_the_input() {
+    const HOSTILE: &str = "\u{1b}[2J\u{9b}\u{7}\r\n::error::x";
+    let folder = Folder::new();
+    let mut named = harness::documents(FAULTY).remove(0);
+    named["metadata"]["name"] = HOSTILE.into();
+    named["spec"]["flinkConfiguration"] = json!({HOSTILE: "1"});
+    folder.write(&format!("a{HOSTILE}.json"), named.to_string());
+    folder.write(&format!("b{HOSTILE}.yaml"), format!("{FAULTY}a: ["));
+    let absent = format!("--baseline={HOSTILE}");
+    for flag in ["-otext", "-ojson", "-osarif", "-ogithub", &absent] {
+        let mut command = binary();
+        // As on a terminal, where nothing strips escape sequences.
+        command.env("CLICOLOR_FORCE", "1").current_dir(&folder.0);
+        let output = run(command.args(["check", ".", flag]), "");
+        assert_eq!(output.code, 2);
+        let all = output.stdout + &output.stderr;
+        for raw in ["\u{1b}[2J", "\u{9b}", "\u{7}", "\r", "\n::error::x"] {
+            assert!(!all.contains(raw), "{flag} prints {raw:?} in {all:?}");
+        }
+    }
+}
