@@ -17,6 +17,9 @@ CLUSTER_WIDE, SCOPED = "flink-operator", "scoped-operator"
 LEVELS = {"flink": "privileged", "restricted": "restricted"}
 """The namespaces that reviews name, with their Pod Security levels."""
 
+CROWDED = "crowded"
+"""A restricted namespace with a ResourceQuota that is used up."""
+
 RBAC = "rbac.authorization.k8s.io/v1"
 
 VERBS = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
@@ -72,6 +75,13 @@ class Api:
         response = self._connection.getresponse()
         return response.status, response.read()
 
+    def set_status(self, path: str, status: Json) -> None:
+        headers = {**self._headers, "Content-Type": "application/merge-patch+json"}
+        self._connection.request("PATCH", f"{path}/status", json.dumps({"status": status}).encode(), headers)
+        response = self._connection.getresponse()
+        answer = response.read()
+        assert response.status == 200, answer
+
     def delete(self, path: str) -> None:
         self._connection.request("DELETE", path, headers=self._headers)
         response = self._connection.getresponse()
@@ -83,7 +93,7 @@ class Api:
         return self._connection.getresponse().read().decode()
 
     def install(self) -> None:
-        """The FlinkDeployment CRD, the roles, the operators' ServiceAccounts, and the namespaces of LEVELS."""
+        """The FlinkDeployment CRD, the roles, the operators' ServiceAccounts, and the namespaces named above."""
         # With no schema the API server has less to do, so a webhook's share of a create is the larger.
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         spec = {
@@ -103,6 +113,10 @@ class Api:
         self._bind("operator", "flink-operator", CLUSTER_WIDE, None)
         for name, level in LEVELS.items():
             self.add_namespace(name, {"pod-security.kubernetes.io/enforce": level})
+        self.add_namespace(CROWDED, {"pod-security.kubernetes.io/enforce": "restricted"})
+        hard = {"pods": "100"}
+        self.create(manifest("v1", "ResourceQuota", "pods", {"namespace": CROWDED}, spec={"hard": hard}))
+        self.set_status(f"/api/v1/namespaces/{CROWDED}/resourcequotas/pods", {"hard": hard, "used": hard})
 
     def add_namespace(
         self, name: str, labels: dict[str, str], operator: str = CLUSTER_WIDE, *, has_role: bool = True

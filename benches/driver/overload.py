@@ -1,4 +1,4 @@
-"""200 clients with large bodies and 2,000 idle connections, against the chart's memory limit."""
+"""200 clients with large bodies and 2,000 idle connections, and the memory that they take."""
 
 import re
 import subprocess
@@ -9,13 +9,19 @@ from concurrent.futures import ThreadPoolExecutor
 from . import memory, report, reviews, scaling, servers
 
 CLIENTS, IDLE, SECONDS = 200, 2000, 20
+MAX_MIB = 400
+"""Leaves a fifth of the chart's limit for what is not measured here, such as the watches of a large cluster."""
+COSTLIEST = [("Containers and a long text", "/validate"), ("A pod's containers and annotations", "/mutate")]
+"""A resource and a pod are judged at the same time, so their peaks add up."""
 
 
 def run() -> None:
     update = reviews.as_update(reviews.deployment("restricted", flinkConfiguration=scaling.keys(3 << 20)))
+    largest = list(memory.largest())
     floods = {
         "7 MiB bodies": [(path, reviews.encode(update).ljust(7 << 20)) for path in ["/mutate", "/validate"]],
-        "The costliest bodies": [(path, body) for _, path, body in memory.largest()],
+        "The costliest bodies": [(path, body) for _, path, body in largest],
+        "The costliest of each lane": [(path, body) for name, path, body in largest if (name, path) in COSTLIEST],
     }
     header = ["Flood", "Answered", "Shed", "Pods, p99 ms", "Peak, MiB", "Sockets, MiB", "After, MiB"]
     report.table(header, [flood(name, requests) for name, requests in floods.items()])
@@ -51,7 +57,7 @@ def flood(name: str, requests: list[tuple[str, bytes]]) -> list[str]:
         shed = server.metric("rejected_requests_total")
 
     report.target(f"{name}: ready, and injecting pods, throughout and after", steady)
-    report.target(f"{name}: under {servers.MEMORY_LIMIT} MiB", peak + sockets < servers.MEMORY_LIMIT)
+    report.target(f"{name}: under {MAX_MIB} MiB", peak + sockets < MAX_MIB)
     report.target(f"{name}: the memory is given back", after < peak / 2)
     figures = [statuses[200], shed, sorted(waits)[len(waits) * 99 // 100], peak, sockets, after]
     return [name, *(f"{figure:,.0f}" for figure in figures)]
