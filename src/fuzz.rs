@@ -5,22 +5,21 @@
     reason = "a panic is how a fuzzer learns of a bug"
 )]
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use futures_util::FutureExt;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use crate::{
-    check::{excerpt::Excerpt, judge::Judge},
-    cluster::Cluster,
+    check::{excerpt::Excerpt, judge::Judge, upgrade::Upgrade},
+    cluster::{Objects, Overlay},
     engine::{Config, Outcome, keys, plugins::item},
     flink::{Defaults, size},
     installer::download::Download,
     json::Lenient,
-    manifest,
+    judge, manifest,
     webhook::{
-        admit::{Route, Webhook},
+        admit::{Route, admit},
         response,
         review::Review,
     },
@@ -34,30 +33,27 @@ static CONFIG: LazyLock<Config> = LazyLock::new(|| {
     yaml::parse(text).unwrap()
 });
 
-static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
-    let mut cluster = Cluster::default();
+static CLUSTER: LazyLock<Overlay> = LazyLock::new(|| {
     let metadata =
         json!({"name": "flink", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}});
-    cluster
-        .manifests
-        .add(
-            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
-            "",
-        )
-        .unwrap();
-    cluster
+    let mut top = Objects::default();
+    top.add(
+        &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}),
+        "",
+    )
+    .unwrap();
+    Overlay {
+        top,
+        below: Arc::new(Objects::default()),
+    }
 });
 
 /// Both webhooks answer with JSON, a patch applies, and a second pass gives none.
 pub fn review(body: &[u8]) {
     let answer = |route, body: &[u8]| -> Option<Outcome> {
         let review = Review::parse(body).ok()?;
-        let webhook = Webhook {
-            config: &CONFIG,
-            cluster: &CLUSTER,
-            deadline: Instant::now(),
-        };
-        let outcome = webhook.admit(route, &review).now_or_never().unwrap();
+        let outcome = judge::run(&*CLUSTER, |inquiry| admit(route, &review, inquiry, &CONFIG));
+        let outcome = outcome.now_or_never().unwrap();
         serde_json::from_slice::<Value>(&response::encode(&review, &outcome)).unwrap();
         Some(outcome)
     };
@@ -116,16 +112,17 @@ pub fn manifests(file: &[u8]) {
         manifest::kinds::names_flink(document.text);
         manifest::unrendered::is_template(document);
         for manifest in document.manifests().unwrap_or_default() {
-            let _ = Cluster::default().manifests.add(&manifest.object, "flink");
+            let _ = Objects::default().add(&manifest.object, "flink");
             let Some(kind) = manifest.kind() else {
                 continue;
             };
             let judge = Judge {
                 config: &CONFIG,
-                cluster: &CLUSTER,
+                source: &*CLUSTER,
+                upgrade: Upgrade::default(),
             };
             let verdict = judge
-                .manifest(kind, "flink", manifest.object, None)
+                .manifest(kind, "flink", manifest.object, &CLUSTER)
                 .now_or_never()
                 .unwrap();
             let lines = document.lines();

@@ -13,6 +13,7 @@ mod engine;
 mod flink;
 mod installer;
 mod json;
+mod judge;
 mod kubernetes;
 mod manifest;
 mod path;

@@ -9,12 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from . import cluster, report, reviews, servers
 from .cluster import Api
 
-CREATES, MAX_CONNECTIONS = 200, 32
-EVERY_NTH_LACKS_ITS_ROLE = 20
+CREATES, EVERY_NTH_LACKS_ITS_ROLE, REVIEWS_FOR_A_FAULT = 200, 5, 3
 
 
 def run() -> None:
-    header = ["The operator has", "Judged", "Slowest, s", "Questions", "Connections", "Peak, MiB"]
+    header = ["The operator has", "Judged", "Slowest, s", "Reviews", "Connections", "Peak, MiB"]
     rows = [
         burst("A ClusterRoleBinding", "burst", cluster.CLUSTER_WIDE),
         burst("A RoleBinding in each namespace", "scoped-burst", cluster.SCOPED),
@@ -48,11 +47,15 @@ def burst(title: str, label: str, operator: str) -> list[str]:
                 connections |= connections_of(server, api.port)
         verdicts, times = zip(*(create.result() for create in creates), strict=True)
         asked, peak = server.metric("access_reviews_total"), server.peak_memory()
+        # A faulty job's reviews are refused, so one that is allowed was for a healthy job.
+        allowed = server.metric('access_reviews_total{result="allowed"}')
 
-    # The other operator takes five times the questions, so its time is the API server's and has no target.
-    if operator == cluster.CLUSTER_WIDE:
-        report.target(f"{title}: all {CREATES} judged within the timeout", all(verdicts))
-    report.target(f"{title}: at most {MAX_CONNECTIONS} connections", 0 < len(connections) <= MAX_CONNECTIONS)
+    faulty = CREATES // EVERY_NTH_LACKS_ITS_ROLE
+    report.target(f"{title}: all {CREATES} judged within the timeout", all(verdicts))
+    report.target(
+        f"{title}: at most {REVIEWS_FOR_A_FAULT} reviews for each of {faulty} faulty jobs, and none for the rest",
+        faulty <= asked <= REVIEWS_FOR_A_FAULT * faulty and allowed == 0,
+    )
     return [title, str(sum(verdicts)), f"{max(times):.1f}", f"{asked:,.0f}", str(len(connections)), f"{peak:.0f}"]
 
 

@@ -110,7 +110,7 @@ class Api:
         self.add_namespace("flink-operator", {}, SCOPED)
         for name in [CLUSTER_WIDE, SCOPED]:
             self.create(manifest("v1", "ServiceAccount", name, {"namespace": "flink-operator"}))
-        self._bind("operator", "flink-operator", CLUSTER_WIDE, None)
+        self.bind("operator", "flink-operator", CLUSTER_WIDE, None)
         for name, level in LEVELS.items():
             self.add_namespace(name, {"pod-security.kubernetes.io/enforce": level})
         self.add_namespace(CROWDED, {"pod-security.kubernetes.io/enforce": "restricted"})
@@ -125,15 +125,15 @@ class Api:
         self.create(manifest("v1", "Namespace", name, {"labels": labels}))
         self.create(manifest("v1", "ServiceAccount", "flink", {"namespace": name}))
         if has_role:
-            self._bind("job", name, "flink", name)
+            self.bind("job", name, "flink", name)
         if operator == SCOPED:
-            self._bind("operator", "flink-operator", SCOPED, name)
+            self.bind("operator", "flink-operator", SCOPED, name)
 
-    def _bind(self, role: str, home: str, account: str, scope: str | None) -> None:
+    def bind(self, role: str, home: str, account: str, scope: str | None, name: str | None = None) -> None:
         reference = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role}
         subject = {"kind": "ServiceAccount", "namespace": home, "name": account}
         kind = "RoleBinding" if scope else "ClusterRoleBinding"
-        self.create(manifest(RBAC, kind, role, {"namespace": scope}, roleRef=reference, subjects=[subject]))
+        self.create(manifest(RBAC, kind, name or role, {"namespace": scope}, roleRef=reference, subjects=[subject]))
 
 
 def manifest(version: str, kind: str, name: str, metadata: Json = None, **fields: Json) -> Json:

@@ -46,13 +46,7 @@ def run() -> None:
         warm = by_turns(["none", "idle", "ours"], [("", f"job-{number}") for number in range(WARM_CREATES)])
         assert ours.metric("decisions_total") >= 2 * WARM_CREATES, "the webhooks were not called"
 
-        before = [server.metric("access_reviews_total") for server in [ours, scoped]]
-        cold = by_turns(["idle", "ours"], firsts) | by_turns(["scoped"], firsts)
-        asked, asked_scoped = (
-            (server.metric("access_reviews_total") - count) / COLD_CREATES
-            for server, count in zip([ours, scoped], before, strict=True)
-        )
-        assert asked >= 1 and asked_scoped >= 1, "the cold creates were not cold"
+        cold = by_turns(["idle", "ours", "scoped"], firsts)
 
     warm_base, cold_base = statistics.median(warm["idle"]), statistics.median(cold["idle"])
     rows = [
@@ -60,12 +54,13 @@ def run() -> None:
         row("Two that do nothing", warm["idle"], warm_base),
         row("Ours, warm", warm["ours"], warm_base),
         row("Two that do nothing, cold", cold["idle"], cold_base),
-        row(f"Ours, cold ({asked:.0f} questions)", cold["ours"], cold_base),
-        row(f"Ours, cold, the operator has RoleBindings ({asked_scoped:.0f} questions)", cold["scoped"], cold_base),
+        row("Ours, cold", cold["ours"], cold_base),
+        row("Ours, cold, the operator has RoleBindings", cold["scoped"], cold_base),
     ]
     report.table(["Webhooks", "p50, ms", "p90, ms", "Ratio"], rows)
     report.target("a warm create within 1.2 times", statistics.median(warm["ours"]) <= 1.2 * warm_base)
-    report.target("a cold create under 3 times", statistics.median(cold["ours"]) < 3 * cold_base)
+    slowest = max(statistics.median(cold[label]) for label in ["ours", "scoped"])
+    report.target("a cold create within 1.25 times", slowest <= 1.25 * cold_base)
 
 
 def row(name: str, times: list[float], base: float) -> list[str]:

@@ -1,4 +1,4 @@
-"""The server's memory in a cluster of many namespaces, each with a ResourceQuota and a LimitRange."""
+"""The server's memory in a cluster of many namespaces, each with a quota, a LimitRange and RBAC of its own."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from . import cluster, report, reviews, servers
 from .cluster import Api, manifest
 
 NAMESPACES, CLIENTS, VALIDATIONS = 5000, 4, 200
+BINDINGS_IN_A_NAMESPACE = 4
 HARD = {"requests.cpu": "64", "requests.memory": "256Gi", "limits.cpu": "128", "limits.memory": "256Gi", "pods": "200"}
 LIMITS = [{"type": "Container", "default": {"cpu": "1", "memory": "512Mi"}, "max": {"cpu": "16", "memory": "64Gi"}}]
 WATCHED = "namespaces|limitranges|resourcequotas|priorityclasses|runtimeclasses"
@@ -20,6 +21,9 @@ def fill(numbers: range) -> None:
         api.create(manifest("v1", "Namespace", name))
         api.create(manifest("v1", "ResourceQuota", "compute", {"namespace": name}, spec={"hard": HARD}))
         api.create(manifest("v1", "LimitRange", "defaults", {"namespace": name}, spec={"limits": LIMITS}))
+        api.create(manifest("v1", "ServiceAccount", "flink", {"namespace": name}))
+        for binding in range(BINDINGS_IN_A_NAMESPACE):
+            api.bind("job", name, f"job-{binding}", name, name=f"job-{binding}")
 
 
 def calls(api: Api) -> int:
@@ -49,10 +53,12 @@ def run() -> None:
         assert before >= 3 * NAMESPACES, "the API server's count of requests was not found"
         for _ in range(VALIDATIONS):
             assert "warnings" not in (answer := validate(2)) and answer["allowed"], answer
-        made = calls(api) - before
+        made, bindings = calls(api) - before, BINDINGS_IN_A_NAMESPACE * NAMESPACES
         report.table(
-            ["Namespaces", "Resident, MiB", "Peak, MiB", f"API calls in {VALIDATIONS} validations"],
-            [[f"{NAMESPACES:,}", f"{server.memory():.0f}", f"{server.peak_memory():.0f}", made]],
+            ["Namespaces", "RoleBindings", "Resident, MiB", "Peak, MiB", f"API calls in {VALIDATIONS} validations"],
+            [[f"{NAMESPACES:,}", f"{bindings:,}", f"{server.memory():.0f}", f"{server.peak_memory():.0f}", made]],
         )
         report.target("a warm validation makes no API call", made == 0)
-        report.target(f"under 100 MiB with {NAMESPACES:,} namespaces", server.peak_memory() < 100)
+        report.target(
+            f"under 100 MiB with {NAMESPACES:,} namespaces and {bindings:,} RoleBindings", server.peak_memory() < 100
+        )

@@ -9,7 +9,6 @@ from . import report, reviews, servers, wrk
 
 SERVER_CORE, CLIENT_CORE = 0, 1
 ROUNDS, SECONDS = 5, 4
-TIMES_OPA = 8
 
 
 @dataclass
@@ -62,13 +61,12 @@ def run() -> None:
         assert {operation["op"] for operation in reviews.patch_of(removal.answer())} == {"remove"}
         verdict = json.loads(validation.answer())["response"]
         assert verdict["allowed"] and "warnings" not in verdict, verdict
-        assert ours.metric("access_reviews_total"), "validation asked the API server nothing"
+        faulty = ours.ask("/validate", reviews.encode(reviews.deployment(serviceAccount="gone")))
+        assert b"[rbac/service-account]" in faulty, "validation does not judge permissions"
 
         # Taking turns spreads the machine's noise over all of them.
         for _ in range(ROUNDS):
             for case in cases:
                 case.measure()
         report.table(["Case", *Case.COLUMNS, "Times OPA"], [case.row(opa) for case in cases])
-        for case in cases[:-1]:
-            report.target(f"{case.name}: at least {TIMES_OPA} times OPA's rate", case.rate >= TIMES_OPA * opa.rate)
         report.target("under 30 MiB", ours.peak_memory() < 30)

@@ -47,6 +47,9 @@ rbac:
   # Lets the server list and watch LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses.
   # Without that it skips the rules that need them.
   quotasAndClasses: true
+  # Lets the server list and watch ServiceAccounts, roles and bindings, so that a permission that is granted takes
+  # no access review. Without that, a restore of many namespaces at once may not be judged in time.
+  watchRoles: true
 
 tls:
   # Who provides the serving certificate:

@@ -8,12 +8,11 @@ use k8s_openapi::{
 use kube::{
     Api,
     api::{Patch, PatchParams, PostParams},
-    core::Selector,
 };
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::ledger::{Ledger, Report, Subject};
+use super::ledger::{EventState, Ledger, ResourceId};
 use crate::{
     cluster::{Background, Error, Listing},
     flink::{self, Kind},
@@ -27,9 +26,9 @@ const RULE: &str = "flink-admission/rule";
 const MAX_PREFIX: usize = 200;
 
 /// The ledger as the earlier leaders left it.
-pub async fn recall(background: &mut Background<'_>, lease: &Name) -> Result<Ledger, Error> {
-    let labels = Selector::from_iter([(MANAGED_BY, COMPONENT)]);
-    let mut listing = Listing::new("/api/v1/events".into(), &labels);
+pub async fn recall(background: &Background<'_>, lease: &Name) -> Result<Ledger, Error> {
+    let mut listing =
+        Listing::of("v1", "events", None).labelled(&format!("{MANAGED_BY}={COMPONENT}"));
     let mut ledger = Ledger::default();
     while let Some(page) = background.page(&mut listing).await? {
         for (subject, rule, report) in page.into_iter().filter_map(|event| read(lease, event)) {
@@ -41,7 +40,7 @@ pub async fn recall(background: &mut Background<'_>, lease: &Name) -> Result<Led
 
 /// Writes every Event that is due. One that fails stays due, and the first failure is returned.
 pub async fn post_due(
-    background: &mut Background<'_>,
+    background: &Background<'_>,
     lease: &Name,
     ledger: &mut Ledger,
 ) -> Result<(), Error> {
@@ -55,36 +54,36 @@ pub async fn post_due(
     outcome
 }
 
-async fn post(background: &mut Background<'_>, event: &Event) -> Result<(), Error> {
+async fn post(background: &Background<'_>, event: &Event) -> Result<(), Error> {
     let ObjectMeta {
         namespace, name, ..
     } = &event.metadata;
     let [namespace, name] = [namespace, name].map(|text| text.as_deref().unwrap_or_default());
-    let api = |client| Api::<Event>::namespaced(client, namespace);
+    let api = Api::<Event>::namespaced(background.client().clone(), namespace);
     if event.count > Some(1) {
         let patch = Patch::Merge(
             json!({"message": event.message, "count": event.count, "lastTimestamp": event.last_timestamp}),
         );
-        let renew = async |client| {
-            api(client)
-                .patch(name, &PatchParams::default(), &patch)
-                .await
-        };
-        match background.call(renew).await {
+        match background
+            .call(api.patch(name, &PatchParams::default(), &patch))
+            .await
+        {
             // It has expired, or someone has deleted it.
             Err(Error::Refused { code: 404, .. }) => {}
             outcome => return outcome.map(drop),
         }
     }
-    let create = async |client| api(client).create(&PostParams::default(), event).await;
-    match background.call(create).await {
+    match background
+        .call(api.create(&PostParams::default(), event))
+        .await
+    {
         // An earlier attempt got through after all, or the last leader's did.
         Ok(_) | Err(Error::Refused { code: 409, .. }) => Ok(()),
         Err(error) => Err(error),
     }
 }
 
-fn event(lease: &Name, subject: &Subject, rule: &str, report: &Report) -> Event {
+fn event(lease: &Name, subject: &ResourceId, rule: &str, report: &EventState) -> Event {
     let (kind, reason) = if report.is_start() {
         ("Warning", "AuditFinding")
     } else {
@@ -121,8 +120,8 @@ fn event(lease: &Name, subject: &Subject, rule: &str, report: &Report) -> Event 
 }
 
 /// None unless the Event has a name that this installation would have given it.
-fn read(lease: &Name, event: Event) -> Option<(Subject, String, Report)> {
-    let subject = Subject {
+fn read(lease: &Name, event: Event) -> Option<(ResourceId, String, EventState)> {
+    let subject = ResourceId {
         kind: Kind::named(&event.involved_object.kind?)?,
         namespace: event.metadata.namespace?,
         name: event.involved_object.name?,
@@ -134,7 +133,7 @@ fn read(lease: &Name, event: Event) -> Option<(Subject, String, Report)> {
         .strip_prefix(&stem(lease, &subject, &rule))?
         .parse()
         .ok()?;
-    let report = Report {
+    let report = EventState {
         number: number.into(),
         message: event.message?.into(),
         first: event.first_timestamp?.0,
@@ -145,7 +144,7 @@ fn read(lease: &Name, event: Event) -> Option<(Subject, String, Report)> {
 }
 
 /// An Event's name, less its number.
-fn stem(lease: &Name, subject: &Subject, rule: &str) -> String {
+fn stem(lease: &Name, subject: &ResourceId, rule: &str) -> String {
     let digest = Sha256::digest([lease.as_str(), &subject.uid, rule].join(" "));
     let prefix = &subject.name[..subject.name.floor_char_boundary(MAX_PREFIX)];
     let prefix = prefix.trim_end_matches(['.', '-']);
@@ -158,13 +157,13 @@ mod tests {
 
     #[test]
     fn an_event_has_a_valid_name_and_is_read_back_only_by_its_own_installation() {
-        let subject = Subject {
+        let subject = ResourceId {
             kind: Kind::SessionJob,
             namespace: "flink".into(),
             name: format!("{}-{}", "a".repeat(MAX_PREFIX - 1), "b".repeat(53)),
             uid: "1".into(),
         };
-        let report = Report {
+        let report = EventState {
             number: 3,
             message: "bad".into(),
             first: Timestamp::UNIX_EPOCH,

@@ -82,7 +82,7 @@ impl<'a> Gate<'a> {
         } else {
             interval.min(RETRY)
         };
-        self.auditor.live.is_loaded() && self.asked.is_none_or(|asked| asked.elapsed() >= pause)
+        self.auditor.watches.is_loaded() && self.asked.is_none_or(|asked| asked.elapsed() >= pause)
     }
 
     fn enter(&mut self, state: State) {
@@ -104,16 +104,15 @@ impl<'a> Gate<'a> {
     }
 
     async fn missing_rights(&self) -> Result<Vec<String>, Error> {
-        let (mut background, mut missing) = (self.auditor.background(), Vec::new());
+        let (background, mut missing) = (self.auditor.background(), Vec::new());
         for (words, attributes) in self.rights() {
             let mut review = SelfSubjectAccessReview::default();
             review.spec.resource_attributes = Some(attributes);
-            let ask = async |client| {
-                Api::all(client)
-                    .create(&PostParams::default(), &review)
-                    .await
-            };
-            let status = background.call(ask).await?.status;
+            let reviews = Api::all(background.client().clone());
+            let status = background
+                .call(reviews.create(&PostParams::default(), &review))
+                .await?
+                .status;
             if !status.is_some_and(|status| status.allowed) {
                 missing.push(words);
             }
@@ -132,7 +131,7 @@ impl<'a> Gate<'a> {
             };
             (format!("{verb} {resource}"), attributes)
         };
-        let (client, lease) = (self.auditor.live.client(), self.auditor.lease);
+        let (client, lease) = (self.auditor.watches.client(), self.auditor.lease);
         let namespace = client.default_namespace();
         let on_resources = Kind::ALL.map(|kind| right("list", flink::GROUP, kind.plural()));
         let on_events = ["list", "create", "patch"].map(|verb| right(verb, "", "events"));

@@ -4,17 +4,18 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::ledger::Subject;
+use super::ledger::ResourceId;
 use crate::{
-    cluster::{Background, Cluster},
+    cluster::Source,
     engine::{
-        Admission, Change, Config, Intent, Resource,
-        audit::{self, Fault},
-        policy::Caller,
+        self, Config, Request, Resource,
+        audit::{self, RuleReport},
+        policy::{Caller, RequestContext},
         resource::{Metadata, Status, Unreadable},
     },
     flink::{self, Kind},
     json::{bounds, shape_error},
+    judge,
 };
 
 /// An item of a list. It stays text until its turn, so that a page takes little memory and no one
@@ -38,7 +39,7 @@ struct Identity {
 }
 
 pub struct Item {
-    pub subject: Subject,
+    pub subject: ResourceId,
     /// The resource in its namespace that this one is a part of.
     pub parent: Option<(Kind, String)>,
     /// With no spec if that is unreadable.
@@ -75,7 +76,7 @@ impl Stored {
                 .map(|(kind, name)| (kind, name.into())),
             Kind::SessionJob | Kind::BlueGreen => None,
         };
-        let subject = Subject {
+        let subject = ResourceId {
             kind,
             namespace,
             name: identity.name,
@@ -126,31 +127,33 @@ impl Item {
     pub async fn faults(
         &self,
         config: &Config,
-        cluster: &Cluster,
-        background: &mut Background<'_>,
-    ) -> Result<Vec<Fault>, String> {
+        source: &dyn Source,
+    ) -> Result<Vec<RuleReport>, String> {
         let resource = &self.resource;
-        let context = background.context(resource, config).await;
-        if let Some(failure) = context.failure() {
-            return Err(failure.into());
-        }
-        let releases = config.operators.releases(&resource.namespace);
-        let change = Change::new(resource, Intent::Observe, releases);
-        let admission = Admission::prepare(&change, &context, config);
-        if let Some(unreadable) = &self.unreadable {
-            let verdict = admission.verdict(&[unreadable.finding()], Caller::default());
-            return Ok(audit::faults(&verdict, false));
-        }
-
-        let access = background.access(&admission.needs()).await;
-        let mut facts = access.map_err(|error| error.to_string())?;
-        facts.referents = cluster.known_referents(admission.namespace(), &admission.referents());
-        let workloads = admission.workloads.iter();
-        let in_running_pods = workloads.clone().flat_map(audit::forbidden_in_running_pods);
-        let verdict = admission.evaluate(&facts, Caller::default(), in_running_pods.collect());
-        let is_suspended = workloads
-            .clone()
-            .any(|workload| workload.spec.is_suspended());
-        Ok(audit::faults(&verdict, is_suspended))
+        judge::run(source, |inquiry| {
+            let faults = if let Some(unreadable) = &self.unreadable {
+                let request_context =
+                    RequestContext::new(Caller::default(), &resource.metadata.annotations);
+                let findings = [unreadable.finding()];
+                let verdict = engine::step_findings(
+                    &resource.namespace,
+                    &findings,
+                    request_context,
+                    inquiry,
+                    config,
+                )?;
+                audit::faults(&verdict, false)
+            } else {
+                let request = Request::observing(resource);
+                engine::step(request, inquiry, config, |admission, verdict| {
+                    audit::faults(&verdict, admission.is_suspended())
+                })?
+            };
+            Ok(inquiry
+                .facts
+                .failure()
+                .map_or(Ok(faults), |why| Err(why.into())))
+        })
+        .await
     }
 }

@@ -47,7 +47,7 @@ impl<'a> Elector<'a> {
         let host = env::var("HOSTNAME").unwrap_or_else(|_| "replica".into());
         Self {
             auditor,
-            api: Api::default_namespaced(auditor.live.client()),
+            api: Api::default_namespaced(auditor.watches.client()),
             identity: format!("{host}_{:x}", Timestamp::now().as_nanosecond()),
             seen: None,
             may_hold: false,

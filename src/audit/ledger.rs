@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    engine::audit::{Fault, Standing},
+    engine::audit::{AuditSeverity, RuleReport},
     flink::Kind,
 };
 
@@ -19,7 +19,7 @@ const RENEW_AFTER: SignedDuration = SignedDuration::from_mins(20);
 
 /// A resource. One that is created again under the same name is another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Subject {
+pub struct ResourceId {
     pub kind: Kind,
     pub namespace: String,
     pub name: String,
@@ -28,7 +28,7 @@ pub struct Subject {
 
 /// An Event, as it is stored or is to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
+pub struct EventState {
     pub number: u64,
     pub message: Arc<str>,
     pub first: Timestamp,
@@ -37,22 +37,22 @@ pub struct Report {
     pub count: i32,
 }
 
-/// The number of resources, by namespace, rule and standing.
-pub type Tally = BTreeMap<(String, &'static str, Standing), i64>;
+/// The number of resources, by namespace, rule and severity.
+pub type Tally = BTreeMap<(String, &'static str, AuditSeverity), i64>;
 
 #[derive(Default)]
-pub struct Ledger(BTreeMap<Subject, Record>);
+pub struct Ledger(BTreeMap<ResourceId, Record>);
 
 #[derive(Default)]
 struct Record {
     /// None until this leader has judged the resource.
-    faults: Option<Vec<Fault>>,
+    faults: Option<Vec<RuleReport>>,
     /// The latest on each rule.
-    reports: BTreeMap<String, Report>,
+    reports: BTreeMap<String, EventState>,
     is_listed: bool,
 }
 
-impl Report {
+impl EventState {
     pub fn is_start(&self) -> bool {
         self.number % 2 == 1
     }
@@ -60,7 +60,7 @@ impl Report {
 
 impl Ledger {
     /// Notes an Event that is stored.
-    pub fn reported(&mut self, subject: Subject, rule: String, report: Report) {
+    pub fn reported(&mut self, subject: ResourceId, rule: String, report: EventState) {
         let reports = &mut self.0.entry(subject).or_default().reports;
         if reports
             .get(&rule)
@@ -70,7 +70,7 @@ impl Ledger {
         }
     }
 
-    pub fn judged(&mut self, subject: Subject, faults: Vec<Fault>) {
+    pub fn judged(&mut self, subject: ResourceId, faults: Vec<RuleReport>) {
         if !faults.is_empty() || self.0.contains_key(&subject) {
             let record = self.0.entry(subject).or_default();
             (record.faults, record.is_listed) = (Some(faults), true);
@@ -78,7 +78,7 @@ impl Ledger {
     }
 
     /// A resource that could not be judged stays as it was: no finding starts, and none ends.
-    pub fn not_judged(&mut self, subject: &Subject) {
+    pub fn not_judged(&mut self, subject: &ResourceId) {
         if let Some(record) = self.0.get_mut(subject) {
             record.is_listed = true;
         }
@@ -92,14 +92,14 @@ impl Ledger {
     }
 
     /// The faults of the resource that has this name.
-    pub fn faults_of(&self, kind: Kind, namespace: &str, name: &str) -> &[Fault] {
-        let first = Subject {
+    pub fn faults_of(&self, kind: Kind, namespace: &str, name: &str) -> &[RuleReport] {
+        let first = ResourceId {
             kind,
             namespace: namespace.into(),
             name: name.into(),
             uid: String::new(),
         };
-        let is_it = |subject: &Subject| {
+        let is_it = |subject: &ResourceId| {
             subject.kind == kind && subject.namespace == namespace && subject.name == name
         };
         let found = self.0.range(first..).next().filter(|(own, _)| is_it(own));
@@ -110,7 +110,7 @@ impl Ledger {
         let mut tally = Tally::new();
         for (subject, record) in &self.0 {
             for fault in record.faults() {
-                let key = (subject.namespace.clone(), fault.rule, fault.standing);
+                let key = (subject.namespace.clone(), fault.rule, fault.severity);
                 *tally.entry(key).or_default() += 1;
             }
         }
@@ -118,7 +118,7 @@ impl Ledger {
     }
 
     /// The Events to write, each with its resource and its rule.
-    pub fn due(&self, now: Timestamp) -> Vec<(Subject, String, Report)> {
+    pub fn due(&self, now: Timestamp) -> Vec<(ResourceId, String, EventState)> {
         let mut due = Vec::new();
         for (subject, record) in &self.0 {
             let found = record.faults().iter().map(|fault| fault.rule);
@@ -133,11 +133,11 @@ impl Ledger {
 }
 
 impl Record {
-    fn faults(&self) -> &[Fault] {
+    fn faults(&self) -> &[RuleReport] {
         self.faults.as_deref().unwrap_or_default()
     }
 
-    fn next_report(&self, rule: &str, now: Timestamp) -> Option<Report> {
+    fn next_report(&self, rule: &str, now: Timestamp) -> Option<EventState> {
         let latest = self.reports.get(rule);
         let open = latest.filter(|report| report.is_start());
         let note = match &self.faults {
@@ -147,7 +147,7 @@ impl Record {
                 .and_then(|fault| fault.note.as_deref()),
             None => open.map(|report| &*report.message),
         };
-        let following = |message: &str| Report {
+        let following = |message: &str| EventState {
             number: latest.map_or(1, |report| report.number + 1),
             message: message.into(),
             first: now,
@@ -162,7 +162,7 @@ impl Record {
             ))),
             (Some(open), Some(note)) => {
                 let is_stale = now.duration_since(open.last) >= RENEW_AFTER;
-                (is_stale || *open.message != *note).then(|| Report {
+                (is_stale || *open.message != *note).then(|| EventState {
                     message: note.into(),
                     last: now,
                     count: open.count.saturating_add(1),
@@ -177,8 +177,8 @@ impl Record {
 mod tests {
     use super::*;
 
-    fn subject() -> Subject {
-        Subject {
+    fn subject() -> ResourceId {
+        ResourceId {
             kind: Kind::Deployment,
             namespace: "flink".into(),
             name: "orders".into(),
@@ -186,10 +186,10 @@ mod tests {
         }
     }
 
-    fn fault(note: &str) -> Vec<Fault> {
-        vec![Fault {
+    fn fault(note: &str) -> Vec<RuleReport> {
+        vec![RuleReport {
             rule: "a/b",
-            standing: Standing::Deny,
+            severity: AuditSeverity::Deny,
             note: Some(note.into()),
         }]
     }
@@ -197,7 +197,7 @@ mod tests {
     /// Writes what is due at this minute, and returns each Event's number and count.
     fn post(ledger: &mut Ledger, minute: i64) -> Vec<(u64, i32)> {
         let due = ledger.due(Timestamp::from_second(60 * minute).unwrap());
-        let write = |(subject, rule, report): (_, _, Report)| {
+        let write = |(subject, rule, report): (_, _, EventState)| {
             let written = (report.number, report.count);
             ledger.reported(subject, rule, report);
             written
@@ -226,7 +226,7 @@ mod tests {
     fn a_new_leader_carries_on_from_the_highest_event_and_ends_nothing_unjudged() {
         let mut ledger = Ledger::default();
         for number in [1, 11, 2] {
-            let report = Report {
+            let report = EventState {
                 number,
                 message: "bad".into(),
                 first: Timestamp::UNIX_EPOCH,

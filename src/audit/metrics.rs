@@ -9,7 +9,7 @@ use prometheus_client::{
 };
 
 use super::ledger::Tally;
-use crate::engine::audit::Standing;
+use crate::engine::audit::AuditSeverity;
 
 /// A gauge with no labels, which can be absent.
 type Optional<G = Gauge> = Family<[(&'static str, &'static str); 0], G>;
@@ -99,10 +99,10 @@ impl Metrics {
     }
 }
 
-fn labels((namespace, rule, standing): &(String, &'static str, Standing)) -> Labels {
+fn labels((namespace, rule, severity): &(String, &'static str, AuditSeverity)) -> Labels {
     [
         ("namespace", namespace.clone()),
         ("rule", (*rule).into()),
-        ("severity", standing.as_str().into()),
+        ("severity", severity.as_str().into()),
     ]
 }

@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::metrics::Metrics;
 use self::{gate::Gate, lease::Elector, ledger::Ledger, round::Round};
 use crate::{
-    cluster::{Background, Cluster, Live},
+    cluster::{Background, Watches},
     engine::Config,
     kubernetes::Name,
 };
@@ -35,8 +35,7 @@ const UPKEEP: Duration = Duration::from_mins(5);
 #[derive(Clone, Copy)]
 pub struct Auditor<'a> {
     pub config: &'a ArcSwap<Config>,
-    pub cluster: &'a Cluster,
-    pub live: &'a Live,
+    pub watches: &'a Watches,
     pub metrics: &'a Metrics,
     /// The name of the Lease, which also tells this installation's Events from another's.
     pub lease: &'a Name,
@@ -97,13 +96,13 @@ impl<'a> Auditor<'a> {
     }
 
     async fn keep_up(self, ledger: &mut Ledger) {
-        if let Err(error) = events::post_due(&mut self.background(), self.lease, ledger).await {
+        if let Err(error) = events::post_due(&self.background(), self.lease, ledger).await {
             tracing::warn!(%error, "the audit cannot write its Events");
         }
     }
 
     fn background(self) -> Background<'a> {
-        Background::new(self.cluster, self.live, self.metrics.calls.clone())
+        Background::new(self.watches, self.metrics.calls.clone())
     }
 
     fn interval(self) -> Option<Duration> {

@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, fmt::Display, sync::Arc};
 
+use serde_json::Value;
 use tokio::{task::yield_now, time::Instant};
 
 use super::{
@@ -13,6 +14,7 @@ use crate::{
     cluster::{Background, Error, Listing},
     engine::Config,
     flink::Kind,
+    json::Lenient,
 };
 
 /// A parent comes before its children, which do not repeat its faults.
@@ -75,13 +77,12 @@ impl<'a> Round<'a> {
         let ledger = if let Some(ledger) = ledger {
             ledger
         } else {
-            let recalled = events::recall(&mut self.background, lease).await;
+            let recalled = events::recall(&self.background, lease).await;
             ledger.insert(recalled.map_err(cannot("list events"))?)
         };
-        let selector = &self.config.audit.namespace_selector.0;
-        let namespaces = self.background.namespaces(selector).await;
-        self.namespaces
-            .extend(namespaces.map_err(cannot("list namespaces"))?);
+        self.list_namespaces()
+            .await
+            .map_err(cannot("list namespaces"))?;
 
         for kind in ORDER {
             let outcome = self.audit_kind(kind, ledger).await;
@@ -91,14 +92,23 @@ impl<'a> Round<'a> {
             }
         }
         metrics.publish(ledger.tally());
-        let posted = events::post_due(&mut self.background, lease, ledger).await;
+        let posted = events::post_due(&self.background, lease, ledger).await;
         posted.map_err(cannot("write an Event"))
+    }
+
+    async fn list_namespaces(&mut self) -> Result<(), Error> {
+        let selector = self.config.audit.namespace_selector.0.to_string();
+        let mut listing = Listing::of("v1", "namespaces", None).labelled(&selector);
+        while let Some(page) = self.background.page::<Value>(&mut listing).await? {
+            self.namespaces
+                .extend(page.iter().map(|item| item["metadata"].name().to_owned()));
+        }
+        Ok(())
     }
 
     async fn audit_kind(&mut self, kind: Kind, ledger: &mut Ledger) -> Result<(), String> {
         let mut listing = Listing::of_kind(kind, None);
         let task = format!("list {}", kind.plural());
-        self.background.forget_refusals();
         loop {
             let page: Result<Option<Vec<Stored>>, Error> = self.background.page(&mut listing).await;
             let Some(page) = page.map_err(cannot(&task))? else {
@@ -123,11 +133,7 @@ impl<'a> Round<'a> {
         if !is_covered || !item.has_work_ahead() {
             return ledger.judged(item.subject, Vec::new());
         }
-        let cluster = self.auditor.cluster;
-        match item
-            .faults(&self.config, cluster, &mut self.background)
-            .await
-        {
+        match item.faults(&self.config, &self.background).await {
             Ok(mut faults) => {
                 if let Some((kind, name)) = &item.parent {
                     let parents = ledger.faults_of(*kind, namespace, name);

@@ -1,50 +1,40 @@
 //! Judges what a cluster already holds, as if each resource were created now, and each operator's
 //! own permissions.
 
-use std::time::Duration;
-
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, value::RawValue};
-use tokio::time::Instant;
 
-use super::{Entry, Problem, Report, judge::Judge, upgrade::Upgrade};
+use super::{Entry, Problem, Report, judge::Judge};
 use crate::{
-    cluster::{Listing, Live, Omission},
-    engine::{
-        combine, facts,
-        keys::Keys,
-        operator::Operator,
-        permissions,
-        policy::{Caller, Occasion, Verdict},
-    },
+    cluster::{Listing, Omission, User},
+    engine::{self, operator::Operator},
     flink::Kind,
+    judge,
     kubernetes::Name,
 };
 
-/// A refusal is asked about twice, with a pause between, and these overlap the pauses.
 const AT_ONCE: usize = 16;
-const OPERATOR_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// `progress` learns after each page how many resources have been judged.
 pub async fn audit(
     judge: Judge<'_>,
-    live: &Live,
+    user: &User,
     namespace: Option<&Name>,
-    upgrade: Upgrade,
     progress: impl Fn(Kind, usize),
 ) -> Report {
     let mut report = Report::default();
     let namespace = match namespace {
         Some(namespace) => Some(namespace.clone()),
-        None => live.confinement().await,
+        None => user.confinement().await,
     };
     let (mut unlisted, mut has_listed) = (Vec::new(), false);
     for kind in Kind::ALL {
         let mut listing = Listing::of_kind(kind, namespace.as_ref());
-        while !listing.is_finished() {
-            let page = match live.page(kind, &mut listing).await {
+        loop {
+            let page: Vec<Box<RawValue>> = match user.page(&mut listing).await {
                 Ok(Some(page)) => page,
                 Ok(None) => break,
+                Err(error) if user.lacks(kind, &error).await => break,
                 Err(error) => {
                     unlisted.push((kind, error));
                     break;
@@ -52,7 +42,7 @@ pub async fn audit(
             };
             has_listed = true;
             let mut judged = stream::iter(&page)
-                .map(|object| resource(judge, kind, object, upgrade))
+                .map(|object| resource(judge, kind, object))
                 .buffered(AT_ONCE);
             while let Some(outcome) = judged.next().await {
                 match outcome {
@@ -65,7 +55,10 @@ pub async fn audit(
     }
     for (kind, error) in unlisted {
         // An audit that could list nothing must not pass.
-        if !(has_listed && live.omits(Omission::Audit(kind.plural()), &error)) {
+        if !(has_listed
+            && error.is_forbidden()
+            && user.omits(Omission::Audit(kind.plural()), &error))
+        {
             let what = format!("cannot list {}", kind.plural());
             report.problems.push(Problem::new(&what, error));
         }
@@ -79,12 +72,7 @@ pub async fn audit(
     report
 }
 
-async fn resource(
-    judge: Judge<'_>,
-    kind: Kind,
-    object: &RawValue,
-    upgrade: Upgrade,
-) -> Result<Entry, Problem> {
+async fn resource(judge: Judge<'_>, kind: Kind, object: &RawValue) -> Result<Entry, Problem> {
     let object: Value =
         serde_json::from_str(object.get()).map_err(|error| Problem::new(kind.name(), error))?;
     let [namespace, name] = ["namespace", "name"].map(|field| {
@@ -94,47 +82,16 @@ async fn resource(
             .to_owned()
     });
     let place = format!("{} {namespace}/{name}", kind.name());
-    // What is stored has passed the CRDs that are installed, so only an upgrade can make it fail
-    // them.
-    let verdict = if upgrade.is_asked_for() {
-        judge
-            .manifest(kind, &namespace, object, upgrade.flink)
-            .await
-    } else {
-        judge.object(kind, &namespace, object, Vec::new()).await
-    };
+    let verdict = judge.stored(kind, &namespace, object).await;
     let verdict = verdict.map_err(|error| Problem::new(&place, error))?;
     Ok(Entry::new(kind.name(), namespace, name, verdict))
 }
 
-async fn operator(Judge { config, cluster }: Judge<'_>, operator: &Operator) -> Entry {
-    let owner_references = cluster.enforces_owner_references(config);
-    let (mut by_candidate, mut failures) = (Vec::new(), Vec::new());
-    for candidate in operator.candidates() {
-        let scopes = match candidate.watched() {
-            Some(namespaces) => namespaces
-                .into_iter()
-                .filter_map(Name::new)
-                .map(Some)
-                .collect(),
-            None => vec![None],
-        };
-        let needs: Vec<_> = scopes
-            .into_iter()
-            .flat_map(|scope| permissions::operator_needs(candidate, scope, owner_references))
-            .collect();
-        let facts = cluster
-            .access(&Vec::from_iter(&needs), Instant::now() + OPERATOR_TIMEOUT)
-            .await;
-        failures.extend(facts.failure().map(facts::unavailable));
-        by_candidate.push(permissions::findings(&needs, &facts));
-    }
-    let findings = [combine(by_candidate), failures].concat();
-    let verdict = Verdict::new(
-        &findings,
-        Occasion::new(Caller::default(), Keys::NONE),
-        config.policy(),
-    );
+async fn operator(Judge { config, source, .. }: Judge<'_>, operator: &Operator) -> Entry {
+    let verdict = judge::run(source, |inquiry| {
+        engine::step_operator(operator, inquiry, config)
+    })
+    .await;
     Entry::new(
         "ServiceAccount",
         operator.namespace.to_string(),

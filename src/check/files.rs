@@ -8,15 +8,17 @@
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, HashSet},
+    sync::Arc,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Entry, Excerpt, Problem, Report, judge::Judge, upgrade::Upgrade};
 use crate::{
-    cluster::Cluster,
+    cluster::{Objects, Overlay, Source},
     engine::{
         Config,
+        facts::{Object, ObjectKind},
         resource::{MALFORMED, Unreadable},
         rules::input::{EMPTY, UNRENDERED},
     },
@@ -38,7 +40,8 @@ const REFERRING: [Kind; 2] = [Kind::SessionJob, Kind::Snapshot];
 
 pub struct Run<'a> {
     config: &'a Config,
-    cluster: &'a mut Cluster,
+    /// The inputs, over the cluster.
+    cluster: Overlay,
     /// For objects that name none.
     namespace: &'a str,
     upgrade: Upgrade,
@@ -65,13 +68,16 @@ enum NotJudged {
 impl<'a> Run<'a> {
     pub fn new(
         config: &'a Config,
-        cluster: &'a mut Cluster,
+        stored: Arc<dyn Source>,
         namespace: &'a str,
         upgrade: Upgrade,
     ) -> Self {
         Self {
             config,
-            cluster,
+            cluster: Overlay {
+                top: Objects::default(),
+                below: stored,
+            },
             namespace,
             upgrade,
             targets: HashSet::new(),
@@ -166,7 +172,9 @@ impl<'a> Run<'a> {
             let lines = LazyCell::new(|| document.lines());
             // What does not parse is reported when the document is judged.
             for manifest in document.manifests().unwrap_or_default() {
-                if let Err(error) = self.cluster.manifests.add(&manifest.object, self.namespace) {
+                if manifest.kind().is_none()
+                    && let Err(error) = self.cluster.top.add(&manifest.object, self.namespace)
+                {
                     let line = lines.find(&manifest.path).line;
                     self.report
                         .problems
@@ -197,9 +205,27 @@ impl<'a> Run<'a> {
             self.targets.insert((namespace.into(), target.into()));
         }
         if !is_review {
-            self.cluster
-                .manifests
-                .add_resource(kind, namespace, manifest.name(), &object["spec"]);
+            self.keep(kind, namespace, manifest);
+        }
+    }
+
+    /// Lets other resources refer to this one. Only a cluster's spec matters to them.
+    fn keep(&mut self, kind: Kind, namespace: &str, manifest: &Manifest) {
+        let mut kept = Object::Opaque;
+        if kind == Kind::Deployment {
+            kept = Object::Resource(json!({"spec": manifest.object["spec"]}).to_string().into());
+        }
+        let kind = ObjectKind::Flink(kind);
+        self.cluster
+            .top
+            .add_kept(kind, namespace, manifest.name(), kept);
+    }
+
+    fn judging(&self) -> Judge<'_> {
+        Judge {
+            config: self.config,
+            source: &self.cluster,
+            upgrade: self.upgrade,
         }
     }
 
@@ -284,16 +310,11 @@ impl<'a> Run<'a> {
             return Ok(None);
         }
         if self.targets.contains(&(namespace.clone(), name.clone())) {
-            self.cluster
-                .manifests
-                .add_resource(kind, &namespace, &name, &manifest.object["spec"]);
+            self.keep(kind, &namespace, &manifest);
         }
-        let judge = Judge {
-            config: self.config,
-            cluster: self.cluster,
-        };
-        let verdict = judge
-            .manifest(kind, &namespace, manifest.object, self.upgrade.flink)
+        let verdict = self
+            .judging()
+            .manifest(kind, &namespace, manifest.object, &self.cluster)
             .await?;
         Ok(Some(Entry::new(kind.name(), namespace, name, verdict)))
     }
@@ -307,12 +328,7 @@ impl<'a> Run<'a> {
         let Some(subject) = review.subject() else {
             return Ok(None);
         };
-        let verdict = Judge {
-            config: self.config,
-            cluster: self.cluster,
-        }
-        .review(&review)
-        .await;
+        let verdict = self.judging().review(&review).await;
         if let Some((_, finding)) = verdict
             .findings
             .iter()

@@ -1,129 +1,198 @@
-//! Takes one object through the engine, as its create would go through both webhooks.
+//! Takes one object through the engine, as an API server would take it through both webhooks.
 
-use std::time::Duration;
+use serde_json::{Value, json};
 
-use serde_json::Value;
-use tokio::time::Instant;
-
-use super::upgrade;
+use super::upgrade::{self, Upgrade};
 use crate::{
-    cluster::Cluster,
+    cluster::{Overlay, Source},
     engine::{
-        Admission, Change, Config, Intent, Resource,
-        finding::Finding,
+        self, Config, Fact, Intent, Request, Resource, Stage,
+        facts::{self, Object, ObjectKind, Query},
+        finding::{Finding, Severity},
         keys::Keys,
-        policy::{Caller, Occasion, Verdict},
+        policy::{Caller, RequestContext, Verdict},
         resource::Unreadable,
         rules::schema,
     },
-    flink::{Kind, image::Release},
+    flink::Kind,
+    json::Lenient,
+    judge,
+    kubernetes::apply::{apply, is_manifest},
     webhook::{
-        admit::{Route, Webhook},
+        admit::{Route, admit},
         review::Review,
     },
 };
 
-/// How long one resource may wait for the API server.
-const TIMEOUT: Duration = Duration::from_secs(20);
-
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
     pub config: &'a Config,
-    pub cluster: &'a Cluster,
+    pub source: &'a dyn Source,
+    pub upgrade: Upgrade,
 }
 
 impl Judge<'_> {
-    /// Also compares the object with the CRDs, as an API server would. With `flink`, it is upgraded
-    /// to that first.
+    /// Judges a stored object as if it were created now. The error is never one that the server
+    /// would deny for.
+    pub async fn stored(
+        self,
+        kind: Kind,
+        namespace: &str,
+        mut object: Value,
+    ) -> Result<Verdict, Unreadable> {
+        if !self.config.namespaces.contains(namespace) {
+            return Ok(Verdict::default());
+        }
+        // It has passed the CRDs that are installed, so only an upgrade can make it fail them.
+        let mut earlier = self.prepare(kind, namespace, &mut object);
+        earlier.retain(|_| self.upgrade.is_asked_for());
+        match Resource::from_object(kind, namespace, object) {
+            Ok(resource) => {
+                let create = Request::new(&resource, Intent::Create, Stage::Both);
+                Ok(self
+                    .verdict(Request {
+                        is_deployed: true,
+                        earlier: &earlier,
+                        ..create
+                    })
+                    .await)
+            }
+            Err(unreadable) => self.unreadable(namespace, unreadable).await,
+        }
+    }
+
+    /// Judges what `kubectl apply` would do with one of the `inputs`, which are the source.
     pub async fn manifest(
         self,
         kind: Kind,
         namespace: &str,
         mut object: Value,
-        flink: Option<Release>,
+        inputs: &Overlay,
     ) -> Result<Verdict, Unreadable> {
-        if let Some(release) = flink {
-            upgrade::cluster(kind, &mut object, release);
+        let mut earlier = self.prepare(kind, namespace, &mut object);
+        let query = Query::get(
+            ObjectKind::Flink(kind),
+            namespace,
+            object["metadata"].name(),
+        );
+        let found = inputs.below.answer(&query).await;
+        earlier.extend(found.failure().map(facts::unavailable));
+        let mut stored = None;
+        if let Fact::Found(old) = found.part(Object::resource) {
+            object = apply(&old, &object);
+            stored = Resource::from_object(kind, namespace, as_deployed(old)).ok();
         }
-        let against_crd = schema::check(kind, &object, &self.config.operators, namespace);
-        if let Some(release) = flink.filter(|_| kind == Kind::SessionJob) {
-            upgrade::session_job(&mut object, release);
+        let resource = match Resource::from_object(kind, namespace, object) {
+            Ok(resource) => resource,
+            Err(unreadable) => return self.unreadable(namespace, unreadable).await,
+        };
+        let intent = stored
+            .as_ref()
+            .map_or(Intent::Create, |stored| Intent::Update { stored });
+        let request = Request::new(&resource, intent, Stage::Both);
+        let mut verdict = self
+            .verdict(Request {
+                earlier: &earlier,
+                ..request
+            })
+            .await;
+        if let Some(stored) = &stored
+            && inputs.top.has_surroundings()
+        {
+            self.add_what_the_inputs_break(&resource, stored, &*inputs.below, &mut verdict)
+                .await;
         }
-        self.object(kind, namespace, object, against_crd).await
+        Ok(verdict)
     }
 
-    /// `earlier` are findings that the caller made in the object. The error is never one that the
-    /// server would deny for.
-    pub async fn object(
-        self,
-        kind: Kind,
-        namespace: &str,
-        object: Value,
-        earlier: Vec<Finding>,
-    ) -> Result<Verdict, Unreadable> {
-        if !self.config.namespaces.contains(namespace) {
-            return Ok(Verdict::default());
-        }
-        match Resource::from_object(kind, namespace, object) {
-            Ok(resource) => Ok(self
-                .resource(&resource, earlier, |_, verdict| verdict)
-                .await),
-            Err(excess @ Unreadable::TooComplex { .. }) => Ok(Verdict::new(
-                &[excess.finding()],
-                Occasion::new(Caller::default(), Keys::NONE),
-                self.config
-                    .within(namespace, self.cluster.known_namespace(namespace).as_ref())
-                    .policy,
-            )),
-            Err(malformed) => Err(malformed),
-        }
-    }
-
-    /// Gives the admission of a resource and its verdict to `read`.
-    pub async fn resource<T>(
+    /// The webhook does not hold a fault against a job that is stored with it. But here the fault
+    /// may be new, and come from another input, such as an edited RoleBinding.
+    async fn add_what_the_inputs_break(
         self,
         resource: &Resource,
-        earlier: Vec<Finding>,
-        read: impl FnOnce(&Admission, Verdict) -> T,
-    ) -> T {
-        let deadline = Instant::now() + TIMEOUT;
-        let change = Change::new(
-            resource,
-            Intent::Create,
-            self.config.operators.releases(&resource.namespace),
-        );
-        let context = self.cluster.context(resource, self.config, deadline).await;
-        let admission = Admission::prepare(&change, &context, self.config);
-        let findings = [admission.patch_findings(), earlier].concat();
-        let verdict = if change.is_judged() {
-            let mut facts = self.cluster.access(&admission.needs(), deadline).await;
-            let (namespace, wanted) = (admission.namespace(), admission.referents());
-            facts.referents = self.cluster.referents(namespace, &wanted, deadline).await;
-            admission.evaluate(&facts, Caller::default(), findings)
-        } else {
-            admission.verdict(&findings, Caller::default())
+        stored: &Resource,
+        below: &dyn Source,
+        verdict: &mut Verdict,
+    ) {
+        let after = self.verdict(Request::observing(resource)).await;
+        if !after.would_deny() {
+            return;
+        }
+        let before = Judge {
+            source: below,
+            ..self
         };
-        read(&admission, verdict)
+        let before = before.verdict(Request::observing(stored)).await;
+        let is_same = |a: &Finding, b: &Finding| a.rule.id == b.rule.id && a.path == b.path;
+        for new in after.of(Severity::Deny) {
+            let denies_it =
+                |other: &Verdict| other.of(Severity::Deny).any(|known| is_same(known, new));
+            if !denies_it(&before) && !denies_it(verdict) {
+                verdict
+                    .findings
+                    .retain(|(_, excused)| !excused.message.starts_with(&new.message));
+                verdict.findings.insert(0, (Severity::Deny, new.clone()));
+            }
+        }
+    }
+
+    /// Upgrades an object if that is asked for, and compares it with the CRDs.
+    fn prepare(self, kind: Kind, namespace: &str, object: &mut Value) -> Vec<Finding> {
+        if let Some(release) = self.upgrade.flink {
+            upgrade::cluster(kind, object, release);
+        }
+        let against_crd = schema::check(kind, object, &self.config.operators, namespace);
+        if let Some(release) = self.upgrade.flink.filter(|_| kind == Kind::SessionJob) {
+            upgrade::session_job(object, release);
+        }
+        against_crd
+    }
+
+    async fn verdict(self, request: Request<'_>) -> Verdict {
+        judge::resource(self.source, self.config, request, |_, verdict| verdict).await
+    }
+
+    async fn unreadable(
+        self,
+        namespace: &str,
+        unreadable: Unreadable,
+    ) -> Result<Verdict, Unreadable> {
+        if matches!(unreadable, Unreadable::Malformed { .. }) {
+            return Err(unreadable);
+        }
+        let (findings, request_context) = (
+            [unreadable.finding()],
+            RequestContext::new(Caller::default(), Keys::NONE),
+        );
+        Ok(judge::run(self.source, |inquiry| {
+            engine::step_findings(namespace, &findings, request_context, inquiry, self.config)
+        })
+        .await)
     }
 
     /// What both webhooks would answer to a review.
     pub async fn review(self, review: &Review<'_>) -> Verdict {
-        let webhook = Webhook {
-            config: self.config,
-            cluster: self.cluster,
-            deadline: Instant::now() + TIMEOUT,
+        let answer = |route| {
+            judge::run(self.source, move |inquiry| {
+                admit(route, review, inquiry, self.config)
+            })
         };
-        let mut verdict = webhook.admit(Route::Mutate, review).await.verdict;
+        let mut verdict = answer(Route::Mutate).await.verdict;
         // The API server does not go on to validation after a denial.
         if !verdict.denies() {
-            verdict.findings.extend(
-                webhook
-                    .admit(Route::Validate, review)
-                    .await
-                    .verdict
-                    .findings,
-            );
+            verdict
+                .findings
+                .extend(answer(Route::Validate).await.verdict.findings);
         }
         verdict
     }
+}
+
+/// A file in Git has no status, and is taken to be deployed as it stands.
+fn as_deployed(mut stored: Value) -> Value {
+    if is_manifest(&stored) {
+        let reconciled = json!({"spec": stored["spec"]}).to_string();
+        *stored.make("status.reconciliationStatus.lastReconciledSpec") = reconciled.into();
+    }
+    stored
 }

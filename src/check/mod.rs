@@ -25,7 +25,7 @@ use crate::{
         facts::UNAVAILABLE,
         finding::{Finding, Severity},
         keys::Keys,
-        policy::{Caller, Occasion, Policy, Verdict},
+        policy::{Caller, Policy, RequestContext, Verdict},
     },
     kubernetes::rbac::grant::Grant,
     manifest::{Problem, files::STANDARD_INPUT},
@@ -120,7 +120,7 @@ impl Report {
     pub fn add_about_input(&mut self, file: Option<String>, finding: Finding, policy: Policy) {
         let verdict = Verdict::new(
             &[finding],
-            Occasion::new(Caller::default(), Keys::NONE),
+            RequestContext::new(Caller::default(), Keys::NONE),
             policy,
         );
         let entry = Entry::new("", String::new(), String::new(), verdict);

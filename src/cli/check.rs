@@ -109,7 +109,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
     if let Some(release) = args.operator_version {
         site.config.operators.assume_release(release);
     }
-    let mut report = args.judge(&mut site).await;
+    let mut report = args.judge(&site).await;
     warn_of_absent_defaults(&site, &mut report);
 
     if let Some(file) = &args.write_baseline {
@@ -135,37 +135,30 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
 }
 
 impl Args {
-    async fn judge(&self, site: &mut Site) -> Report {
+    async fn judge(&self, site: &Site) -> Report {
         let upgrade = Upgrade {
             flink: self.flink_version,
             operator: self.operator_version,
         };
-        if let Some(live) = site.cluster.live.as_ref().filter(|_| self.paths.is_empty()) {
+        if let Some(user) = site.user.as_ref().filter(|_| self.paths.is_empty()) {
             let progress = |kind: Kind, checked| {
                 say(format_args!("{checked} checked; reading {}", kind.plural()));
             };
             let judge = Judge {
                 config: &site.config,
-                cluster: &site.cluster,
-            };
-            return audit(
-                judge,
-                live,
-                self.inputs.namespace.as_ref(),
+                source: &*site.source,
                 upgrade,
-                progress,
-            )
-            .await;
+            };
+            return audit(judge, user, self.inputs.namespace.as_ref(), progress).await;
         }
         let files = Files::new(&self.paths).excluding(&self.exclude);
-        Run::new(
+        let run = Run::new(
             &site.config,
-            &mut site.cluster,
+            site.source.clone(),
             site.namespace.as_str(),
             upgrade,
-        )
-        .check(&files)
-        .await
+        );
+        run.check(&files).await
     }
 
     fn print(&self, report: &Report) -> Result<(), Error> {

@@ -29,11 +29,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
     let site = Site::live(&args.inputs, &args.connection).await?;
-    let live = site.cluster.live.as_ref().ok_or(Error::NotConnected)?;
     let found = survey(
         &site.config,
-        &site.cluster,
-        live,
+        &*site.source,
+        site.user()?,
         args.inputs.namespace.as_ref(),
     )
     .await;

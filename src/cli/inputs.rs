@@ -1,14 +1,14 @@
 //! The flags that say what a resource is judged against.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use super::output::say;
 use crate::{
-    cluster::{Manifests, WrongShape},
+    cluster::{Objects, Overlay, Source, Unseen, WrongShape},
     config,
     engine::{Config, Resource, resource::Unreadable},
     kubernetes::Name,
-    manifest::{Manifest, Problem, files::Files},
+    manifest::{Problem, files::Files},
 };
 
 #[derive(clap::Args)]
@@ -44,23 +44,28 @@ impl Inputs {
         self.namespace.as_ref().map_or("default", Name::as_str)
     }
 
-    pub fn state(&self) -> Result<Manifests, Problem> {
-        read_state(&self.cluster_state, self.namespace())
+    /// The cluster as `--cluster-state` gives it.
+    pub fn state(&self) -> Result<Arc<dyn Source>, Problem> {
+        if self.cluster_state.is_empty() {
+            return Ok(Arc::new(Unseen::default()));
+        }
+        Ok(Arc::new(read_state(&self.cluster_state, self.namespace())?))
     }
 
     /// The Flink resources at `path`, and the cluster's state with all that is at `path` laid over
     /// it.
-    pub fn resources(&self, path: PathBuf) -> Result<(Vec<Resource>, Manifests), Problem> {
-        let (mut resources, mut state) = (Vec::new(), self.state()?);
+    pub fn resources(&self, path: PathBuf) -> Result<(Vec<Resource>, Overlay), Problem> {
+        let (mut resources, mut top) = (Vec::new(), Objects::default());
+        let below = self.state()?;
         Files::new(&[path]).try_each(|manifest| -> Result<(), Unusable> {
-            add(&mut state, &manifest, self.namespace())?;
+            top.add(&manifest.object, self.namespace())?;
             if let Some(kind) = manifest.kind() {
                 let namespace = manifest.namespace(self.namespace()).to_owned();
                 resources.push(Resource::from_object(kind, &namespace, manifest.object)?);
             }
             Ok(())
         })?;
-        Ok((resources, state))
+        Ok((resources, Overlay { top, below }))
     }
 }
 
@@ -81,21 +86,8 @@ enum Unusable {
     Resource(#[from] Unreadable),
 }
 
-pub fn read_state(paths: &[PathBuf], namespace: &str) -> Result<Manifests, Problem> {
-    let mut state = Manifests::default();
-    Files::new(paths).try_each(|manifest| add(&mut state, &manifest, namespace))?;
-    state.end_state();
+pub fn read_state(paths: &[PathBuf], namespace: &str) -> Result<Objects, Problem> {
+    let mut state = Objects::default();
+    Files::new(paths).try_each(|manifest| state.add(&manifest.object, namespace))?;
     Ok(state)
-}
-
-fn add(state: &mut Manifests, manifest: &Manifest, namespace: &str) -> Result<(), WrongShape> {
-    if let Some(kind) = manifest.kind() {
-        state.add_resource(
-            kind,
-            manifest.namespace(namespace),
-            manifest.name(),
-            &manifest.object["spec"],
-        );
-    }
-    state.add(&manifest.object, namespace)
 }

@@ -10,10 +10,8 @@ use super::{
     output::{print_yaml, say},
 };
 use crate::{
-    check::judge::Judge,
-    cluster::Cluster,
     engine::{
-        Admission, Config,
+        Admission, Config, Intent, Request, Stage,
         config::Enforcement,
         operator::Operator,
         permissions::{
@@ -23,6 +21,7 @@ use crate::{
             row::Who,
         },
     },
+    judge,
     kubernetes::{Name, rbac::ServiceAccount},
     text::Quoted,
 };
@@ -93,14 +92,10 @@ impl Args {
     }
 
     async fn for_manifests(&self, path: PathBuf, config: &Config) -> Result<Vec<Value>, Error> {
-        let (resources, manifests) = self.inputs.resources(path)?;
+        let (resources, source) = self.inputs.resources(path)?;
         if resources.is_empty() {
             return Err(Error::NoResource);
         }
-        let cluster = Cluster {
-            manifests,
-            ..Cluster::default()
-        };
         let mut objects = Vec::new();
         for resource in &resources {
             let (kind, namespace, name) =
@@ -110,15 +105,11 @@ impl Args {
             if Name::new(namespace).is_none() || Name::new(name).is_none() {
                 return Err(Error::InvalidName(described()));
             }
-            let judge = Judge {
-                config,
-                cluster: &cluster,
-            };
-            let needs = judge
-                .resource(resource, Vec::new(), |admission, _| {
-                    needs(admission, config)
-                })
-                .await;
+            let request = Request::new(resource, Intent::Create, Stage::Both);
+            let needs = judge::resource(&source, config, request, |admission, _| {
+                needs(admission, config)
+            })
+            .await;
             if kind.has_pods() && !needs.iter().any(|need| need.row.who == Who::JobManager) {
                 return Err(Error::NoServiceAccount(described()));
             }

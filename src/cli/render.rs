@@ -8,10 +8,11 @@ use super::{
     output::{print, say},
 };
 use crate::{
-    check::judge::Judge,
-    cluster::Cluster,
-    engine::{Admission, finding::Severity, policy::Verdict, workload::Coverage},
+    engine::{
+        Admission, Intent, Request, Stage, finding::Severity, policy::Verdict, workload::Coverage,
+    },
     flink::{EffectiveSpec, Role, objects, pod::Pod},
+    judge,
     text::Quoted,
     yaml,
 };
@@ -30,25 +31,12 @@ pub struct Args {
 
 pub async fn run(Args { path, inputs }: Args) -> Result<ExitCode, Error> {
     let config = inputs.config()?;
-    let (resources, manifests) = inputs.resources(path)?;
-    let cluster = Cluster {
-        manifests,
-        is_partial: inputs.cluster_state.is_empty(),
-        ..Cluster::default()
-    };
-    let judge = Judge {
-        config: &config,
-        cluster: &cluster,
-    };
+    let (resources, source) = inputs.resources(path)?;
     let mut documents = Vec::new();
     for resource in resources.iter().filter(|resource| resource.kind.has_pods()) {
-        documents.extend(
-            judge
-                .resource(resource, Vec::new(), |admission, verdict| {
-                    render(admission, &verdict)
-                })
-                .await?,
-        );
+        let request = Request::new(resource, Intent::Create, Stage::Both);
+        let read = |admission: &Admission, verdict| render(admission, &verdict);
+        documents.extend(judge::resource(&source, &config, request, read).await?);
     }
     if documents.is_empty() {
         return Err(Error::NoPods);

@@ -7,11 +7,11 @@ use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::Subscriber
 
 use super::{Error, inputs::read_state};
 use crate::{
-    cluster::{self, Cluster, Live},
+    cluster::{self, Clients, Watches},
     config,
     kubernetes::Name,
     webhook::{
-        server::{self, App, log::Log, metrics::Metrics},
+        server::{self, App, Cluster, log::Log, metrics::Metrics},
         tls,
     },
 };
@@ -62,14 +62,13 @@ async fn serve(args: Args, metrics: Metrics) -> Result<ExitCode, Error> {
         stale.set((!usable).into());
     });
 
-    let mut cluster = Cluster {
-        manifests: read_state(&args.cluster_state, "default")?,
-        ..<_>::default()
+    let cluster = if args.cluster_state.is_empty() {
+        let own = cluster::own_config().map_err(Error::NoCluster)?;
+        let clients = Clients::new(own).await.map_err(Error::NoCluster)?;
+        Cluster::Live(Watches::new(clients, metrics.access.clone()).into())
+    } else {
+        Cluster::Manifests(read_state(&args.cluster_state, "default")?.into())
     };
-    if args.cluster_state.is_empty() {
-        let clients = cluster::connect().await.map_err(Error::NoCluster)?;
-        cluster.live = Some(Live::new(clients, metrics.access.clone()));
-    }
 
     let failures = metrics.certificate_failures.clone();
     let tls = tls::start(&args.tls, move || _ = failures.inc()).await?;

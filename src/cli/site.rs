@@ -1,9 +1,8 @@
 //! The cluster and the configuration that a command judges against.
 
-use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use serde_json::Value;
-use tokio::time::Instant;
 
 use super::{
     Error,
@@ -11,14 +10,11 @@ use super::{
     output::say,
 };
 use crate::{
-    cluster::{self, Clients, Cluster, Live},
+    cluster::{self, Clients, Overlay, Source, User},
     discovery::Survey,
     engine::{Config, config::Enforcement, operator::Operator},
     kubernetes::Name,
 };
-
-/// How long the lists of nodes and classes may take.
-const INVENTORY_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// Which cluster to ask.
 #[derive(clap::Args)]
@@ -35,7 +31,9 @@ pub struct Connection {
 
 pub struct Site {
     pub config: Config,
-    pub cluster: Cluster,
+    /// The cluster before the inputs are applied.
+    pub source: Arc<dyn Source>,
+    pub user: Option<Arc<User>>,
     /// For objects that name none.
     pub namespace: Name,
     /// What the configuration was found in, unless it came from a file.
@@ -46,11 +44,8 @@ impl Site {
     pub fn offline(inputs: &Inputs) -> Result<Self, Error> {
         Ok(Self {
             config: inputs.config()?,
-            cluster: Cluster {
-                manifests: inputs.state()?,
-                is_partial: inputs.cluster_state.is_empty(),
-                ..Cluster::default()
-            },
+            source: inputs.state()?,
+            user: None,
             namespace: inputs.namespace.clone().unwrap_or(Name::fixed("default")),
             survey: None,
         })
@@ -66,39 +61,40 @@ impl Site {
         let own = &target.default_namespace;
         let namespace = inputs.namespace.clone().or_else(|| Name::new(own));
         let namespace = namespace.ok_or_else(|| Error::ContextNamespace(own.clone()))?;
-        let manifests = read_state(&inputs.cluster_state, namespace.as_str())?;
+        let top = read_state(&inputs.cluster_state, namespace.as_str())?;
 
-        let live = Live::of_user(Clients::new(target).await?);
-        let server = live.probe().await?;
+        let user = Arc::new(User::connect(&Clients::new(target).await?).await?);
         let (config, survey) = if let Some(mut config) = stated {
-            Box::pin(complete(&mut config, &live)).await?;
+            Box::pin(complete(&mut config, &user)).await?;
             (config, None)
         } else {
             let likely = [namespace.clone(), Operator::default().namespace];
-            let survey = Box::pin(Survey::take(&live.client(), likely.into())).await?;
+            let survey = Box::pin(Survey::take(&user.client(), likely.into())).await?;
             let found = survey.configuration()?;
             say(format_args!("note: {}", found.note));
             (for_command(found.config), Some(survey))
         };
-        if !server.owner_references && config.owner_reference_enforcement == Enforcement::Auto {
+        if !user.server.owner_references && config.owner_reference_enforcement == Enforcement::Auto
+        {
             say(format_args!(
                 "note: owner references seem not to be enforced, but an administrator is exempt and cannot tell; \
                  if they are, set `ownerReferenceEnforcement: true`"
             ));
         }
-        live.inventory
-            .load(Instant::now() + INVENTORY_TIMEOUT)
-            .await;
         Ok(Self {
             config,
-            cluster: Cluster {
-                manifests,
-                live: Some(live),
-                ..Cluster::default()
-            },
+            source: Arc::new(Overlay {
+                top,
+                below: user.clone(),
+            }),
+            user: Some(user),
             namespace,
             survey,
         })
+    }
+
+    pub fn user(&self) -> Result<&User, Error> {
+        self.user.as_deref().ok_or(Error::NotConnected)
     }
 
     /// The `configDir`s that were read neither here nor from the cluster, so that their operators'
@@ -118,34 +114,21 @@ impl Site {
     }
 
     pub fn note_what_was_skipped(&self) {
-        if let Some(account) = self.cluster.skipped.get() {
-            say(format_args!(
-                "note: RBAC rules were skipped for ServiceAccounts that the inputs do not define, such as {account}; \
-                 give --cluster-state or --live to check them"
-            ));
-        }
-        if let Some(live) = &self.cluster.live {
-            for (kind, error) in live.inventory.skipped().iter() {
-                say(format_args!(
-                    "note: the rules that need {kind} were skipped: {error}"
-                ));
-            }
-            for (omission, refusal) in live.omissions() {
-                say(format_args!("note: {omission}: {refusal}"));
-            }
+        for note in self.source.notes() {
+            say(format_args!("note: {note}"));
         }
     }
 }
 
 /// Reads from the cluster the operators' files that a configuration names and this machine lacks.
-async fn complete(config: &mut Config, live: &Live) -> Result<(), Error> {
+async fn complete(config: &mut Config, user: &User) -> Result<(), Error> {
     let lacking = config.operators.list.iter().filter(|it| it.lacks_files());
     let namespaces: BTreeSet<_> = lacking.map(|it| it.namespace.clone()).collect();
     if namespaces.is_empty() {
         return Ok(());
     }
-    let mut survey = Survey::take(&live.client(), namespaces).await?;
-    if let Some(note) = survey.complete(&live.client(), config).await? {
+    let mut survey = Survey::take(&user.client(), namespaces).await?;
+    if let Some(note) = survey.complete(&user.client(), config).await? {
         say(format_args!("note: {note}"));
     }
     Ok(())

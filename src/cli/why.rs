@@ -29,11 +29,11 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
     let site = Site::live(&args.inputs, &args.connection).await?;
-    let live = site.cluster.live.as_ref().ok_or(Error::NotConnected)?;
+    let client = site.user()?.client();
     let answer = ask(
         &site.config,
-        &site.cluster,
-        live,
+        &*site.source,
+        client,
         &site.namespace,
         &args.target,
     )

@@ -1,47 +1,48 @@
 //! The clients of the API server. The certificate's keeper has its own, so that no burst can delay
 //! a renewal.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use hyper::{
     Uri,
     rt::{Read, Write},
 };
-use hyper_util::client::{
-    legacy::connect::{
-        Connection, HttpConnector,
-        proxy::{SocksV5, Tunnel},
+use hyper_util::{
+    client::{
+        legacy::{
+            self,
+            connect::{
+                Connection, HttpConnector,
+                proxy::{SocksV5, Tunnel},
+            },
+        },
+        proxy::matcher::Matcher,
     },
-    proxy::matcher::Matcher,
+    rt::{TokioExecutor, TokioTimer},
 };
-use kube::{Client, Config, client::ConfigExt};
+use kube::{
+    Client, Config,
+    client::{Body, ConfigExt, retry::RetryPolicy},
+};
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
 
-use super::{
-    error::{Error, root_cause},
-    kubeconfig::own_config,
-    pool::Pool,
-};
+use super::error::{Error, root_cause};
 
-/// With the certificate's, a replica has at most 32 connections.
-const ACCESS_CONNECTIONS: usize = 20;
-const GENERAL_CONNECTIONS: usize = 5;
-/// Namespaces, LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses.
-const WATCHES: usize = 5;
+/// How many calls may wait for an answer at once. An open watch does not count.
+const ACCESS_CALLS: usize = 20;
+const GENERAL_CALLS: usize = 5;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The API server closes an idle connection after 90 seconds, and a load balancer may forget one
+/// without a word.
+const MAX_IDLE: Duration = Duration::from_mins(1);
+const MAX_RETRIES: u32 = 5;
 
 pub struct Clients {
-    /// For the questions about ServiceAccounts, which come by the thousand in a burst.
+    /// For the questions about ServiceAccounts, which can come by the thousand in a burst.
     pub(super) access: Client,
     /// For all else, so that a pod whose namespace is not cached yet does not queue behind those
     /// questions.
     pub(super) general: Client,
-    /// A watch holds its connection for minutes.
-    pub(super) watches: Client,
-}
-
-/// The server's clients.
-pub async fn connect() -> Result<Clients, Error> {
-    Clients::new(own_config()?).await
 }
 
 impl Clients {
@@ -55,6 +56,7 @@ impl Clients {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let proxy = config.proxy_url.as_ref().and_then(|url| {
             let always = Matcher::builder().all(url.to_string()).build();
             always.intercept(&config.cluster_url)
@@ -82,8 +84,8 @@ impl Clients {
         }
     }
 
-    /// They never retry: every caller has a deadline, and a reason is worth more than fifteen
-    /// attempts.
+    /// An API server that is too busy is asked again when it says so, but only a few times: every
+    /// caller has a deadline, and a reason is worth more than a timeout.
     fn over<T>(transport: T, config: &Config) -> Result<Self, Error>
     where
         T: Service<Uri> + Clone + Send + Sync + 'static,
@@ -93,20 +95,27 @@ impl Clients {
     {
         let connector = config.rustls_https_connector_with_connector(transport)?;
         let (credentials, headers) = (config.auth_layer()?, config.extra_headers_layer()?);
-        let client = |connections| {
-            let pool = Pool::new(connector.clone(), connections);
+        let (shortest, longest) = (Duration::from_millis(50), Duration::from_secs(1));
+        let retries = RetryPolicy::new(shortest, longest, MAX_RETRIES, true).unwrap_or_default();
+        let client = |calls| {
+            let connections = legacy::Client::builder(TokioExecutor::new())
+                .pool_timer(TokioTimer::new())
+                .pool_idle_timeout(MAX_IDLE)
+                .pool_max_idle_per_host(calls)
+                .build::<_, Body>(connector.clone());
             let service = ServiceBuilder::new()
-                .map_err(BoxError::from)
+                .concurrency_limit(calls)
                 .layer(config.base_uri_layer())
+                .retry(retries.clone())
                 .option_layer(credentials.as_ref())
                 .layer(&headers)
-                .service_fn(move |request| Arc::clone(&pool).send(request));
+                .map_err(BoxError::from)
+                .service(connections);
             Client::new(service, &config.default_namespace)
         };
         Ok(Self {
-            access: client(ACCESS_CONNECTIONS),
-            general: client(GENERAL_CONNECTIONS),
-            watches: client(WATCHES),
+            access: client(ACCESS_CALLS),
+            general: client(GENERAL_CALLS),
         })
     }
 }

@@ -8,7 +8,8 @@ use fastrand::Rng;
 use harness::{Api, ControlPlane, Release, eventually, path_of};
 use serde_json::{Value, json};
 
-use super::Manifests;
+use super::Objects;
+use crate::engine::facts::Query;
 use crate::kubernetes::{
     Name,
     rbac::{Access, Question, ServiceAccount},
@@ -47,7 +48,7 @@ fn random_questions_get_the_api_servers_answers() {
     let (mut dice, mut granted) = (Dice(Rng::with_seed(1)), 0);
     for round in 0..ROUNDS {
         let objects = dice.roles_and_bindings();
-        let mut manifests = Manifests::default();
+        let mut manifests = Objects::default();
         for object in &objects {
             manifests.add(object, "default").unwrap();
         }
@@ -61,7 +62,7 @@ fn random_questions_get_the_api_servers_answers() {
                 service_account: account,
                 access: Some(access),
             };
-            let ours = manifests.answer(&question);
+            let ours = manifests.look_up(&Query::Access(question.clone()));
             assert_eq!(
                 ours.is_found(),
                 expected,

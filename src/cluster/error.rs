@@ -3,9 +3,15 @@
 use std::{iter, path::PathBuf};
 
 use kube::client::AuthError;
-use tokio::time::{Instant, timeout_at};
+use tokio::{
+    task::yield_now,
+    time::{Instant, timeout_at},
+};
 
-use crate::text::{listed, one_line};
+use crate::{
+    engine::facts::{Fact, Unknown},
+    text::{listed, one_line},
+};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -29,6 +35,23 @@ impl Error {
     /// Whether the caller lacks a right, which is no outage.
     pub fn is_forbidden(&self) -> bool {
         matches!(self, Self::Refused { code: 403, .. })
+    }
+
+    /// The same, or whether this API server has no such kind.
+    pub fn is_forbidden_or_unserved(&self) -> bool {
+        matches!(
+            self,
+            Self::Refused {
+                code: 403 | 404,
+                ..
+            }
+        )
+    }
+}
+
+impl From<Error> for Fact {
+    fn from(error: Error) -> Self {
+        Self::Unknown(Unknown::Failed(error.to_string()))
     }
 }
 
@@ -62,11 +85,12 @@ pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
         .to_string()
 }
 
+/// Makes a call, which starts only at the second poll. [`Source`](super::Source) relies on that.
 pub async fn within<T>(
     deadline: Instant,
     call: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
-    // A call's future is large, and every request would carry it even when nothing is asked.
+    yield_now().await;
     timeout_at(deadline, Box::pin(call))
         .await
         .unwrap_or(Err(Error::Timeout))

@@ -7,12 +7,16 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use kube::{
     Client,
     api::ListParams,
-    core::{Request, Selector, Status},
+    core::{Request, Status},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
+use super::Error;
 use crate::{
-    flink::{self, Kind},
+    flink::{
+        self, Kind,
+        pod::{NATIVE, STANDALONE, TYPE_LABEL},
+    },
     kubernetes::Name,
 };
 
@@ -40,34 +44,49 @@ struct Continuation {
 }
 
 impl Listing {
-    /// The objects at a collection's path that have these labels.
-    pub fn new(path: String, labels: &Selector) -> Self {
-        let first = ListParams::default().labels_from(labels).limit(MAX_ITEMS);
+    /// The objects at a collection's path.
+    pub fn new(path: String) -> Self {
         Self {
             path,
-            next: Some(first),
+            next: Some(ListParams::default().limit(MAX_ITEMS)),
         }
     }
 
-    /// The resources of a kind, in one namespace or in all.
+    /// The objects of a kind, in one namespace or in all.
+    pub fn of(api_version: &str, plural: &str, namespace: Option<&Name>) -> Self {
+        Self::new(collection_path(api_version, plural, namespace))
+    }
+
     pub fn of_kind(kind: Kind, namespace: Option<&Name>) -> Self {
-        let scope = namespace.map(|name| format!("/namespaces/{name}"));
-        let scope = scope.unwrap_or_default();
-        let path = format!("/apis/{}{scope}/{}", flink::API_VERSION, kind.plural());
-        Self::new(path, &Selector::default())
+        Self::of(flink::API_VERSION, kind.plural(), namespace)
+    }
+
+    /// The Deployments that are no part of a Flink cluster. No label is sure to be on an operator's.
+    pub fn of_other_deployments(namespace: Option<&Name>) -> Self {
+        let selector = format!("{TYPE_LABEL} notin ({NATIVE},{STANDALONE})");
+        Self::of("apps/v1", "deployments", namespace).labelled(&selector)
+    }
+
+    #[must_use]
+    pub fn labelled(self, selector: &str) -> Self {
+        Self {
+            next: self.next.map(|first| first.labels(selector)),
+            ..self
+        }
     }
 
     pub fn is_finished(&self) -> bool {
         self.next.is_none()
     }
 
-    /// Makes one call. It may give no items although more follow. An error finishes the listing.
-    pub(super) async fn read<T: DeserializeOwned>(
+    /// Makes one call, or gives None at the end. A page may be empty although more follow. An error
+    /// finishes the listing.
+    pub async fn next<T: DeserializeOwned>(
         &mut self,
         client: &Client,
-    ) -> Result<Vec<T>, kube::Error> {
+    ) -> Result<Option<Vec<T>>, Error> {
         let Some(parameters) = self.next.take() else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
         let request = Request::new(&self.path).list(&parameters);
         let request = request.map_err(kube::Error::BuildRequest)?;
@@ -79,9 +98,9 @@ impl Listing {
             Ok(body) => body.to_bytes(),
             Err(error) if error.is::<LengthLimitError>() => {
                 self.next = Some(parameters.limit(count.div_ceil(4)));
-                return Ok(Vec::new());
+                return Ok(Some(Vec::new()));
             }
-            Err(error) => return Err(kube::Error::Service(error)),
+            Err(error) => return Err(kube::Error::Service(error).into()),
         };
 
         if !head.status.is_success() {
@@ -91,9 +110,9 @@ impl Listing {
             return match (status.code, offered.and_then(|it| it.continue_.as_ref())) {
                 (410, Some(token)) => {
                     self.next = Some(parameters.continue_token(token));
-                    Ok(Vec::new())
+                    Ok(Some(Vec::new()))
                 }
-                _ => Err(kube::Error::Api(status.boxed())),
+                _ => Err(kube::Error::Api(status.boxed()).into()),
             };
         }
         let page: Page<T> = serde_json::from_slice(&body).map_err(kube::Error::SerdeError)?;
@@ -103,8 +122,21 @@ impl Listing {
             let parameters = parameters.limit(count.min(MAX_ITEMS));
             self.next = Some(parameters.continue_token(&page.metadata.token));
         }
-        Ok(page.items)
+        Ok(Some(page.items))
     }
+}
+
+pub fn collection_path(api_version: &str, plural: &str, namespace: Option<&Name>) -> String {
+    let root = if api_version.contains('/') {
+        "apis"
+    } else {
+        "api"
+    };
+    let scope = namespace.map(|name| format!("/namespaces/{name}"));
+    format!(
+        "/{root}/{api_version}{}/{plural}",
+        scope.unwrap_or_default()
+    )
 }
 
 /// A proxy, or a path that does not exist, answers with plain text.
@@ -149,10 +181,9 @@ mod tests {
     async fn every_item_comes_once_in_pages_of_bounded_size() {
         let sizes = [vec![1 << 20; 6], vec![5 << 20], vec![10; 1000]].concat();
         let client = serving(sizes.clone());
-        let mut listing = Listing::new("/things".into(), &Selector::default());
+        let mut listing = Listing::new("/things".into());
         let (mut positions, mut calls) = (Vec::new(), 0);
-        while !listing.is_finished() {
-            let page: Vec<(usize, Value)> = listing.read(&client).await.unwrap();
+        while let Some(page) = listing.next::<(usize, Value)>(&client).await.unwrap() {
             let bytes: usize = page.iter().map(|(at, _)| sizes[*at]).sum();
             assert!(bytes <= MAX_BYTES || page.len() == 1, "{bytes}");
             positions.extend(page.iter().map(|(at, _)| *at));

@@ -1,169 +1,182 @@
-//! Answers about the objects around a workload's pods: what bounds them, and what they refer to.
+//! A set of objects, from manifests, a list or a watch. As a source it is the whole cluster: what it
+//! lacks does not exist.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeMap, future, sync::Arc};
 
-use futures_util::{StreamExt, stream};
-use tokio::time::Instant;
+use foldhash::HashMap;
+use futures_util::{FutureExt, future::BoxFuture};
+use serde_json::Value;
 
-use super::{
-    Cluster,
-    layered::Layered,
-    store::{CLUSTER, Store},
-};
+use super::Source;
 use crate::{
-    engine::{
-        Fact,
-        facts::{Capacity, Referents},
-    },
+    engine::facts::{Answer, Fact, List, Object, ObjectKind, Query},
+    json::{Lenient, shape_error},
     kubernetes::{
-        Name,
-        capacity::{LimitRange, Quota},
-        references::Kind,
-        referent::Referent,
+        rbac::{Layers, Question, Roles, ServiceAccount},
+        store::Store,
     },
 };
 
-const AT_ONCE: usize = 4;
+#[derive(Default)]
+pub struct Objects {
+    by_kind: HashMap<ObjectKind, Store<Object>>,
+    pub(super) roles: Arc<Roles>,
+}
 
-impl Cluster {
-    /// A namespace's capacity, unless the API server has to be asked for it.
-    pub(super) fn known_capacity(&self, namespace: &str) -> Option<Capacity> {
-        let Some(live) = &self.live else {
-            return Some(self.capacity_over(namespace, None, None));
+#[derive(Debug, thiserror::Error)]
+#[error("this {kind} has the wrong shape: {problem}")]
+pub struct WrongShape {
+    kind: &'static str,
+    problem: String,
+}
+
+impl Objects {
+    /// Takes in a manifest, unless no verdict rests on its kind. `namespace` is for one that names
+    /// none.
+    ///
+    /// Manifests may disagree about an object, as overlays do. It is then known only to exist, and
+    /// a binding binds all that any of them names.
+    pub fn add(&mut self, object: &Value, namespace: &str) -> Result<(), WrongShape> {
+        let Some(kind) = ObjectKind::of(object) else {
+            return Ok(());
         };
-        let (ranges, quotas) = (&live.inventory.limit_ranges, &live.inventory.quotas);
-        if ranges.mirror.is_pending() || quotas.mirror.is_pending() {
-            return None;
-        }
-        let mut capacity = ranges.mirror.with(|ranges| {
-            quotas
-                .mirror
-                .with(|quotas| self.capacity_over(namespace, ranges, quotas))
-        });
-        capacity.may_be_stale = !(capacity.limit_ranges.is_empty() && capacity.quotas.is_empty());
-        Some(capacity)
+        let (namespace, name) = place(kind, object, namespace);
+        self.insert(kind, namespace, name, object)
     }
 
-    /// The same as it is now, whatever a watch has seen.
-    pub(super) async fn capacity(&self, namespace: &str, deadline: Instant) -> Capacity {
-        let (Some(live), Some(name)) = (&self.live, Name::new(namespace)) else {
-            return self.capacity_over(namespace, None, None);
-        };
-        let inventory = &live.inventory;
-        let (ranges, quotas) = tokio::join!(
-            inventory.list(&inventory.limit_ranges, Some(&name), deadline),
-            inventory.list(&inventory.quotas, Some(&name), deadline),
+    /// The same for an object of which the caller has chosen what to keep.
+    pub fn add_kept(&mut self, kind: ObjectKind, namespace: &str, name: &str, object: Object) {
+        let store = self.by_kind.entry(kind).or_default();
+        let agrees = store
+            .get(namespace, name)
+            .is_none_or(|earlier| *earlier == object);
+        store.insert(
+            namespace,
+            name,
+            if agrees { object } else { Object::Opaque },
         );
-        self.capacity_over(namespace, ranges.as_ref(), quotas.as_ref())
     }
 
-    /// Lays the manifests over what could be read of a real cluster.
-    fn capacity_over(
-        &self,
-        namespace: &str,
-        ranges: Option<&Store<LimitRange>>,
-        quotas: Option<&Store<Quota>>,
-    ) -> Capacity {
-        fn all<T: Clone + PartialEq>(
-            own: &Layered<T>,
-            below: Option<&Store<T>>,
-            namespace: &str,
-        ) -> Vec<T> {
-            own.laid_over(below, namespace)
-                .map(|(_, object)| object.clone())
-                .collect()
-        }
-        let manifests = &self.manifests;
-        let live_nodes = self.live.as_ref().and_then(|live| live.inventory.nodes());
-        Capacity {
-            limit_ranges: all(&manifests.limit_ranges, ranges, namespace),
-            has_every_limit_range: (ranges.is_some() || self.has_whole_state())
-                && manifests.limit_ranges.agree_within(namespace),
-            quotas: all(&manifests.quotas, quotas, namespace),
-            default_priority_class: self.default_priority_class(),
-            nodes: Arc::clone(live_nodes.unwrap_or(&manifests.nodes)),
-            may_be_stale: false,
-        }
+    /// Takes in an object from the API server, in place of its earlier version.
+    pub(super) fn replace(&mut self, kind: ObjectKind, object: &Value) -> Result<(), WrongShape> {
+        self.remove(kind, object);
+        let (namespace, name) = place(kind, object, "");
+        self.insert(kind, namespace, name, object)
     }
 
-    fn default_priority_class(&self) -> Fact<String> {
-        let among = |live: Option<&Store<Referent>>| {
-            let classes = self
-                .manifests
-                .referents(Kind::PriorityClass)
-                .laid_over(live, CLUSTER);
-            let mut defaults = classes.filter(|(_, class)| **class == Referent::DefaultClass);
-            match (defaults.next(), defaults.next()) {
-                (Some((name, _)), None) => Fact::Found(name.into()),
-                (None, _) if live.is_some() || self.has_whole_state() => Fact::Absent,
-                _ => Fact::default(),
+    pub(super) fn remove(&mut self, kind: ObjectKind, object: &Value) {
+        let (namespace, name) = place(kind, object, "");
+        match kind {
+            ObjectKind::Role | ObjectKind::ClusterRole => {
+                Arc::make_mut(&mut self.roles).remove_role(namespace, name)
             }
-        };
-        match &self.live {
-            Some(live) => live.inventory.priority_classes.mirror.with(among),
-            None => among(None),
+            ObjectKind::RoleBinding | ObjectKind::ClusterRoleBinding => {
+                Arc::make_mut(&mut self.roles).remove_binding(namespace, name);
+            }
+            _ => {
+                _ = self
+                    .by_kind
+                    .entry(kind)
+                    .or_default()
+                    .remove(namespace, name)
+            }
         }
     }
 
-    /// Whether an object that no manifest has does not exist.
-    fn has_whole_state(&self) -> bool {
-        self.live.is_none() && !self.is_partial
-    }
-
-    /// What is known of these objects without a call. That is all that the server may know.
-    pub fn known_referents(&self, namespace: &str, wanted: &BTreeSet<(Kind, &str)>) -> Referents {
-        let mut referents = Referents::default();
-        for &(kind, name) in wanted {
-            referents.set(kind, name, self.known_referent(kind, namespace, name));
-        }
-        referents
-    }
-
-    fn known_referent(&self, kind: Kind, namespace: &str, name: &str) -> Fact<Referent> {
-        let namespace = if kind.is_namespaced() {
-            namespace
-        } else {
-            CLUSTER
-        };
-        let own = self.manifests.referents(kind);
-        if own.has(namespace, name) || Referent::is_built_in(kind, name) {
-            return Fact::Found(own.get(namespace, name).cloned().unwrap_or(Referent::Other));
-        }
-        match &self.live {
-            Some(live) => live.inventory.cached(kind, name),
-            None if self.is_partial => Fact::default(),
-            None => Fact::Absent,
-        }
-    }
-
-    /// Also reads Secrets, ConfigMaps and claims, with the user's own rights.
-    pub async fn referents(
-        &self,
+    fn insert(
+        &mut self,
+        kind: ObjectKind,
         namespace: &str,
-        wanted: &BTreeSet<(Kind, &str)>,
-        deadline: Instant,
-    ) -> Referents {
-        let mut referents = self.known_referents(namespace, wanted);
-        let (Some(live), Some(namespace)) = (&self.live, &Name::new(namespace)) else {
-            return referents;
+        name: &str,
+        object: &Value,
+    ) -> Result<(), WrongShape> {
+        let inserted = match kind {
+            ObjectKind::Role | ObjectKind::ClusterRole => {
+                Arc::make_mut(&mut self.roles).set_role(namespace, name, object)
+            }
+            ObjectKind::RoleBinding | ObjectKind::ClusterRoleBinding => {
+                Arc::make_mut(&mut self.roles).add_binding(namespace, name, object)
+            }
+            _ => kind
+                .read(object)
+                .map(|kept| self.add_kept(kind, namespace, name, kept)),
         };
-        let open: Vec<_> = wanted
-            .iter()
-            .filter(|(kind, name)| kind.is_namespaced() && !referents.get(*kind, name).is_found())
-            .filter_map(|&(kind, name)| Some((kind, Name::new(name)?)))
-            .collect();
-        let mut answers = stream::iter(&open)
-            .map(async |(kind, name)| {
-                (
-                    *kind,
-                    name,
-                    live.inventory.get(*kind, namespace, name, deadline).await,
-                )
-            })
-            .buffered(AT_ONCE);
-        while let Some((kind, name, answer)) = answers.next().await {
-            referents.set(kind, name.as_str(), answer);
-        }
-        referents
+        inserted.map_err(|error| WrongShape {
+            kind: kind.name(),
+            problem: shape_error(&error),
+        })
     }
+
+    /// Whether there is any object but Flink's resources.
+    pub fn has_surroundings(&self) -> bool {
+        let mut kinds = self.by_kind.keys();
+        !self.roles.is_empty() || kinds.any(|kind| !matches!(kind, ObjectKind::Flink(_)))
+    }
+
+    fn get(&self, kind: ObjectKind, namespace: &str, name: &str) -> Option<&Object> {
+        self.by_kind.get(&kind)?.get(namespace, name)
+    }
+
+    pub(super) fn defines(&self, ServiceAccount { namespace, name }: &ServiceAccount) -> bool {
+        self.get(
+            ObjectKind::ServiceAccount,
+            namespace.as_str(),
+            name.as_str(),
+        )
+        .is_some()
+    }
+
+    pub(super) fn look_up(&self, query: &Query) -> Fact {
+        match query {
+            Query::Get(kind, namespace, name) => self
+                .get(*kind, namespace, name)
+                .cloned()
+                .map(Answer::Object)
+                .into(),
+            Query::List(kind, namespace) => {
+                let objects = self
+                    .by_kind
+                    .get(kind)
+                    .into_iter()
+                    .flat_map(|store| store.within(namespace));
+                let by_name: BTreeMap<_, _> = objects
+                    .map(|(name, object)| (name.clone(), object.clone()))
+                    .collect();
+                let is_whole = by_name.values().all(|object| *object != Object::Opaque);
+                Fact::Found(Answer::List(List { by_name, is_whole }))
+            }
+            Query::Access(Question {
+                service_account,
+                access: None,
+            }) => (service_account.is_default() || self.defines(service_account)).into(),
+            Query::Access(Question {
+                service_account,
+                access: Some(access),
+            }) => Layers(&[&self.roles]).allow(service_account, access).into(),
+            Query::Roles(_) => Fact::Found(Answer::Roles(vec![Arc::clone(&self.roles)])),
+            Query::ApiServer | Query::Afresh(_) => Fact::default(),
+        }
+    }
+}
+
+impl Source for Objects {
+    fn answer<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Fact> {
+        future::ready(self.look_up(query)).boxed()
+    }
+}
+
+/// An object's namespace and name.
+fn place<'a>(
+    kind: ObjectKind,
+    object: &'a Value,
+    default_namespace: &'a str,
+) -> (&'a str, &'a str) {
+    let own = object
+        .at("metadata.namespace")
+        .as_str()
+        .filter(|own| !own.is_empty());
+    (
+        kind.scope(own.unwrap_or(default_namespace)),
+        object["metadata"].name(),
+    )
 }

@@ -9,10 +9,15 @@ use std::{
 };
 
 use super::error::Error;
-use crate::kubernetes::Name;
+use crate::{
+    engine::facts::{ObjectKind, Query},
+    kubernetes::{Name, rbac::Question},
+};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Omission {
+    /// The rules that need a kind, by its plural.
+    Rules(String),
     /// The audit of every namespace but this one.
     OtherNamespaces(Name),
     /// The audit of a Flink kind, by its plural.
@@ -24,6 +29,29 @@ pub enum Omission {
     PermissionsAcrossTheCluster,
     PermissionsInANamespace,
     ClusterRoles,
+    /// Comparing the roles and bindings among the inputs with the stored ones.
+    StoredRoles,
+}
+
+impl Omission {
+    /// What is lost without the answer to a query.
+    pub fn of(query: &Query) -> Self {
+        match query {
+            Query::Get(ObjectKind::Namespace, ..) => Self::Namespace,
+            Query::Get(ObjectKind::Flink(kind), ..) | Query::List(ObjectKind::Flink(kind), _) => {
+                Self::Lookup(kind.plural())
+            }
+            Query::Get(kind, ..) | Query::List(kind, _) => Self::Rules(kind.plural()),
+            Query::Access(Question { access: None, .. }) => Self::ServiceAccount,
+            Query::Access(Question {
+                access: Some(access),
+                ..
+            }) if access.namespace.is_some() => Self::PermissionsInANamespace,
+            Query::Access(_) | Query::ApiServer => Self::PermissionsAcrossTheCluster,
+            Query::Roles(_) => Self::StoredRoles,
+            Query::Afresh(first) => Self::of(first),
+        }
+    }
 }
 
 /// Each with the first refusal that caused it.
@@ -36,15 +64,21 @@ impl Omissions {
         all.entry(omission).or_insert_with(|| refusal.clone());
     }
 
-    pub fn all(&self) -> BTreeMap<Omission, Error> {
+    pub fn notes(&self) -> Vec<String> {
         let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.clone()
+        all.iter()
+            .map(|(omission, refusal)| format!("{omission}: {refusal}"))
+            .collect()
     }
 }
 
 impl fmt::Display for Omission {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Rules(kind) => write!(f, "the rules that need {kind} were skipped"),
+            Self::StoredRoles => f.write_str(
+                "whether the inputs take a permission away was not checked where you may not list roles and bindings",
+            ),
             Self::OtherNamespaces(own) => {
                 write!(f, "only {own}, the context's namespace, was audited")
             }

@@ -11,7 +11,6 @@ use crate::kubernetes::rbac::Question;
 const LIFETIME: Duration = Duration::from_secs(30);
 const CAPACITY: usize = 10_000;
 
-/// The caller reads the clock, since one request looks for dozens of questions.
 pub struct Recent {
     expiries: Cache<Question, Instant>,
 }

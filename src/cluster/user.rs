@@ -1,4 +1,4 @@
-//! Asks about ServiceAccounts with a user's rights, which may end at a namespace.
+//! The cluster as a command's user may see it. What is forbidden is left out, with a note.
 //!
 //! A SubjectAccessReview takes a right across the cluster. A namespace's administrator may create a
 //! local one, which is as exact. Others may be able to read the namespace's Roles, which show what
@@ -7,167 +7,203 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Duration,
 };
 
-use k8s_openapi::api::{
-    authorization::v1::LocalSubjectAccessReview,
-    rbac::v1::{Role, RoleBinding},
-};
-use kube::{
-    Api, Client,
-    api::{ListParams, PostParams},
-};
-use serde_json::json;
+use futures_util::{FutureExt, future::BoxFuture};
+use kube::{Client, api::ListParams, core::Request};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::{sync::OnceCell, time::Instant};
 
 use super::{
-    access::{self, Reviewer},
-    error::Error,
+    Clients, Counters, Error, Listing, Source,
+    api::Api,
+    listing::collection_path,
     omissions::{Omission, Omissions},
+    probe::probe,
+    within,
 };
 use crate::{
-    engine::{Fact, facts::Unknown},
+    engine::facts::{Answer, Fact, ObjectKind, Query, Unknown},
+    flink::{self, Kind},
     kubernetes::{
-        Name,
-        rbac::{Access, Decision, Question, Roles, ServiceAccount},
+        ApiServer, Name,
+        rbac::{Access, Decision, Layers, Question, ServiceAccount},
     },
 };
 
+const TIMEOUT: Duration = Duration::from_secs(20);
+const LIST_TIMEOUT: Duration = Duration::from_mins(1);
+
 pub struct User {
-    client: Client,
-    pub omissions: Omissions,
+    api: Api,
+    pub server: ApiServer,
+    omissions: Omissions,
     /// The refusal of a SubjectAccessReview, after which none is tried.
     confined: OnceLock<Error>,
-    /// By namespace.
-    sources: Memo<Name, Arc<Source>>,
-    reviewed: Memo<Question, bool>,
+    /// The answers that hold for a whole run. Callers that want the same one share a call.
+    answers: Mutex<HashMap<Query, Arc<OnceCell<Result<Fact, Error>>>>>,
 }
 
-/// What tells the permissions in one namespace.
-enum Source {
-    Reviews,
-    Roles(Roles),
-    None,
+impl Source for User {
+    fn answer<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Fact> {
+        let answer = async move {
+            let fetched = match query {
+                Query::ApiServer => return Fact::Found(Answer::ApiServer(self.server)),
+                Query::Afresh(_) => return Fact::default(),
+                Query::Access(question) => self.access(query, question).await,
+                // These are large, and seldom asked for twice.
+                Query::Get(ObjectKind::Flink(_), ..) => self.fetch(query).await,
+                _ => self.once(query, self.fetch(query)).await,
+            };
+            fetched.unwrap_or_else(|error| {
+                if self.omits(Omission::of(query), &error) {
+                    Fact::Unknown(Unknown::Forbidden)
+                } else {
+                    error.into()
+                }
+            })
+        };
+        answer.boxed()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.omissions.notes()
+    }
 }
 
 impl User {
-    pub fn new(client: Client) -> Self {
-        Self {
-            client,
+    pub async fn connect(clients: &Clients) -> Result<Self, Error> {
+        Ok(Self {
+            server: probe(&clients.general).await?,
+            api: Api::new(clients, Counters::default()),
             omissions: Omissions::default(),
             confined: OnceLock::new(),
-            sources: Memo(Mutex::default()),
-            reviewed: Memo(Mutex::default()),
-        }
-    }
-
-    pub async fn ask(
-        &self,
-        reviewer: &Reviewer,
-        question: &Question,
-        since: Instant,
-    ) -> Result<Fact, Error> {
-        let refusal = match self.confined.get() {
-            Some(refusal) if question.access.is_some() => refusal.clone(),
-            _ => match reviewer.ask(question, since).await {
-                Err(refusal) if refusal.is_forbidden() => refusal,
-                answer => return answer.map(Fact::from),
-            },
-        };
-        let Some(access) = &question.access else {
-            self.omissions.add(Omission::ServiceAccount, &refusal);
-            return Ok(Fact::default());
-        };
-        let refusal = self.confined.get_or_init(|| refusal);
-        let Some(namespace) = &access.namespace else {
-            self.omissions
-                .add(Omission::PermissionsAcrossTheCluster, refusal);
-            return Ok(Fact::default());
-        };
-
-        let account = &question.service_account;
-        let review = || self.review(namespace, account, access);
-        let source = self
-            .sources
-            .get(namespace, Box::pin(self.source(namespace, review())));
-        Ok(match &*source.await? {
-            Source::Reviews => self.reviewed.get(question, review()).await?.into(),
-            Source::Roles(roles) => match roles.allow(account, access) {
-                Decision::Allowed => Fact::Found(()),
-                Decision::Refused => Fact::Unknown(Unknown::NotInNamespace),
-                Decision::Unless(_) => Fact::default(),
-            },
-            Source::None => Fact::default(),
+            answers: Mutex::default(),
         })
     }
 
-    /// `trial` is any review in the namespace.
-    async fn source(
-        &self,
-        namespace: &Name,
-        trial: impl Future<Output = Result<bool, Error>>,
-    ) -> Result<Arc<Source>, Error> {
-        let refusal = match trial.await {
-            Ok(_) | Err(Error::Authorizer(_)) => return Ok(Source::Reviews.into()),
-            Err(refusal) if refusal.is_forbidden() => refusal,
-            Err(failure) => return Err(failure),
-        };
-        let (source, omission) = match self.roles(namespace).await {
-            Ok(roles) => (Source::Roles(roles), Omission::ClusterRoles),
-            Err(error) if error.is_forbidden() => (Source::None, Omission::PermissionsInANamespace),
-            Err(failure) => return Err(failure),
-        };
-        self.omissions.add(omission, &refusal);
-        Ok(source.into())
+    pub fn client(&self) -> Client {
+        self.api.client.clone()
     }
 
-    async fn review(
+    /// Whether `error` only says that the user lacks a right, or the cluster a kind. If so, the
+    /// omission is noted.
+    pub fn omits(&self, omission: Omission, error: &Error) -> bool {
+        let is_omitted = error.is_forbidden_or_unserved();
+        if is_omitted {
+            self.omissions.add(omission, error);
+        }
+        is_omitted
+    }
+
+    async fn fetch(&self, query: &Query) -> Result<Fact, Error> {
+        let is_list = matches!(query, Query::List(..) | Query::Roles(_));
+        let timeout = if is_list { LIST_TIMEOUT } else { TIMEOUT };
+        within(Instant::now() + timeout, self.api.fetch(query)).await
+    }
+
+    async fn once(
+        &self,
+        query: &Query,
+        fetch: impl Future<Output = Result<Fact, Error>>,
+    ) -> Result<Fact, Error> {
+        let cell = {
+            let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+            Arc::clone(answers.entry(query.clone()).or_default())
+        };
+        cell.get_or_init(|| fetch).await.clone()
+    }
+
+    async fn access(&self, query: &Query, question: &Question) -> Result<Fact, Error> {
+        if self.api.reviewer.is_granted(question) {
+            return Ok(true.into());
+        }
+        let Some(access) = &question.access else {
+            return self.fetch(query).await;
+        };
+        let refusal = match self.confined.get() {
+            Some(refusal) => refusal,
+            None => match self.fetch(query).await {
+                Err(refusal) if refusal.is_forbidden() => self.confined.get_or_init(|| refusal),
+                answer => return answer,
+            },
+        };
+        let Some(namespace) = &access.namespace else {
+            return Err(refusal.clone());
+        };
+        let account = &question.service_account;
+        let review = self.api.reviewer.review_locally(namespace, account, access);
+        let review = within(
+            Instant::now() + TIMEOUT,
+            review.map(|granted| granted.map(Fact::from)),
+        );
+        match self.once(query, review).await {
+            Err(refusal) if refusal.is_forbidden() => {
+                self.by_roles(namespace, account, access, refusal).await
+            }
+            answer => answer,
+        }
+    }
+
+    /// `refusal` is that of a local review.
+    async fn by_roles(
         &self,
         namespace: &Name,
         account: &ServiceAccount,
         access: &Access,
-    ) -> Result<bool, Error> {
-        let review = LocalSubjectAccessReview {
-            spec: access::review_of(account, access),
-            ..<_>::default()
+        refusal: Error,
+    ) -> Result<Fact, Error> {
+        let query = Query::Roles(namespace.to_string());
+        let found = match self.once(&query, self.fetch(&query)).await {
+            Err(error) if error.is_forbidden() => return Err(refusal),
+            found => found?,
         };
-        let reviews = Api::namespaced(self.client.clone(), namespace.as_str());
-        let answered = reviews.create(&PostParams::default(), &review).await?;
-        access::decision(answered.status.unwrap_or_default())
+        self.omissions.add(Omission::ClusterRoles, &refusal);
+        Ok(
+            match Layers(&Vec::from_iter(found.roles())).allow(account, access) {
+                Decision::Allowed => true.into(),
+                Decision::Refused => Fact::Unknown(Unknown::NotInNamespace),
+                Decision::Unless(_) => Fact::Unknown(Unknown::Forbidden),
+            },
+        )
     }
 
-    async fn roles(&self, namespace: &Name) -> Result<Roles, Error> {
-        let (namespace, all) = (namespace.as_str(), ListParams::default());
-        let unexpected = |error: serde_json::Error| Error::Unreachable(error.to_string());
-        let mut roles = Roles::default();
-        let api = Api::<Role>::namespaced(self.client.clone(), namespace);
-        for role in api.list(&all).await? {
-            let name = role.metadata.name.as_deref().unwrap_or_default();
-            let added = roles.add_role(Some(namespace), name, &json!(role));
-            added.map_err(unexpected)?;
-        }
-        let api = Api::<RoleBinding>::namespaced(self.client.clone(), namespace);
-        for binding in api.list(&all).await? {
-            let added = roles.add_binding(Some(namespace), &json!(binding));
-            added.map_err(unexpected)?;
-        }
-        Ok(roles)
+    /// The context's namespace, if the user may not list FlinkDeployments across the cluster.
+    pub async fn confinement(&self) -> Option<Name> {
+        let own = Name::new(self.api.client.default_namespace())?;
+        let path = collection_path(flink::API_VERSION, Kind::Deployment.plural(), None);
+        let one = Request::new(path).list_metadata(&ListParams::default().limit(1));
+        let trial = self.api.client.request::<IgnoredAny>(one.ok()?);
+        let error = within(Instant::now() + LIST_TIMEOUT, async { Ok(trial.await?) })
+            .await
+            .err()?;
+        (error.is_forbidden() && self.omits(Omission::OtherNamespaces(own.clone()), &error))
+            .then_some(own)
     }
-}
 
-/// Answers that hold for a whole run. Callers that want the same one share a call.
-struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
-
-impl<K: Clone + Eq + std::hash::Hash, V: Clone> Memo<K, V> {
-    async fn get(
+    /// The next page of a list, or None at its end.
+    pub async fn page<T: DeserializeOwned>(
         &self,
-        key: &K,
-        fetch: impl Future<Output = Result<V, Error>>,
-    ) -> Result<V, Error> {
-        let cell = {
-            let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            Arc::clone(cells.entry(key.clone()).or_default())
-        };
-        cell.get_or_try_init(|| fetch).await.cloned()
+        listing: &mut Listing,
+    ) -> Result<Option<Vec<T>>, Error> {
+        within(
+            Instant::now() + LIST_TIMEOUT,
+            listing.next(&self.api.client),
+        )
+        .await
+    }
+
+    /// Whether a failure to list a kind only means that its CRD is not installed.
+    pub async fn lacks(&self, kind: Kind, error: &Error) -> bool {
+        // A request is authorized before its path is looked at.
+        if !error.is_forbidden() {
+            return error.is_forbidden_or_unserved();
+        }
+        let served = self.api.client.list_api_group_resources(flink::API_VERSION);
+        match within(Instant::now() + TIMEOUT, async { Ok(served.await?) }).await {
+            Ok(list) => !list.resources.iter().any(|it| it.name == kind.plural()),
+            Err(error) => matches!(error, Error::Refused { code: 404, .. }),
+        }
     }
 }

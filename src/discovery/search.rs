@@ -3,42 +3,38 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::ConfigMap};
-use kube::{Api, Client, api::ListParams};
+use kube::{Api, Client};
 use tokio::time::Instant;
 
 use super::{Survey, container::Container, operator};
 use crate::{
-    cluster::{Error, within},
+    cluster::{Error, Listing, within},
     kubernetes::Name,
 };
 
 /// For each call.
 const TIMEOUT: Duration = Duration::from_mins(1);
-const PAGE_SIZE: u32 = 200;
-/// No label is sure to be on an operator's Deployment, but those of Flink's clusters can be left out.
-const NOT_FLINK: &str = "type notin (flink-native-kubernetes,flink-standalone-kubernetes)";
 
 impl Survey {
     /// Looks across the cluster, or if the user may not, in `namespaces`.
     pub async fn take(client: &Client, namespaces: BTreeSet<Name>) -> Result<Self, Error> {
         let mut survey = Self::default();
-        if !survey.list(client, Api::all(client.clone())).await? {
+        if !survey.list(client, None).await? {
             for namespace in namespaces {
-                let api = Api::namespaced(client.clone(), namespace.as_str());
-                survey.list(client, api).await?;
+                survey.list(client, Some(&namespace)).await?;
             }
         }
         Ok(survey)
     }
 
     /// Returns whether the user may.
-    async fn list(&mut self, client: &Client, api: Api<Deployment>) -> Result<bool, Error> {
-        let mut parameters = ListParams::default().labels(NOT_FLINK).limit(PAGE_SIZE);
-        loop {
-            let Some(page) = self.if_allowed(api.list(&parameters)).await? else {
+    async fn list(&mut self, client: &Client, namespace: Option<&Name>) -> Result<bool, Error> {
+        let mut listing = Listing::of_other_deployments(namespace);
+        while !listing.is_finished() {
+            let Some(page) = self.if_allowed(listing.next::<Deployment>(client)).await? else {
                 return Ok(false);
             };
-            for container in page.items.iter().flat_map(Container::all_of) {
+            for container in page.iter().flatten().flat_map(Container::all_of) {
                 if is_server(&container) {
                     let server = self.with_config_maps(client, container).await?;
                     self.servers.push(server);
@@ -47,11 +43,8 @@ impl Survey {
                     self.operators.push(operator);
                 }
             }
-            match page.metadata.continue_ {
-                Some(token) if !token.is_empty() => parameters.continue_token = Some(token),
-                _ => return Ok(true),
-            }
         }
+        Ok(true)
     }
 
     async fn with_config_maps(
@@ -78,11 +71,15 @@ impl Survey {
         Ok(self.if_allowed(api.get_opt(name.as_str())).await?.flatten())
     }
 
-    async fn if_allowed<T>(
+    async fn if_allowed<T, E: Into<Error>>(
         &mut self,
-        call: impl Future<Output = kube::Result<T>>,
+        call: impl Future<Output = Result<T, E>>,
     ) -> Result<Option<T>, Error> {
-        match within(Instant::now() + TIMEOUT, async { Ok(call.await?) }).await {
+        match within(Instant::now() + TIMEOUT, async {
+            call.await.map_err(Into::into)
+        })
+        .await
+        {
             Err(refusal) if refusal.is_forbidden() => {
                 self.refusal.get_or_insert(refusal);
                 Ok(None)

@@ -1,37 +1,22 @@
-//! The engine's entry points: a Flink resource, a resource's status, and a pod.
-
-use std::collections::BTreeSet;
+//! A change to a Flink resource, under each operator that may apply: its patch and its findings.
 
 use foldhash::HashSet;
-use serde_json::Value;
 
 use super::{
     carry::{self, Carried},
     change::{Carrying, Change, Effect, Intent},
     config::{Config, Local},
-    facts::{self, Context, Fact, Facts},
+    facts::{self, Context, Facts, ObjectKind, Query},
     finding::{Basis, Doubt, Finding},
-    inject::{Pod, PodSpec},
     keys,
-    nulls::{null_arguments, without_nulls},
+    nulls::null_arguments,
     operator::Operators,
     permissions::{self, Need},
-    policy::{Caller, Disturbance, Occasion, Verdict},
-    resource::Metadata,
+    policy::{Caller, Disturbance, RequestContext, Verdict},
     rules,
     workload::Workload,
 };
-use crate::{
-    json::{Patch, patch},
-    kubernetes::{Namespace, references},
-    path::FieldPath,
-};
-
-#[derive(Default)]
-pub struct Outcome {
-    pub patch: Patch,
-    pub verdict: Verdict,
-}
+use crate::{json::Patch, path::FieldPath};
 
 /// A change, with its workload under each operator and configuration file that may apply.
 pub struct Admission<'a> {
@@ -40,16 +25,11 @@ pub struct Admission<'a> {
     /// For an update, the stored resource's.
     before: Vec<Workload<'a>>,
     change: &'a Change<'a>,
-    context: &'a Context,
     local: Local<'a>,
 }
 
 impl<'a> Admission<'a> {
-    pub fn prepare(change: &'a Change, context: &'a Context, config: &'a Config) -> Self {
-        Self::under(&config.operators, change, context, config)
-    }
-
-    pub fn under(
+    pub(super) fn prepare(
         operators: &'a Operators,
         change: &'a Change,
         context: &'a Context,
@@ -71,7 +51,6 @@ impl<'a> Admission<'a> {
             workloads: workloads_of(change),
             before,
             change,
-            context,
             local,
         }
     }
@@ -82,7 +61,7 @@ impl<'a> Admission<'a> {
     }
 
     /// What is said about that patch, and what keeps the API server from ever calling `/validate`.
-    pub fn patch_findings(&self) -> Vec<Finding> {
+    pub(super) fn patch_findings(&self) -> Vec<Finding> {
         let mut findings = Vec::from_iter(self.change.removed_nulls.clone());
         if self.change.effect == Effect::Redeploy {
             findings.extend(carry::taken_off(&self.change.ours, &self.carried()));
@@ -121,7 +100,7 @@ impl<'a> Admission<'a> {
     }
 
     /// What has to be asked before [`Self::evaluate`].
-    pub fn needs(&self) -> Vec<&Need> {
+    pub(super) fn needs(&self) -> Vec<&Need> {
         self.workloads
             .iter()
             .chain(&self.before)
@@ -130,35 +109,34 @@ impl<'a> Admission<'a> {
     }
 
     /// The objects that the pods name, which have to be looked up too.
-    pub fn referents(&self) -> BTreeSet<(references::Kind, &str)> {
+    pub(super) fn referents(&self) -> impl Iterator<Item = Query> {
         // A redeploy answers for every fault of its pods, so the stored ones are not built for this.
         let before = self
             .before
             .iter()
             .filter(|_| self.change.effect != Effect::Redeploy);
-        let workloads = self.workloads.iter().chain(before);
-        workloads
+        let namespace = &self.change.resource.namespace;
+        self.workloads
+            .iter()
+            .chain(before)
             .flat_map(|workload| {
                 workload
                     .pods()
                     .iter()
                     .flat_map(|pod| pod.references(&workload.spec))
             })
-            .map(|reference| (reference.kind, reference.name.as_str()))
-            .collect()
-    }
-
-    pub fn namespace(&self) -> &str {
-        &self.change.resource.namespace
+            .map(|reference| {
+                Query::get(
+                    ObjectKind::Referent(reference.kind),
+                    namespace,
+                    &reference.name,
+                )
+            })
     }
 
     /// Judges the workloads, together with findings that were made `earlier`.
-    pub fn evaluate(&self, facts: &Facts, caller: Caller, earlier: Vec<Finding>) -> Verdict {
-        let outage = self
-            .context
-            .failure()
-            .or(facts.failure())
-            .map(facts::unavailable);
+    pub(super) fn evaluate(&self, facts: &Facts, caller: Caller, earlier: Vec<Finding>) -> Verdict {
+        let outage = facts.failure().map(facts::unavailable);
         let faults = |workloads: &[Workload]| {
             let mut findings = combine(
                 workloads
@@ -180,20 +158,26 @@ impl<'a> Admission<'a> {
         };
         Verdict::new(
             &findings,
-            Occasion {
+            RequestContext {
                 known_faults: &known_faults,
-                ..self.occasion(caller)
+                ..self.request_context(caller)
             },
             self.local.policy,
         )
     }
 
     /// Judges findings without running the rules.
-    pub fn verdict(&self, findings: &[Finding], caller: Caller) -> Verdict {
-        Verdict::new(findings, self.occasion(caller), self.local.policy)
+    pub(super) fn verdict(&self, findings: &[Finding], caller: Caller) -> Verdict {
+        Verdict::new(findings, self.request_context(caller), self.local.policy)
     }
 
-    fn occasion(&self, caller: Caller) -> Occasion<'a> {
+    pub fn is_suspended(&self) -> bool {
+        self.workloads
+            .iter()
+            .any(|workload| workload.spec.is_suspended())
+    }
+
+    fn request_context(&self, caller: Caller) -> RequestContext<'a> {
         let metadata = &self.change.resource.metadata;
         let is_create = matches!(self.change.intent, Intent::Create);
         let disturbance = if self.change.effect != Effect::Redeploy {
@@ -203,15 +187,12 @@ impl<'a> Admission<'a> {
         } else {
             Disturbance::Starts
         };
-        Occasion {
+        RequestContext {
             is_harmless: !self.change.is_judged(),
             disturbance,
             is_restore: is_create && metadata.labels.get(keys::RESTORED_BY_VELERO).is_some(),
-            is_suspended: self
-                .workloads
-                .iter()
-                .any(|workload| workload.spec.is_suspended()),
-            ..Occasion::new(caller, &metadata.annotations)
+            is_suspended: self.is_suspended(),
+            ..RequestContext::new(caller, &metadata.annotations)
         }
     }
 }
@@ -259,38 +240,4 @@ pub fn combine(mut by_operator: Vec<Vec<Finding>>) -> Vec<Finding> {
         finding.doubt((!is_agreed).then_some(Doubt::WhichOperator));
     }
     all
-}
-
-/// Removes the nulls from a status, which API servers before 1.20 refuse.
-pub fn admit_status(status: &Value, occasion: Occasion, local: Local) -> Outcome {
-    let (clean, removed) = without_nulls("status", status, None);
-    let verdict = Verdict::new(removed.as_slice(), occasion, local.policy);
-    Outcome {
-        patch: patch::between("status", status, &clean),
-        verdict,
-    }
-}
-
-/// Injects a pod that is being created.
-pub fn admit_pod(
-    metadata: &Metadata,
-    spec: &PodSpec,
-    namespace: &Fact<Namespace>,
-    caller: Caller,
-    local: Local,
-) -> Outcome {
-    let pod = Pod {
-        labels: &metadata.labels,
-        annotations: &metadata.annotations,
-        spec,
-    };
-    let (patch, mut injection) = local.injector.inject(&pod, namespace.or_plain());
-    injection
-        .findings
-        .extend(namespace.failure().map(facts::unavailable));
-    let occasion = Occasion::new(caller, &metadata.annotations);
-    Outcome {
-        patch,
-        verdict: Verdict::new(&injection.findings, occasion, local.policy),
-    }
 }

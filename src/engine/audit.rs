@@ -42,16 +42,16 @@ pub struct Scope(pub Selector);
 
 /// All that one rule finds in one resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct RuleReport {
     pub rule: &'static str,
-    pub standing: Standing,
+    pub severity: AuditSeverity,
     /// The message of its Event. Most warnings are only counted, and have none.
     pub note: Option<String>,
 }
 
 /// The worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum AuditSeverity {
     Deny,
     /// It would deny, but for `flink-admission/ignore`.
     Waived,
@@ -81,37 +81,37 @@ pub fn forbidden_in_running_pods(workload: &Workload) -> Vec<Finding> {
 }
 
 /// One fault for each rule. A suspended job has only those that would be denied as it stands.
-pub fn faults(verdict: &Verdict, is_suspended: bool) -> Vec<Fault> {
+pub fn faults(verdict: &Verdict, is_suspended: bool) -> Vec<RuleReport> {
     let mut by_rule = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for (severity, finding) in &verdict.findings {
-        let standing = match severity {
-            Severity::Deny => Standing::Deny,
-            Severity::Warn if finding.is_waived => Standing::Waived,
+        let audited = match severity {
+            Severity::Deny => AuditSeverity::Deny,
+            Severity::Warn if finding.is_waived => AuditSeverity::Waived,
             Severity::Warn if is_suspended => continue,
-            Severity::Warn => Standing::Warn,
+            Severity::Warn => AuditSeverity::Warn,
         };
-        let by_standing = by_rule.entry(finding.rule.id).or_default();
-        by_standing.entry(standing).or_default().push(finding);
+        let by_severity = by_rule.entry(finding.rule.id).or_default();
+        by_severity.entry(audited).or_default().push(finding);
     }
-    let worst = by_rule
+    let worst_of_each = by_rule
         .into_iter()
-        .filter_map(|(rule, mut by_standing)| Some((rule, by_standing.pop_first()?)));
-    worst
-        .map(|(rule, (standing, findings))| Fault {
+        .filter_map(|(rule, mut by_severity)| Some((rule, by_severity.pop_first()?)));
+    worst_of_each
+        .map(|(rule, (worst, findings))| RuleReport {
             rule,
-            standing,
-            note: note(rule, standing, &findings),
+            severity: worst,
+            note: note(rule, worst, &findings),
         })
         .collect()
 }
 
-fn note(rule: &str, standing: Standing, findings: &[&Finding]) -> Option<String> {
-    let preface = match standing {
-        Standing::Deny => "",
-        Standing::Waived => "Waived by flink-admission/ignore. ",
+fn note(rule: &str, worst: AuditSeverity, findings: &[&Finding]) -> Option<String> {
+    let preface = match worst {
+        AuditSeverity::Deny => "",
+        AuditSeverity::Waived => "Waived by flink-admission/ignore. ",
         // Either way the pods lack what the resource asks for, and nothing else shows that.
-        Standing::Warn if rule == IDLE_ANNOTATION.id || rule == FORBIDDEN_PLUGIN.id => "",
-        Standing::Warn => return None,
+        AuditSeverity::Warn if rule == IDLE_ANNOTATION.id || rule == FORBIDDEN_PLUGIN.id => "",
+        AuditSeverity::Warn => return None,
     };
     let (mut messages, mut fixes) = (Vec::<&Finding>::new(), Vec::new());
     for finding in findings.iter().take(10) {
@@ -138,14 +138,14 @@ fn note(rule: &str, standing: Standing, findings: &[&Finding]) -> Option<String>
     Some(format!("[{rule}] {preface}{description} Fix: {fix}"))
 }
 
-impl Fault {
+impl RuleReport {
     /// Whether reporting this on a parent says enough about a child's fault.
     pub fn covers(&self, childs: &Self) -> bool {
         self.rule == childs.rule && (self.note.is_some() || childs.note.is_none())
     }
 }
 
-impl Standing {
+impl AuditSeverity {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Deny => "deny",
@@ -235,7 +235,7 @@ mod tests {
     fn a_fix_that_is_too_long_is_left_out_whole() {
         let mut finding = FORBIDDEN_PLUGIN.at(FieldPath::of("spec"), "é".repeat(5000));
         finding.fix("kubectl delete x ".repeat(100));
-        let note = note("a/b", Standing::Deny, &[&finding]).unwrap();
+        let note = note("a/b", AuditSeverity::Deny, &[&finding]).unwrap();
         assert!(note.len() < 1200 && !note.contains("kubectl"), "{note}");
     }
 }

@@ -89,8 +89,6 @@ pub enum Doubt {
 }
 
 impl Rule {
-    /// Most specs have no fault, so `cold` moves the code that words one out of the checks' way.
-    #[cold]
     pub fn at(&'static self, path: FieldPath, message: impl Into<String>) -> Finding {
         Finding {
             rule: self,

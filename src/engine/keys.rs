@@ -7,7 +7,7 @@ use serde::{
     de::{IgnoredAny, MapAccess, Visitor},
 };
 
-use crate::{flink::pod::TYPE_LABEL, json::Text};
+use crate::{flink::pod::TYPE_LABEL, json::Text, kubernetes::apply::LAST_APPLIED};
 
 pub const PREFIX: &str = "flink-admission/";
 
@@ -39,7 +39,6 @@ pub const INJECT: &str = "flink-admission/inject";
 pub const APP_NAME: &str = "app.kubernetes.io/name";
 pub const TARGET_SESSION: &str = "target.session";
 pub const CANARY: &str = "flink.apache.org/canary";
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The emptyDirs that do not keep the cluster autoscaler from evicting a pod, separated by commas.
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
 pub const RESTORED_BY_VELERO: &str = "velero.io/restore-name";

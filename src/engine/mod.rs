@@ -1,15 +1,17 @@
 //! Every decision, as pure functions. The server and the commands gather the facts, and the engine
 //! does the rest.
 //!
-//! A create or an update of a Flink resource takes these steps:
+//! [`step`] takes a create or an update of a Flink resource through these steps, and stops whenever
+//! it lacks a fact:
 //!
-//! 1. [`Change::new`] compares the [`Resource`] with the stored one, and says what the job is about
-//!    to go through.
-//! 2. The caller fetches a [`Context`].
-//! 3. [`Admission::prepare`] builds one [`Workload`](workload::Workload) for each operator that may
-//!    apply. `/mutate` stops here.
-//! 4. The caller puts the workloads' questions to the cluster, and gets [`Facts`].
-//! 5. [`Admission::evaluate`] runs the rules, and [`policy`] gives each finding its severity.
+//! 1. A [`Change`](change::Change) compares the [`Resource`] with the stored one, and says what the
+//!    job is about to go through.
+//! 2. It asks for a [`Context`](facts::Context).
+//! 3. An [`Admission`] builds one [`Workload`](workload::Workload) for each operator that may apply.
+//!    `/mutate` stops here.
+//! 4. It asks for the permissions and the objects that the workloads need.
+//! 5. The rules run, and [`policy`] gives each finding its severity.
+//! 6. It asks again for what a denial rests on.
 //!
 //! Each module uses only those that `tests/it/architecture.rs` lists before it.
 
@@ -31,15 +33,17 @@ pub mod plugins;
 pub mod policy;
 pub mod resource;
 pub mod rules;
+mod step;
 pub mod workload;
 
 #[cfg(test)]
 mod tests;
 
 pub use self::{
-    admission::{Admission, Outcome, admit_pod, admit_status, combine},
-    change::{Change, Intent},
+    admission::Admission,
+    change::Intent,
     config::Config,
-    facts::{Context, Fact, Facts},
+    facts::{Fact, Facts},
     resource::Resource,
+    step::{Outcome, Request, Stage, step, step_findings, step_operator, step_pod, step_status},
 };

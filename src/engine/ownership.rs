@@ -20,6 +20,7 @@ use super::{
 use crate::{
     flink::field,
     json::{Lenient, bounds},
+    kubernetes::apply::LAST_APPLIED,
 };
 
 /// A file that was exported this many edits ago is still recognised.
@@ -108,7 +109,7 @@ pub fn take_shared(ours: &mut Carried, sent: &Value, metadata: &Metadata) -> Car
     let listed = carry::listed(sent);
     let last_applied = metadata
         .annotations
-        .get(keys::LAST_APPLIED)
+        .get(LAST_APPLIED)
         .and_then(bounds::parse)
         .unwrap_or_default();
     let manifest = field::POD_TEMPLATE.of(&last_applied["spec"]);

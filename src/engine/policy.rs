@@ -82,6 +82,8 @@ pub struct Caller {
     pub is_operator: bool,
     pub is_service_account: bool,
     pub is_dry_run: bool,
+    /// Whether it is not known to be the API server, and so may learn of no other object.
+    pub is_stranger: bool,
 }
 
 /// What a request is certain to do to the job.
@@ -96,7 +98,7 @@ pub enum Disturbance {
 
 /// What is known of a request besides its findings.
 #[derive(Clone, Copy)]
-pub struct Occasion<'a> {
+pub struct RequestContext<'a> {
     pub caller: Caller,
     pub annotations: &'a Keys,
     /// Whether it is a deletion, or an update that leaves the job as it is.
@@ -109,7 +111,7 @@ pub struct Occasion<'a> {
     pub known_faults: &'a [Finding],
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> RequestContext<'a> {
     /// The create of an object with these annotations.
     pub fn new(caller: Caller, annotations: &'a Keys) -> Self {
         Self {
@@ -132,30 +134,30 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(findings: &[Finding], occasion: Occasion, policy: Policy) -> Self {
-        let ignored: HashSet<_> = occasion
+    pub fn new(findings: &[Finding], context: RequestContext, policy: Policy) -> Self {
+        let ignored: HashSet<_> = context
             .annotations
             .items(keys::IGNORE)
             .take(MAX_IGNORED)
             .collect();
-        let known = KnownFaults::of(occasion.known_faults);
+        let known = KnownFaults::of(context.known_faults);
         let mut seen = HashSet::with_capacity(findings.len());
         let mut judged = Vec::new();
         for finding in findings.iter().filter(|finding| seen.insert(finding.key())) {
-            let standing = Standing {
+            let history = FindingHistory {
                 is_ignored: ignored.contains(finding.rule.id),
                 is_known: known.contains(finding),
             };
-            let unless_ignored = Standing {
+            let unless_ignored = FindingHistory {
                 is_ignored: false,
-                ..standing
+                ..history
             };
-            let would_be_denied = standing.is_ignored
+            let would_be_denied = history.is_ignored
                 && matches!(
-                    severity(finding, unless_ignored, occasion, policy),
+                    severity(finding, unless_ignored, context, policy),
                     Some((Severity::Deny, _))
                 );
-            let Some((severity, reason)) = severity(finding, standing, occasion, policy) else {
+            let Some((severity, reason)) = severity(finding, history, context, policy) else {
                 continue;
             };
             let mut finding = finding.clone();
@@ -251,7 +253,7 @@ impl<'a> KnownFaults<'a> {
 
 /// What the request says about one finding.
 #[derive(Clone, Copy)]
-struct Standing {
+struct FindingHistory {
     is_ignored: bool,
     is_known: bool,
 }
@@ -260,8 +262,8 @@ struct Standing {
 /// off, or it is silenced.
 fn severity(
     finding: &Finding,
-    standing: Standing,
-    occasion: Occasion,
+    history: FindingHistory,
+    context: RequestContext,
     policy: Policy,
 ) -> Option<(Severity, Option<String>)> {
     let rule = finding.rule;
@@ -273,7 +275,7 @@ fn severity(
     };
     let is_allowed_outage =
         rule.id == UNAVAILABLE.id && policy.on_cluster_error == OnClusterError::Allow;
-    let is_waived = standing.is_ignored && !policy.is_unignorable(rule);
+    let is_waived = history.is_ignored && !policy.is_unignorable(rule);
     // A denial that is waived stays in sight. There is nothing to waive in what only warns.
     if is_waived && (configured == Severity::Warn || !finding.is_certain()) {
         return None;
@@ -284,7 +286,7 @@ fn severity(
         Certainty::Certain if configured == Severity::Warn || is_allowed_outage || is_waived => {
             None
         }
-        Certainty::Certain => match excuse(finding, standing, occasion, policy) {
+        Certainty::Certain => match excuse(finding, history, context, policy) {
             Some(excuse) => Some(excuse.into()),
             None => return Some((Severity::Deny, None)),
         },
@@ -295,34 +297,34 @@ fn severity(
 /// Why this request is not denied for a fault that is certain, as a clause.
 fn excuse(
     finding: &Finding,
-    standing: Standing,
-    occasion: Occasion,
+    history: FindingHistory,
+    context: RequestContext,
     policy: Policy,
 ) -> Option<&'static str> {
     let Caller {
         is_operator,
         is_service_account,
         is_dry_run,
-    } = occasion.caller;
+        ..
+    } = context.caller;
     let is_about_other_objects = finding.basis == Basis::Cluster;
     // Flux dry-runs a whole Kustomization before it applies any of it, so a denial would block it
     // for good.
     let softens_dry_run = is_dry_run && (policy.dry_run == Mode::Warn || is_service_account);
-    let loses_state_now = finding.loses_state && occasion.disturbance == Disturbance::Restarts;
+    let loses_state_now = finding.loses_state && context.disturbance == Disturbance::Restarts;
     if is_operator {
         Some("the operator's own requests are never denied")
-    } else if occasion.is_harmless {
+    } else if context.is_harmless {
         Some("this request leaves the job as it is, or deletes it")
-    } else if standing.is_known && occasion.disturbance == Disturbance::None {
+    } else if history.is_known && context.disturbance == Disturbance::None {
         Some("the job had this fault before, and this update does not redeploy it")
-    } else if standing.is_known && finding.strikes_later && !loses_state_now {
+    } else if history.is_known && finding.strikes_later && !loses_state_now {
         Some("the job had this fault before, and starts in spite of it")
-    } else if occasion.is_suspended && (finding.basis == Basis::Pods || is_about_other_objects) {
+    } else if context.is_suspended && (finding.basis == Basis::Pods || is_about_other_objects) {
         Some("it matters only once the job is resumed")
     } else if is_about_other_objects && softens_dry_run {
         Some("this is a dry run, and the same apply may bring what is missing")
-    } else if is_about_other_objects && occasion.is_restore && !policy.is_unignorable(finding.rule)
-    {
+    } else if is_about_other_objects && context.is_restore && !policy.is_unignorable(finding.rule) {
         // Anyone can write Velero's label, so it counts for no more than `flink-admission/ignore`.
         Some("Velero is restoring the resource, and may not yet have restored what is missing")
     } else {

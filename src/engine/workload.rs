@@ -6,7 +6,7 @@
 
 use std::sync::OnceLock;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     carry::{self, Carried},
@@ -55,8 +55,15 @@ pub struct InjectedPod {
     carried: Vec<&'static str>,
     /// Whether a container cannot write to its image's directories.
     is_confined: bool,
+    added: Added,
     violations: OnceLock<Vec<Violation>>,
     references: OnceLock<Vec<Reference>>,
+}
+
+/// The names of what injection added to a pod. A user's may start like them.
+struct Added {
+    containers: Vec<String>,
+    volumes: Vec<String>,
 }
 
 /// What injection made of a pod.
@@ -149,6 +156,7 @@ impl<'a> Workload<'a> {
     fn build_pod(&self, role: Role, offered: &Carried) -> InjectedPod {
         let mut pod = Pod::build(&self.spec, role);
         let carried = carry::fill(&mut pod.object, offered);
+        let [own_containers, own_volumes] = names_like_ours(&pod.object);
         let injection = self
             .injector
             .inject_into(&mut pod.object, self.context.namespace());
@@ -163,7 +171,14 @@ impl<'a> Workload<'a> {
             is_confined,
             ..
         } = injection.unwrap_or_default();
+        let [mut containers, mut volumes] = names_like_ours(&pod.object);
+        containers.retain(|name| !own_containers.contains(name));
+        volumes.retain(|name| !own_volumes.contains(name));
         InjectedPod {
+            added: Added {
+                containers,
+                volumes,
+            },
             pod,
             coverage,
             findings,
@@ -236,7 +251,7 @@ impl<'a> Workload<'a> {
     /// The spec that runs under this resource's name now, if one does, with its two pods.
     pub fn deployed(&self) -> Option<(EffectiveSpec<'a>, [Pod; 2])> {
         let stored = match self.change.intent {
-            Intent::Create => self.context.deployed.found(),
+            Intent::Create => self.context.is_deployed.then(|| self.change.spec()),
             Intent::Update { stored } => Some(&stored.spec),
             Intent::Observe => Some(self.change.spec()),
         };
@@ -313,16 +328,50 @@ impl<'a> Workload<'a> {
     }
 }
 
+/// The names of a pod's init containers, and of its volumes, that could be injection's.
+fn names_like_ours(pod: &Value) -> [Vec<String>; 2] {
+    ["initContainers", "volumes"].map(|list| {
+        let names = pod["spec"][list].items().iter().map(Lenient::name);
+        names
+            .filter(|name| name.starts_with(inject::NAME_PREFIX))
+            .map(Into::into)
+            .collect()
+    })
+}
+
 impl InjectedPod {
+    /// Whether injection added an init container.
+    pub fn has_added_container(&self, container: &Value) -> bool {
+        self.added
+            .containers
+            .iter()
+            .any(|name| name == container.name())
+    }
+
+    /// Whether injection added a volume, or the volume of a mount.
+    pub fn has_added_volume(&self, volume_or_mount: &Value) -> bool {
+        self.added
+            .volumes
+            .iter()
+            .any(|name| name == volume_or_mount.name())
+    }
+
     /// Whether a path leads into a container, a volume or a mount that injection added.
     pub fn is_injected(&self, path: &FieldPath) -> bool {
-        let mut value = &self.pod.object;
-        path.steps().iter().any(|step| {
-            value = match step {
-                Step::Key(key) => &value[&**key],
-                Step::Index(index) => &value[*index],
-            };
-            matches!(step, Step::Index(_)) && inject::is_ours(value.name())
+        let (mut value, mut list) = (&self.pod.object, "");
+        path.steps().iter().any(|step| match step {
+            Step::Key(key) => {
+                (value, list) = (&value[&**key], key);
+                false
+            }
+            Step::Index(index) => {
+                value = &value[*index];
+                match list {
+                    "initContainers" => self.has_added_container(value),
+                    "volumes" | "volumeMounts" => self.has_added_volume(value),
+                    _ => false,
+                }
+            }
         })
     }
 

@@ -4,15 +4,21 @@ use std::{fmt, str::FromStr};
 
 use super::version::FlinkVersion;
 
-/// The tag of an image that the Flink project publishes, whose content is therefore known.
+/// The tag of an official image, whose content is therefore known. That is Flink's image on Docker
+/// Hub, or a mirror's copy at the same path. `registry/team/flink:1.20` may hold anything.
 #[derive(Clone, Copy)]
 pub struct OfficialTag<'a>(&'a str);
 
 impl<'a> OfficialTag<'a> {
     pub fn of(image: &'a str) -> Option<Self> {
-        let name = image.split('@').next()?.trim_start_matches("docker.io/");
-        let (repository, tag) = name.split_once(':').unwrap_or((name, ""));
-        matches!(repository, "flink" | "library/flink" | "apache/flink").then_some(Self(tag))
+        let (repository, tag) = repository_and_tag(image);
+        let path = format!("/{repository}");
+        let is_upstreams = matches!(repository, "flink" | "docker.io/flink")
+            || ["/library/flink", "/apache/flink"]
+                .iter()
+                .any(|end| path.ends_with(end));
+        let tag = tag.unwrap_or("latest");
+        (is_upstreams && is_flink_tag(tag)).then_some(Self(tag))
     }
 
     pub fn version(self) -> Option<FlinkVersion> {
@@ -140,25 +146,28 @@ pub enum Program {
     Operator,
 }
 
-impl Program {
-    /// The program of an official image, or of its copy in a mirror: upstream's name and form of
-    /// tag, in any registry.
-    pub fn of_official(image: &str) -> Option<Self> {
-        let (name, has_digest) = image
-            .split_once('@')
-            .map_or((image, false), |(name, _)| (name, true));
-        let last = name.rsplit('/').next()?;
-        let (repository, tag) = match last.split_once(':') {
-            Some(parts) => parts,
-            // In another registry, a digest alone could be anything.
-            None if has_digest && OfficialTag::of(image).is_none() => return None,
-            None => (last, "latest"),
-        };
-        match repository {
-            "flink" if is_flink_tag(tag) => Some(Self::Flink),
-            "flink-kubernetes-operator" if is_operator_tag(tag) => Some(Self::Operator),
-            _ => None,
-        }
+/// Whether an image has the name and form of tag of Flink's or its operator's, in any registry. It
+/// is then an official one, a copy or built on one, so it names no numeric user.
+pub fn has_upstreams_name(image: &str) -> bool {
+    let (repository, tag) = repository_and_tag(image);
+    // In another registry, a digest alone could be anything.
+    if tag.is_none() && image.contains('@') {
+        return OfficialTag::of(image).is_some();
+    }
+    let tag = tag.unwrap_or("latest");
+    match repository.rsplit('/').next() {
+        Some("flink") => is_flink_tag(tag),
+        Some("flink-kubernetes-operator") => is_operator_tag(tag),
+        _ => false,
+    }
+}
+
+fn repository_and_tag(image: &str) -> (&str, Option<&str>) {
+    let name = image.split('@').next().unwrap_or_default();
+    match name.rsplit_once(':') {
+        // Before a slash, a colon starts the registry's port.
+        Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag)),
+        _ => (name, None),
     }
 }
 
@@ -204,17 +213,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_official_image_has_upstreams_name_and_form_of_tag() {
-        let flink = [
+    fn an_official_image_has_upstreams_path_and_form_of_tag() {
+        let official = [
             "flink",
             "flink:1.20",
+            "docker.io/flink:1.20",
             "mirror.test:5000/hub/library/flink:1.20.3-scala_2.12-java17",
             "flink:java17",
             "apache/flink@sha256:00",
         ];
-        let operator = [
+        let only_named_so = [
+            "registry/team/flink:1.20.1",
             "ghcr.io/apache/flink-kubernetes-operator:51eeae1",
-            "localhost/flink-kubernetes-operator:1.7.0",
+            "localhost:5000/flink-kubernetes-operator",
         ];
         let others = [
             "flink:1.20-acme3",
@@ -225,12 +236,10 @@ mod tests {
             "flink/job:1.20",
             "",
         ];
-        assert_eq!(flink.map(Program::of_official), [Some(Program::Flink); 5]);
-        assert_eq!(
-            operator.map(Program::of_official),
-            [Some(Program::Operator); 2]
-        );
-        assert_eq!(others.map(Program::of_official), [None; 7]);
+        let judged = |image| (OfficialTag::of(image).is_some(), has_upstreams_name(image));
+        assert_eq!(official.map(judged), [(true, true); 6]);
+        assert_eq!(only_named_so.map(judged), [(false, true); 3]);
+        assert_eq!(others.map(judged), [(false, false); 7]);
     }
 
     #[test]

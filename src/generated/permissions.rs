@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::{
     engine::permissions::{
-        row::{Object, Row, Scope, When, Who},
+        row::{NamedObject, Row, Scope, When, Who},
         table::TABLE,
     },
     flink::release,
@@ -54,9 +54,9 @@ fn needs(row: &Row) -> String {
         return "its ServiceAccount exists".into();
     }
     let object = match row.object {
-        Object::Any => String::new(),
-        Object::Named(name) => format!(" {name}"),
-        Object::Lease => " LEASE".into(),
+        NamedObject::Any => String::new(),
+        NamedObject::Named(name) => format!(" {name}"),
+        NamedObject::Lease => " LEASE".into(),
     };
     let scope = match row.scope {
         Scope::Resource => "",

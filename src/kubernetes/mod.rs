@@ -1,6 +1,7 @@
 //! Pure models of Kubernetes. Pod Security, the RBAC authorizer, a pod's validation, LimitRanges
 //! and quotas are each tested against a real API server.
 
+pub mod apply;
 pub mod capacity;
 mod name;
 mod namespace;
@@ -10,6 +11,8 @@ pub mod quantity;
 pub mod rbac;
 pub mod references;
 pub mod referent;
+mod server;
+pub mod store;
 pub mod validation;
 
-pub use self::{name::Name, namespace::Namespace, pattern::Pattern};
+pub use self::{name::Name, namespace::Namespace, pattern::Pattern, server::ApiServer};

@@ -8,7 +8,7 @@ use std::io::{BufReader, Cursor};
 use libyaml_safer::{Encoding, EventData, Mark, Parser, ScalarStyle};
 use memchr::memchr3_iter;
 
-use super::Fault;
+use super::SyntaxError;
 
 // Unicode keeps these three for a program's internal use.
 /// The backslash of `"\'"`, an escape that only kubectl knows.
@@ -63,14 +63,14 @@ impl<'a> Events<'a> {
         }
     }
 
-    pub fn next(&mut self) -> Result<Event, Fault> {
+    pub fn next(&mut self) -> Result<Event, SyntaxError> {
         let event = self.parser.parse().map_err(|error| self.explain(&error))?;
         let (offset, mut data) = (self.offset(event.start_mark), event.data);
         if let EventData::Scalar { value, style, .. } = &mut data
             && !self.stand_ins.is_empty()
         {
             if *style == ScalarStyle::Plain && value.starts_with(BANG) {
-                return Err(Fault::new(offset, BAD_TAG));
+                return Err(SyntaxError::new(offset, BAD_TAG));
             }
             let backslash = if *style == ScalarStyle::DoubleQuoted {
                 ""
@@ -91,12 +91,12 @@ impl<'a> Events<'a> {
     }
 
     /// Says what to change. The text itself is not quoted, since it may be a secret.
-    fn explain(&self, error: &libyaml_safer::Error) -> Fault {
+    fn explain(&self, error: &libyaml_safer::Error) -> SyntaxError {
         let Some(mark) = error.problem_mark() else {
             let at = self
                 .text
                 .find(|c: char| c.is_control() && !c.is_whitespace());
-            return Fault::new(
+            return SyntaxError::new(
                 at.unwrap_or_default(),
                 "this holds a control character; remove it",
             );
@@ -164,7 +164,7 @@ impl<'a> Events<'a> {
         } else {
             ""
         };
-        Fault::new(offset, format!("{message}{note}"))
+        SyntaxError::new(offset, format!("{message}{note}"))
     }
 }
 

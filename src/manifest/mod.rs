@@ -79,12 +79,12 @@ pub struct Misspelt {
 
 /// What is wrong at a byte of a document.
 #[derive(Debug)]
-struct Fault {
+struct SyntaxError {
     offset: usize,
     message: String,
 }
 
-impl Fault {
+impl SyntaxError {
     fn new(offset: usize, message: impl Into<String>) -> Self {
         Self {
             offset,
@@ -158,7 +158,7 @@ impl<'a> Document<'a> {
 
     /// The document's objects: itself, or the items of a list.
     pub fn manifests(self) -> Result<Vec<Manifest>, yaml::Error> {
-        let root = self.value().map_err(|Fault { offset, message }| {
+        let root = self.value().map_err(|SyntaxError { offset, message }| {
             // A fault at the very end belongs to the last line.
             let text = self.text.trim_end();
             let before = &text[..text.floor_char_boundary(offset)];
@@ -172,9 +172,9 @@ impl<'a> Document<'a> {
         Ok(manifests)
     }
 
-    fn value(self) -> Result<Value, Fault> {
+    fn value(self) -> Result<Value, SyntaxError> {
         if self.text.starts_with("---") {
-            return Err(Fault::new(
+            return Err(SyntaxError::new(
                 0,
                 "only a comment may follow `---`; move the rest to the next line",
             ));
@@ -201,12 +201,12 @@ impl<'a> Document<'a> {
     }
 
     /// The bounds that the YAML parser keeps as it goes.
-    fn check_json_size(self) -> Result<(), Fault> {
+    fn check_json_size(self) -> Result<(), SyntaxError> {
         let size = bounds::Size::of_text(self.text);
         if size.depth > bounds::MAX_DEPTH {
-            Err(Fault::new(0, yaml::TOO_DEEP))
+            Err(SyntaxError::new(0, yaml::TOO_DEEP))
         } else if size.values + size.maps > yaml::MAX_NODES {
-            Err(Fault::new(0, yaml::TOO_LARGE))
+            Err(SyntaxError::new(0, yaml::TOO_LARGE))
         } else {
             Ok(())
         }

@@ -7,7 +7,7 @@ use libyaml_safer::{EventData, ScalarStyle};
 use serde_json::Value;
 
 use super::{
-    Fault,
+    SyntaxError,
     events::{Event, Events},
     kinds,
     scalar::Scalar,
@@ -37,7 +37,7 @@ pub enum Content {
 
 /// Like kubectl, stops where the first document ends, such as at a `...`. A Flink resource that is
 /// lost that way is a fault.
-pub fn parse(text: &str) -> Result<Node, Fault> {
+pub fn parse(text: &str) -> Result<Node, SyntaxError> {
     let mut composer = Composer {
         events: Events::new(text),
         anchors: HashMap::new(),
@@ -53,7 +53,7 @@ pub fn parse(text: &str) -> Result<Node, Fault> {
             EventData::DocumentEnd { .. } | EventData::StreamEnd => {
                 let rest = text.get(event.offset..).unwrap_or_default();
                 if kinds::names_flink(rest) {
-                    return Err(Fault::new(
+                    return Err(SyntaxError::new(
                         event.offset,
                         "the document ends here, and kubectl ignores the Flink resource that follows; put `---` before it",
                     ));
@@ -74,7 +74,7 @@ impl Node {
     }
 
     /// Fails if two objects have run into one map, of which kubectl would keep only the later.
-    pub fn check_separation(&self) -> Result<(), Fault> {
+    pub fn check_separation(&self) -> Result<(), SyntaxError> {
         let fields = match &self.content {
             Content::Scalar(_) => return Ok(()),
             Content::List(items) => return items.iter().try_for_each(Self::check_separation),
@@ -84,7 +84,7 @@ impl Node {
         let own = || fields.iter().filter(|(_, node)| node.offset >= self.offset);
         let second = |name| own().filter(|(key, _)| key == name).nth(1);
         if let (Some((_, version)), Some((_, kind))) = (second("apiVersion"), second("kind")) {
-            return Err(Fault::new(
+            return Err(SyntaxError::new(
                 version.offset.min(kind.offset),
                 "a second object starts here, and kubectl would lose the first; put `---` between them, or make each an item of a List",
             ));
@@ -92,10 +92,10 @@ impl Node {
         own().try_for_each(|(_, node)| node.check_separation())
     }
 
-    pub fn to_value(&self) -> Result<Value, Fault> {
+    pub fn to_value(&self) -> Result<Value, SyntaxError> {
         match &self.content {
             Content::Scalar(scalar) => scalar.to_value().ok_or_else(|| {
-                Fault::new(
+                SyntaxError::new(
                     self.offset,
                     "Kubernetes has no `.inf` or `.nan`; quote the value",
                 )
@@ -141,7 +141,7 @@ struct Composer<'a> {
 
 impl Composer<'_> {
     /// The node that starts with `event`, remembered under its anchor if it has one.
-    fn node(&mut self, mut event: Event, depth: usize) -> Result<Node, Fault> {
+    fn node(&mut self, mut event: Event, depth: usize) -> Result<Node, SyntaxError> {
         let anchor = match &mut event.data {
             EventData::Scalar { anchor, .. }
             | EventData::SequenceStart { anchor, .. }
@@ -169,7 +169,11 @@ impl Composer<'_> {
         Ok(Node { offset, content })
     }
 
-    fn content(&mut self, Event { offset, data }: Event, depth: usize) -> Result<Content, Fault> {
+    fn content(
+        &mut self,
+        Event { offset, data }: Event,
+        depth: usize,
+    ) -> Result<Content, SyntaxError> {
         match data {
             EventData::Alias { anchor } => self.alias(&anchor, offset, depth),
             EventData::Scalar {
@@ -185,7 +189,7 @@ impl Composer<'_> {
                 )?;
                 let scalar = match tag {
                     Some(tag) => Scalar::tagged(&tag, value).ok_or_else(|| {
-                        Fault::new(
+                        SyntaxError::new(
                             offset,
                             "this value is not of the type that its `!!` tag names",
                         )
@@ -206,7 +210,7 @@ impl Composer<'_> {
         }
     }
 
-    fn alias(&mut self, name: &str, offset: usize, depth: usize) -> Result<Content, Fault> {
+    fn alias(&mut self, name: &str, offset: usize, depth: usize) -> Result<Content, SyntaxError> {
         let Some(Anchored {
             content,
             size,
@@ -217,37 +221,37 @@ impl Composer<'_> {
                 "the alias {} follows no complete anchor of that name in its document",
                 Quoted(name)
             );
-            return Err(Fault::new(offset, message));
+            return Err(SyntaxError::new(offset, message));
         };
         self.repeated.add(*size);
         if self.repeated.nodes > MAX_REPEATED_NODES || self.repeated.bytes > MAX_REPEATED_BYTES {
-            return Err(Fault::new(offset, TOO_REPETITIVE));
+            return Err(SyntaxError::new(offset, TOO_REPETITIVE));
         }
         let content = content.clone();
         self.count(*size, offset, depth + height)?;
         Ok(content)
     }
 
-    fn count(&mut self, size: Size, offset: usize, depth: usize) -> Result<(), Fault> {
+    fn count(&mut self, size: Size, offset: usize, depth: usize) -> Result<(), SyntaxError> {
         self.total.add(size);
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
-            Err(Fault::new(offset, TOO_DEEP))
+            Err(SyntaxError::new(offset, TOO_DEEP))
         } else if self.total.nodes > MAX_NODES {
-            Err(Fault::new(offset, TOO_LARGE))
+            Err(SyntaxError::new(offset, TOO_LARGE))
         } else {
             Ok(())
         }
     }
 
     /// The start of the next item or key, or None at the end of the list or map.
-    fn next_member(&mut self) -> Result<Option<Event>, Fault> {
+    fn next_member(&mut self) -> Result<Option<Event>, SyntaxError> {
         let event = self.events.next()?;
         let is_end = matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd);
         Ok((!is_end).then_some(event))
     }
 
-    fn list(&mut self, depth: usize) -> Result<Content, Fault> {
+    fn list(&mut self, depth: usize) -> Result<Content, SyntaxError> {
         let mut items = Vec::new();
         while let Some(item) = self.next_member()? {
             items.push(self.node(item, depth)?);
@@ -255,7 +259,7 @@ impl Composer<'_> {
         Ok(Content::List(items.into()))
     }
 
-    fn map(&mut self, depth: usize) -> Result<Content, Fault> {
+    fn map(&mut self, depth: usize) -> Result<Content, SyntaxError> {
         let mut fields = Vec::new();
         while let Some(key) = self.next_member()? {
             let (offset, is_merge) = (key.offset, is_merge_key(&key.data));
@@ -265,7 +269,7 @@ impl Composer<'_> {
                     .ok_or("this key is empty, null or too large a number; quote it"),
                 _ => Err("a key cannot be a map or a list; quote a value that starts with `{{`"),
             };
-            let key = key.map_err(|message| Fault::new(offset, message))?;
+            let key = key.map_err(|message| SyntaxError::new(offset, message))?;
             let value = self.events.next()?;
             let is_alias = matches!(value.data, EventData::Alias { .. });
             let value = Node {
@@ -292,9 +296,9 @@ fn is_merge_key(key: &EventData) -> bool {
 }
 
 /// Against YAML's specification, kubectl lets merged fields replace those written before the `<<`.
-fn merge(fields: &mut Vec<(String, Node)>, map: &Node) -> Result<(), Fault> {
+fn merge(fields: &mut Vec<(String, Node)>, map: &Node) -> Result<(), SyntaxError> {
     let Content::Map(merged) = &map.content else {
-        return Err(Fault::new(
+        return Err(SyntaxError::new(
             map.offset,
             "`<<` takes a map, or a list of maps",
         ));

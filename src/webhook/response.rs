@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt::Write as _};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use serde::Serialize;
 
-use super::review::{Review, Subject};
+use super::review::{Review, Reviewed};
 use crate::{
     engine::{
         Outcome,
@@ -71,6 +71,10 @@ struct Response<'a> {
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     audit_annotations: BTreeMap<&'a str, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -95,6 +99,7 @@ pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
         ),
     ]);
     audit_annotations.retain(|_, value| !value.is_empty());
+    let has_patch = allowed && !outcome.patch.is_empty();
     let response = Response {
         uid: &review.request.uid,
         allowed,
@@ -105,29 +110,15 @@ pub fn encode(review: &Review, outcome: &Outcome) -> Vec<u8> {
         }),
         warnings: warnings(verdict),
         audit_annotations,
+        patch_type: has_patch.then_some("JSONPatch"),
+        patch: has_patch.then(|| BASE64_STANDARD.encode(json(&outcome.patch))),
     };
-    let answer = json(&Envelope {
+    json(&Envelope {
         api_version: review.api_version,
         kind: "AdmissionReview",
         response,
-    });
-    if allowed && !outcome.patch.is_empty() {
-        with_patch(&answer, &json(&outcome.patch)).into()
-    } else {
-        answer.into()
-    }
-}
-
-/// Adds a patch as the response's last field. It is nearly all of the answer, and serde would
-/// search it for characters to escape, of which base64 has none.
-fn with_patch(answer: &str, patch: &str) -> String {
-    const END: &str = "}}";
-    let mut whole = String::with_capacity(answer.len() + patch.len() * 4 / 3 + 64);
-    whole.push_str(answer.strip_suffix(END).unwrap_or(answer));
-    whole.push_str(r#","patchType":"JSONPatch","patch":""#);
-    BASE64_STANDARD.encode_string(patch, &mut whole);
-    whole.extend(["\"", END]);
-    whole
+    })
+    .into()
 }
 
 /// Only a map whose keys are not strings fails to serialize, and neither an answer nor a patch has
@@ -141,7 +132,7 @@ fn denial(review: &Review, verdict: &Verdict) -> String {
         &format!("{}/{}", Shown(review.namespace()), Shown(review.name())),
         320,
     );
-    let kind = review.subject().map_or("", Subject::kind);
+    let kind = review.subject().map_or("", Reviewed::kind);
     let mut message = format!("{kind} {object} {}:", verdict.summary());
     let mut left_out = 0;
     for finding in verdict.of(Severity::Deny) {

@@ -29,7 +29,7 @@ pub struct Review<'a> {
 
 /// What a review is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Subject {
+pub enum Reviewed {
     Pod,
     Resource(Kind),
     Status(Kind),
@@ -129,7 +129,7 @@ impl<'a> Review<'a> {
     }
 
     /// What the review is about, if that is ours.
-    pub fn subject(&self) -> Option<Subject> {
+    pub fn subject(&self) -> Option<Reviewed> {
         let Request {
             kind: GroupKind { group, kind },
             operation,
@@ -141,9 +141,9 @@ impl<'a> Review<'a> {
             &**operation,
             sub_resource.as_deref().unwrap_or_default(),
         ) {
-            ("", "CREATE", "") if &**kind == "Pod" => Some(Subject::Pod),
-            (flink::GROUP, "CREATE" | "UPDATE", "") => Kind::named(kind).map(Subject::Resource),
-            (flink::GROUP, "UPDATE", "status") => Kind::named(kind).map(Subject::Status),
+            ("", "CREATE", "") if &**kind == "Pod" => Some(Reviewed::Pod),
+            (flink::GROUP, "CREATE" | "UPDATE", "") => Kind::named(kind).map(Reviewed::Resource),
+            (flink::GROUP, "UPDATE", "status") => Kind::named(kind).map(Reviewed::Status),
             _ => None,
         }
     }
@@ -194,7 +194,7 @@ impl<'a> Review<'a> {
     }
 }
 
-impl Subject {
+impl Reviewed {
     pub fn kind(self) -> &'static str {
         match self {
             Self::Pod => "Pod",

@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
             evidence.pods = self.list::<Pod>(&own).await;
         }
 
-        let pods = telling_pods(&evidence.pods);
+        let pods = pods_worth_reading(&evidence.pods);
         let failing =
             |controller: &&Value| condition(controller, "ReplicaFailure", "True").is_some();
         let controllers = evidence.controllers.iter().filter(failing);
@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
             );
         }
         for pod in pods {
-            for (container, previous) in telling_logs(pod) {
+            for (container, previous) in logs_worth_reading(pod) {
                 match self.log(name(pod), container, previous).await {
                     // The kubelet says with a success that it has removed a log.
                     Ok(log)
@@ -207,18 +207,18 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub fn flink_kind(kind: Kind) -> ApiResource {
+fn flink_kind(kind: Kind) -> ApiResource {
     let named = GroupVersionKind::gvk(flink::GROUP, "v1beta1", kind.name());
     ApiResource::from_gvk_with_plural(&named, kind.plural())
 }
 
-pub async fn in_time<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
+async fn in_time<T>(call: impl Future<Output = kube::Result<T>>) -> Result<T, Error> {
     let answer = tokio::time::timeout(TIMEOUT, Box::pin(call)).await;
     Ok(answer.map_err(|_| Error::Timeout)??)
 }
 
 /// The JobManagers, and then the TaskManagers that are in trouble.
-fn telling_pods(pods: &[Value]) -> Vec<&Value> {
+fn pods_worth_reading(pods: &[Value]) -> Vec<&Value> {
     let is_troubled = |pod| {
         condition(pod, "Ready", "True").is_none()
             || containers(pod).any(|each| each["restartCount"] != 0)
@@ -238,7 +238,7 @@ fn telling_pods(pods: &[Value]) -> Vec<&Value> {
 }
 
 /// Each container's run that has failed, and the JobManager's current one. The flag is `previous`.
-fn telling_logs(pod: &Value) -> Vec<(&str, bool)> {
+fn logs_worth_reading(pod: &Value) -> Vec<(&str, bool)> {
     let mut logs = Vec::new();
     for container in containers(pod) {
         let is_job_manager = role(pod) == Role::JobManager && container.name() == MAIN_CONTAINER;

@@ -24,19 +24,16 @@ mod tests;
 
 use std::time::Duration;
 
+use kube::Client;
 use serde_json::Value;
-use tokio::time::Instant;
 
 pub use self::target::{NotFound, Target};
 use self::{gather::Reader, mask::Mask};
 use crate::{
-    cluster::{Cluster, Live},
-    engine::{
-        Admission, Change, Config, Intent, Resource,
-        facts::UNAVAILABLE,
-        policy::{Caller, Verdict},
-    },
+    cluster::Source,
+    engine::{Config, Request, Resource, facts::UNAVAILABLE, policy::Verdict},
     flink::Kind,
+    judge,
     kubernetes::Name,
 };
 
@@ -52,18 +49,22 @@ pub struct Answer {
 
 pub async fn ask(
     config: &Config,
-    cluster: &Cluster,
-    live: &Live,
+    source: &dyn Source,
+    client: Client,
     namespace: &Name,
     target: &Target,
 ) -> Result<Answer, NotFound> {
-    let mut reader = Reader::new(live.client(), namespace);
+    let mut reader = Reader::new(client, namespace);
     let (kind, resource) = target.find(&reader).await?;
     let evidence = reader.evidence(kind, resource).await;
 
     let mut findings = Vec::new();
     for object in evidence.resources() {
-        findings.extend(judge(config, cluster, namespace, object).await.findings);
+        findings.extend(
+            findings_on(config, source, namespace, object)
+                .await
+                .findings,
+        );
     }
     let unanswered = findings.extract_if(.., |(_, finding)| finding.rule.id == UNAVAILABLE.id);
     let mut skipped = reader.skipped;
@@ -80,21 +81,18 @@ pub async fn ask(
 }
 
 /// Our findings on a resource as it is stored.
-async fn judge(config: &Config, cluster: &Cluster, namespace: &Name, object: &Value) -> Verdict {
+async fn findings_on(
+    config: &Config,
+    source: &dyn Source,
+    namespace: &Name,
+    object: &Value,
+) -> Verdict {
     let Some(kind) = Kind::of(object) else {
         return Verdict::default();
     };
     let Ok(resource) = Resource::from_object(kind, namespace.as_str(), object.clone()) else {
         return Verdict::default();
     };
-    let deadline = Instant::now() + TIMEOUT;
-    let releases = config.operators.releases(&resource.namespace);
-    let change = Change::new(&resource, Intent::Observe, releases);
-    let context = cluster.context(&resource, config, deadline).await;
-    let admission = Admission::prepare(&change, &context, config);
-    let mut facts = cluster.access(&admission.needs(), deadline).await;
-    facts.referents = cluster
-        .referents(&resource.namespace, &admission.referents(), deadline)
-        .await;
-    admission.evaluate(&facts, Caller::default(), Vec::new())
+    let request = Request::observing(&resource);
+    judge::resource(source, config, request, |_, verdict| verdict).await
 }

@@ -38,7 +38,7 @@ const SETUP_FAILURES: [&str; 3] = [
 pub fn causes(evidence: &Evidence, is_running: bool) -> Vec<Cause> {
     let mut causes = not_created(evidence);
     for pod in evidence.pods.iter().filter(|pod| !is_being_deleted(pod)) {
-        let subject = Subject {
+        let subject = PodEvidence {
             evidence,
             pod,
             role: role(pod),
@@ -102,14 +102,14 @@ fn not_created(evidence: &Evidence) -> Vec<Cause> {
     }
 }
 
-struct Subject<'a> {
+struct PodEvidence<'a> {
     evidence: &'a Evidence,
     pod: &'a Value,
     role: Role,
     is_running: bool,
 }
 
-impl Subject<'_> {
+impl PodEvidence<'_> {
     fn cause(&self) -> Option<Cause> {
         if self.pod.at("status.phase") == "Failed" {
             return self.failed();
@@ -236,7 +236,7 @@ impl Subject<'_> {
             return None;
         }
 
-        let mut cause = if inject::is_ours(container.name()) {
+        let mut cause = if inject::is_own_container(container.name()) {
             let what = format!(
                 "The {}'s plugins and volumes cannot be prepared",
                 self.role.name()

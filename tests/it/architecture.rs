@@ -18,6 +18,7 @@ const LAYERS: &[&str] = &[
     "manifest",
     "config",
     "cluster",
+    "judge",
     "discovery",
     "audit",
     "webhook",
@@ -49,6 +50,7 @@ const ENGINE: &[&str] = &[
     "audit",
     "config",
     "admission",
+    "step",
     "tests",
 ];
 
@@ -227,6 +229,7 @@ fn the_engine_and_the_models_do_no_io() {
     };
     assert_eq!(impure_uses(&is_pure), [""; 0]);
     assert!(
-        impure_uses(&|module| module.path == ["cluster"]).contains(&"tokio::time::sleep".into())
+        impure_uses(&|module| module.path == ["cluster", "watches"])
+            .contains(&"tokio::time::sleep".into())
     );
 }

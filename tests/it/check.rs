@@ -4,6 +4,7 @@ mod adoption;
 mod input;
 mod output;
 mod surroundings;
+mod updates;
 mod upgrade;
 
 use serde_json::Value;

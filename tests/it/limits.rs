@@ -2,8 +2,10 @@
 
 mod bursts;
 mod connections;
+mod failures;
 mod host;
 mod memory;
+mod simulated;
 
 use serde_json::{Value, json};
 
@@ -68,6 +70,12 @@ fn a_spec_may_hold_two_thousand_containers() {
         with_template(&json!({"containers": containers.collect::<Vec<_>>()}))
     };
     assert_eq!(server.ask("/validate", &with(2000)).denial(), None);
+    let mut update = with(2001);
+    update["request"]["operation"] = "UPDATE".into();
+    update["request"]["oldObject"] = with(2002)["request"]["object"].take();
+    let of_a_stored_job = server.ask("/validate", &update);
+    assert_eq!(of_a_stored_job.denial(), None);
+    assert_contains(&of_a_stored_job.warnings(), &["[request/too-complex]"]);
     let answer = server.ask("/validate", &with(2001));
     assert_contains(
         answer.denial().unwrap(),

@@ -73,7 +73,8 @@ fn asking_the_api_server() {
     };
     stage.install_chart("1.6.0");
     outage::readiness_waits_for_the_namespaces(&stage);
-    asking::grants_are_cached_and_refusals_are_not(&stage);
+    asking::without_the_watches_grants_are_cached_and_refusals_are_not(&stage);
+    asking::only_a_refusal_takes_a_review(&stage);
     asking::a_binding_made_just_before_counts(&stage);
     outage::answers_and_readiness_outlast_the_api_server(&stage);
 }

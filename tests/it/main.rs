@@ -22,6 +22,7 @@ mod rbac;
 mod rules;
 mod secrets;
 mod server;
+mod sources;
 mod stored;
 mod support;
 mod verdict;

@@ -25,6 +25,14 @@ rules:
   - apiGroups: [flink.apache.org]
     resources: [flinkdeployments, flinksessionjobs]
     verbs: [get]
+  {{- if dig "watchRoles" true (.Values.rbac | default dict) }}
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings, clusterroles, clusterrolebindings]
+    verbs: [list, watch]
+  {{- end }}
   {{- if dig "quotasAndClasses" true (.Values.rbac | default dict) }}
   - apiGroups: [""]
     resources: [limitranges, resourcequotas]

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::{
     Injector, mesh,
     pod::{Container, Mount, Named, PodSpec, Resources, SPEC, Variable, free_name},
-    request::{Request, segments},
+    request::{Annotations, segments},
     security::Profile,
     target::Target,
     volumes::Volumes,
@@ -71,7 +71,7 @@ struct Work<'a> {
 pub fn add<'a>(
     spec: &'a PodSpec,
     targets: &'a [Target],
-    request: &Request<'a>,
+    request: &Annotations<'a>,
     profile: &Profile,
     volumes: &mut Volumes<'a>,
     injector: Injector<'a>,
@@ -183,7 +183,7 @@ fn is_install(container: &Container) -> bool {
 fn prepare<'a>(
     spec: &PodSpec,
     target: &Target,
-    request: &Request,
+    request: &Annotations,
     volumes: &Volumes<'a>,
 ) -> Work<'a> {
     let earlier = spec
@@ -219,7 +219,7 @@ fn prepare<'a>(
 fn install<'a>(
     spec: &PodSpec,
     target: &'a Target,
-    request: &Request<'a>,
+    request: &Annotations<'a>,
     volumes: &mut Volumes<'a>,
     settings: &'a plugins::Settings,
 ) -> Option<Work<'a>> {
@@ -361,4 +361,12 @@ fn staged(mount: &Mount, path: &str) -> String {
 /// Keeps the kubelet from expanding `$(NAME)` in an argument.
 fn literal(text: &str) -> Text<'static> {
     text.replace('$', "$$").into()
+}
+
+/// Whether a container of a running pod has the name of one of our two, perhaps with a number.
+pub fn is_own_container(name: &str) -> bool {
+    let unnumbered = name
+        .trim_end_matches(|c: char| c.is_ascii_digit())
+        .trim_end_matches('-');
+    [PREPARE, INSTALL].contains(&unnumbered)
 }

@@ -18,13 +18,16 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use self::{
-    pod::{Pod, PodSpec},
+    containers::is_own_container,
+    pod::{NAME_PREFIX, Pod, PodSpec},
     security::{HARDENED_ROOT, VOLUME_OWNER},
     settings::{Changes, Settings},
     target::configured_paths,
     volumes::READ_ONLY_PLUGINS,
 };
-use self::{request::Request, security::Profile, settings::Mode, target::Target, volumes::Volumes};
+use self::{
+    request::Annotations, security::Profile, settings::Mode, target::Target, volumes::Volumes,
+};
 use super::{
     finding::Finding,
     keys::{self, Keys},
@@ -67,7 +70,7 @@ impl Injector<'_> {
                 },
             );
         }
-        let request = Request::read(pod.annotations, self.plugins, &mut findings);
+        let request = Annotations::read(pod.annotations, self.plugins, &mut findings);
         if self.settings.mode == Mode::Requested && label != Some("true") && request.is_empty() {
             return (
                 patch,
@@ -126,9 +129,4 @@ impl Injector<'_> {
         json_patch::patch_unsafe(pod, &patch).ok()?;
         Some(injection)
     }
-}
-
-/// Whether a container or a volume has the kind of name that injection gives.
-pub fn is_ours(name: &str) -> bool {
-    name.starts_with(pod::NAME_PREFIX)
 }

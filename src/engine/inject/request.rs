@@ -9,6 +9,7 @@ use crate::{
             item::{Plugin, Refused},
         },
     },
+    json::{Lenient, bounds},
     path::FieldPath,
     text::{HIDDEN, Quoted, nearest, quoted_part},
 };
@@ -60,7 +61,7 @@ pub static IDLE_ANNOTATION: Rule = Rule {
 pub const MAX_ITEMS: usize = 32;
 
 #[derive(Default)]
-pub struct Request<'a> {
+pub struct Annotations<'a> {
     pub plugins: Vec<Plugin<'a>>,
     pub harden: bool,
     /// Made writable in any case.
@@ -76,7 +77,7 @@ pub fn annotation_path(key: &str) -> FieldPath {
     FieldPath::of("metadata.annotations").key(key)
 }
 
-impl<'a> Request<'a> {
+impl<'a> Annotations<'a> {
     pub fn read(annotations: &Keys, settings: &'a Settings, findings: &mut Vec<Finding>) -> Self {
         let is_format_1 =
             annotations.get(keys::CARRIED).is_some() && annotations.get(keys::FORMAT).is_none();
@@ -99,10 +100,11 @@ impl<'a> Request<'a> {
                 ),
                 keys::WRITABLE_PATHS => request.writable_paths = paths(value, &mut report),
                 keys::CONFIGURED_PATHS => {
-                    let paths: Vec<String> = serde_json::from_str(value).unwrap_or_default();
+                    let paths = bounds::parse(value).unwrap_or_default();
                     request.configured_paths = paths
+                        .items()
                         .iter()
-                        .filter_map(|path| mountable(path))
+                        .filter_map(|path| mountable(path.as_str()?))
                         .take(MAX_ITEMS)
                         .collect();
                 }

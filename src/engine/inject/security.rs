@@ -1,8 +1,8 @@
 //! Fills in what the restricted profile needs and a container leaves unset.
 //!
 //! Changing a container's user can lock it out of its own files, so it gets one in two cases only:
-//! we add `runAsNonRoot` ourselves, or it has that already and runs an official image, with which
-//! it could not start.
+//! we add `runAsNonRoot` ourselves, or it has that already and runs an image with upstream's
+//! name, with which it could not start.
 
 use json_patch::jsonptr::Pointer;
 use serde_json::{Map, Value, json};
@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::{
     mesh,
     pod::{Container, Pod, PodSpec, SPEC},
-    request::Request,
+    request::Annotations,
     settings::Settings,
     target::Target,
 };
@@ -19,7 +19,7 @@ use crate::{
         finding::{Basis, Doubt, Finding, Rule, Severity},
         keys,
     },
-    flink::image::Program,
+    flink::image::{OfficialTag, Program, has_upstreams_name},
     json::{Additions, Lenient, Patch},
     kubernetes::{Namespace, pod_security::Level},
     path::FieldPath,
@@ -39,8 +39,8 @@ pub static VOLUME_OWNER: Rule = Rule {
     id: "pod/volume-owner",
     severity: Severity::Warn,
     basis: Basis::Pods,
-    cause: "A container is given a user although its image is not an official one, and it mounts a persistent volume, \
-            whose files may belong to the image's own user.",
+    cause: "A container is given a user although its image does not have the name of Flink's, and it mounts a persistent \
+            volume, whose files may belong to the image's own user.",
     fix: "Set `runAsUser` to the user that owns the files, or set `fsGroup`.",
 };
 
@@ -65,7 +65,7 @@ impl<'a> Profile<'a> {
     pub fn new(
         pod: &Pod<'a>,
         namespace: &'a Namespace,
-        request: &Request,
+        request: &Annotations,
         settings: &Settings,
     ) -> Self {
         let is_enforced = namespace.policy.level == Level::Restricted;
@@ -214,7 +214,7 @@ impl<'a> Profile<'a> {
         let had_one = self.is_format_1 && is_flink && (self.restricted || self.confines(container));
         match self.non_root(container) {
             None => self.restricted,
-            Some(true) => had_one || Program::of_official(&container.image).is_some(),
+            Some(true) => had_one || has_upstreams_name(&container.image),
             Some(false) => false,
         }
     }
@@ -251,7 +251,7 @@ impl<'a> Profile<'a> {
     }
 
     fn volume_owner(&self, container: &Container) -> Option<String> {
-        if self.is_format_1 || Program::of_official(&container.image).is_some() {
+        if self.is_format_1 || has_upstreams_name(&container.image) {
             return None;
         }
         let mut persistent = self
@@ -293,7 +293,7 @@ impl<'a> Profile<'a> {
         let message = "Hardening drops the capabilities that the official entrypoint needs to switch from user 0 to \
                        the user `flink`, so the container would exit.";
         let mut finding = HARDENED_ROOT.at(holder.field("securityContext.runAsUser"), message);
-        if Program::of_official(&container.image).is_none() {
+        if OfficialTag::of(&container.image).is_none() {
             finding.doubt(Doubt::ImageContent);
         }
         Some(finding)

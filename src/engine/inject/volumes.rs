@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     pod::{Container, Mount, NAME_PREFIX, PodSpec, SPEC, free_name},
-    request::{Request, segments},
+    request::{Annotations, segments},
     settings::Settings,
     target::Target,
 };
@@ -63,7 +63,7 @@ impl<'a> Volumes<'a> {
     pub fn plan(
         spec: &'a PodSpec,
         targets: &[Target<'a>],
-        request: &Request,
+        request: &Annotations,
         settings: &'a Settings,
         findings: &mut Vec<Finding>,
     ) -> Self {
@@ -247,7 +247,7 @@ impl<'a> Volumes<'a> {
     }
 }
 
-fn wanted_paths(target: &Target, request: &Request) -> Vec<String> {
+fn wanted_paths(target: &Target, request: &Annotations) -> Vec<String> {
     let mut paths = Vec::new();
     if target.confined {
         paths = target.written_directories();

@@ -16,6 +16,7 @@ use crate::{
         facts::{Fact, Facts, Unknown},
         finding::{Certainty, Doubt, Finding},
     },
+    flink,
     kubernetes::{
         Name,
         rbac::{
@@ -66,7 +67,7 @@ impl<'a> Gap<'a> {
             Fact::Unknown(Unknown::NotInNamespace) => Some(Doubt::Particular(
                 "a ClusterRoleBinding, which you may not read, may grant it",
             )),
-            Fact::Found(()) | Fact::Unknown(_) => return None,
+            Fact::Found(_) | Fact::Unknown(_) => return None,
         };
         Some(Self {
             need,
@@ -84,8 +85,19 @@ fn drop_those_that_do_not_apply(gaps: &mut Vec<Gap>, needs: &[Need], facts: &Fac
             .all(|need| need.answer(facts).is_found())
     };
     // If the operator's ServiceAccount is not there, the fault is in our own configuration, and its
-    // rights say nothing.
-    if !are_met(&|need| need.row.rule.id == OPERATOR_ACCOUNT.id) {
+    // rights say nothing. A user may be unable to read it, but one that has rights on Flink's
+    // resources is not misnamed.
+    let has_flink_rights = needs
+        .iter()
+        .any(|need| need.row.group == flink::GROUP && need.answer(facts).is_found());
+    let mut accounts = needs
+        .iter()
+        .filter(|need| need.row.rule.id == OPERATOR_ACCOUNT.id);
+    let is_operator_there = accounts.all(|need| match need.answer(facts) {
+        Fact::Unknown(Unknown::Forbidden) => has_flink_rights,
+        answer => answer.is_found(),
+    });
+    if !is_operator_there {
         gaps.retain(|gap| gap.need.row.who != Who::Operator || gap.need.question.access.is_none());
     }
     // An operator that may not list snapshots in its own namespace takes their CRD for missing, and
@@ -222,8 +234,8 @@ fn grant(need: &Need, accesses: &[&Access]) -> Grant {
     })
 }
 
-/// A Role that has the verbs may be limited to other objects. The server cannot read Roles to see
-/// whether one is, so it always names the objects that it asked about.
+/// A Role that has the verbs may be limited to other objects. An access review does not say whether
+/// one is, so this always names the objects that were asked about.
 fn hint_about_names(group: &[&Gap]) -> Option<String> {
     let accesses = group
         .iter()

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     needs::Need,
-    row::{Object, Who},
+    row::{NamedObject, Who},
 };
 use crate::{
     flink::Kind,
@@ -49,7 +49,7 @@ pub fn manifests(needs: &[Need], owner: Owner) -> Vec<Value> {
             let name = access
                 .name
                 .as_ref()
-                .filter(|_| need.row.object != Object::Lease);
+                .filter(|_| need.row.object != NamedObject::Lease);
             objects.entry(access.verb).or_default().insert(name);
         } else if need.row.who != Who::Operator
             && question.service_account.name.as_str() != "default"

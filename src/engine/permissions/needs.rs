@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     conditions::{of_operator, of_resource},
-    row::{Conditions, Object, Row, Scope, When, Who},
+    row::{Conditions, NamedObject, Row, Scope, When, Who},
     table::TABLE,
 };
 use crate::{
@@ -41,9 +41,9 @@ impl Need {
 
     /// While the release is unknown, either of the two verbs will do.
     pub fn answer<'a>(&self, facts: &'a Facts) -> &'a Fact {
-        let answer = facts.get(&self.question);
-        match self.instead.as_ref().map(|instead| facts.get(instead)) {
-            Some(other) if other.is_found() || *answer == Fact::Absent => other,
+        let answer = facts.access(&self.question);
+        match self.instead.as_ref().map(|instead| facts.access(instead)) {
+            Some(other) if other.is_found() || answer.is_absent() => other,
             _ => answer,
         }
     }
@@ -72,7 +72,7 @@ pub fn operator_needs(
     owner_references: bool,
 ) -> Vec<Need> {
     let plain = Conditions::from_iter([When::Deployment, When::Native, When::Application]);
-    let holds = of_operator(candidate, owner_references).and(plain);
+    let holds = &of_operator(candidate, owner_references) | &plain;
     let parties = [None, None, operator_party(candidate, None)];
     let situation = Situation {
         holds,
@@ -98,7 +98,7 @@ pub fn namespace_needs(
         When::OwnerReferences
         | When::LeaderElection
         | When::ManagesIngresses
-        | When::StopsOnInformerError => of_operator.has(*when),
+        | When::StopsOnInformerError => of_operator.contains(when),
         When::Snapshot => candidate.releases().any(release::HAS_SNAPSHOT_RESOURCES),
         When::BlueGreen => candidate.releases().any(release::HAS_BLUE_GREEN),
         _ => true,
@@ -200,7 +200,7 @@ fn situations<'a>(
         operator,
     ];
     let situation = |kind, suffix| {
-        let holds = of_operator(candidate, owner_references).and(of_resource(kind, spec));
+        let holds = &of_operator(candidate, owner_references) | &of_resource(kind, spec);
         let name = Name::new(&[spec.name, suffix].concat());
         Situation {
             holds,
@@ -257,7 +257,7 @@ fn needs_in(situations: &[Situation], applies: impl Fn(&Row) -> bool) -> Vec<Nee
 
 impl Situation<'_> {
     fn calls_for(&self, row: &Row) -> bool {
-        row.when.iter().all(|when| self.holds.has(*when))
+        row.when.iter().all(|when| self.holds.contains(when))
             && self.candidate.releases().any(row.releases)
     }
 
@@ -314,13 +314,13 @@ impl Situation<'_> {
             Scope::Cluster => None,
         };
         let name = match row.object {
-            Object::Any => None,
-            Object::Named("NAME") => self.name.clone(),
-            Object::Named(pattern) => self
+            NamedObject::Any => None,
+            NamedObject::Named("NAME") => self.name.clone(),
+            NamedObject::Named(pattern) => self
                 .name
                 .as_ref()
                 .and_then(|name| Name::new(&pattern.replace("NAME", name.as_str()))),
-            Object::Lease => self.candidate.lease_name().and_then(Name::new),
+            NamedObject::Lease => self.candidate.lease_name().and_then(Name::new),
         };
         (namespace, name)
     }
@@ -333,7 +333,7 @@ impl Situation<'_> {
             Some(Doubt::WatchedNamespaces)
         } else if !self.candidate.releases().all(row.releases) {
             Some(Doubt::Release)
-        } else if row.object != Object::Any && !has_name {
+        } else if row.object != NamedObject::Any && !has_name {
             Some(Doubt::ObjectName)
         } else if row.who == Who::Operator
             && row.when.contains(&When::ManagesIngresses)

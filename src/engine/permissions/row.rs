@@ -1,5 +1,7 @@
 //! The form of a row in the table of permissions.
 
+use std::collections::BTreeSet;
+
 use super::rules;
 use crate::{
     engine::finding::Rule,
@@ -22,7 +24,7 @@ pub struct Row {
     pub verbs: &'static [&'static str],
     /// The releases that use these verbs, and the verb that earlier ones use instead.
     pub formerly: Option<(Releases, &'static str)>,
-    pub object: Object,
+    pub object: NamedObject,
     pub scope: Scope,
     pub impact: Impact,
     /// Whether the job loses its state without it, when it is next stopped for an upgrade.
@@ -38,7 +40,7 @@ pub enum Who {
     Operator,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum When {
     Deployment,
     SessionJob,
@@ -68,30 +70,11 @@ pub enum When {
     BlueGreenIngress,
 }
 
-/// A set of conditions.
-#[derive(Clone, Copy)]
-pub struct Conditions(u64);
-
-impl Conditions {
-    pub fn has(self, when: When) -> bool {
-        self.0 & (1 << when as u8) != 0
-    }
-
-    #[must_use]
-    pub fn and(self, others: Self) -> Self {
-        Self(self.0 | others.0)
-    }
-}
-
-impl FromIterator<When> for Conditions {
-    fn from_iter<I: IntoIterator<Item = When>>(all: I) -> Self {
-        Self(all.into_iter().fold(0, |set, when| set | (1 << when as u8)))
-    }
-}
+pub type Conditions = BTreeSet<When>;
 
 /// The object that the real request names, so that a Role with `resourceNames` is judged rightly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Object {
+pub enum NamedObject {
     Any,
     /// `NAME` stands for the resource's name.
     Named(&'static str),
@@ -105,7 +88,8 @@ pub enum Scope {
     Cluster,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Impact {
     /// The job never runs.
     Fatal,
@@ -139,7 +123,7 @@ impl Who {
             resource,
             verbs,
             formerly: None,
-            object: Object::Any,
+            object: NamedObject::Any,
             scope: Scope::Resource,
             impact: Impact::Fatal,
             loses_state: false,
@@ -184,12 +168,12 @@ impl Row {
 
     pub const fn named(self, pattern: &'static str) -> Self {
         Self {
-            object: Object::Named(pattern),
+            object: NamedObject::Named(pattern),
             ..self
         }
     }
 
-    pub const fn on(self, object: Object, scope: Scope) -> Self {
+    pub const fn on(self, object: NamedObject, scope: Scope) -> Self {
         Self {
             object,
             scope,

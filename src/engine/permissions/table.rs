@@ -3,7 +3,7 @@
 
 use super::{
     row::{
-        Object, Row, Scope,
+        NamedObject, Row, Scope,
         When::{
             Application, Autoscaler, BlueGreen, BlueGreenIngress, CleansUpSnapshots, Deployment,
             FlinkFrom1_18, HostNetwork, Ingress, Kerberos, KubernetesHa, LeaderElection,
@@ -83,7 +83,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["list", "watch"], DEPLOYMENTS).when(&[StopsOnInformerError]).fatal(NO_OPERATOR),
     Operator.may(&["list", "watch"], INGRESSES).when(&[StopsOnInformerError, ManagesIngresses]).if_it(release::WATCHES_INGRESSES).fatal(NO_OPERATOR),
     Operator.may(&["list", "watch"], BLUE_GREENS).when(&[StopsOnInformerError]).if_it(release::ALWAYS_WATCHES_BLUE_GREEN).fatal(NO_OPERATOR),
-    Operator.may(&["list"], SNAPSHOTS).on(Object::Any, Scope::Operator).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded("snapshot resources would be off"),
+    Operator.may(&["list"], SNAPSHOTS).on(NamedObject::Any, Scope::Operator).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded("snapshot resources would be off"),
     Operator.may(&["list", "watch"], SNAPSHOTS).when(&[StopsOnInformerError, SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).fatal(NO_OPERATOR),
     // Told not to stop for a failing informer, it still starts each one, and waits minutes for it.
     Operator.may(&["list", "watch"], FLINK_DEPLOYMENTS).degraded(SLOW_START),
@@ -92,13 +92,13 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["list", "watch"], INGRESSES).when(&[ManagesIngresses]).if_it(release::WATCHES_INGRESSES).degraded(SLOW_START),
     Operator.may(&["list", "watch"], BLUE_GREENS).if_it(release::ALWAYS_WATCHES_BLUE_GREEN).degraded(SLOW_START),
     Operator.may(&["list", "watch"], SNAPSHOTS).when(&[SnapshotResources]).if_it(release::HAS_SNAPSHOT_RESOURCES).degraded(SLOW_START),
-    Operator.may(&["create"], LEASE).on(Object::Any, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
-    Operator.may(&["get"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
-    Operator.may(&["update"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).if_it(release::ONLY_UPDATES_LEASES)
+    Operator.may(&["create"], LEASE).on(NamedObject::Any, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
+    Operator.may(&["get"], LEASE).on(NamedObject::Lease, Scope::Operator).when(&[LeaderElection]).rule(&LEASES).fatal(NO_ELECTION),
+    Operator.may(&["update"], LEASE).on(NamedObject::Lease, Scope::Operator).when(&[LeaderElection]).if_it(release::ONLY_UPDATES_LEASES)
         .rule(&LEASES).fatal(NO_ELECTION),
-    Operator.may(&["update"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).if_it(release::PATCHES_AND_UPDATES_LEASES).warn_if_unsure()
+    Operator.may(&["update"], LEASE).on(NamedObject::Lease, Scope::Operator).when(&[LeaderElection]).if_it(release::PATCHES_AND_UPDATES_LEASES).warn_if_unsure()
         .rule(&LEASES).fatal(NO_ELECTION),
-    Operator.may(&["patch"], LEASE).on(Object::Lease, Scope::Operator).when(&[LeaderElection]).if_it(release::PATCHES_LEASES).warn_if_unsure()
+    Operator.may(&["patch"], LEASE).on(NamedObject::Lease, Scope::Operator).when(&[LeaderElection]).if_it(release::PATCHES_LEASES).warn_if_unsure()
         .rule(&LEASES).fatal(NO_ELECTION),
 
     // The operator, for a FlinkDeployment.
@@ -133,7 +133,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["list"], PODS).when(&[Deployment]).degraded("a failing JobManager pod would go unreported"),
     Operator.may(&["patch"], DEPLOYMENTS).named("NAME").when(&[Native]).if_it(release::SHUTS_DOWN_IN_ORDER).degraded("it would not shut down in order"),
     Operator.may(&["watch"], PODS).when(&[Native]).if_it(release::SHUTS_DOWN_IN_ORDER).degraded("it would not shut down in order"),
-    Operator.may(&["list"], ("", "nodes")).on(Object::Any, Scope::Cluster).when(&[NodeAddress])
+    Operator.may(&["list"], ("", "nodes")).on(NamedObject::Any, Scope::Cluster).when(&[NodeAddress])
         .rule(&NODES).degraded("deploying would report an error, and skip the Ingress"),
     Operator.may(&["list"], CONFIG_MAPS).when(&[KubernetesHa, Application]).fatal(NOT_DEPLOYED),
     Operator.may(&["update"], CONFIG_MAPS).when(&[KubernetesHa, Application]).stuck("it could not be upgraded"),
@@ -168,7 +168,7 @@ pub static TABLE: &[Row] = &[
     Operator.may(&["update"], EVENTS).when(&[SessionJob]).if_it(release::FAILS_WITHOUT_EVENTS).stuck("it could not be upgraded"),
     Operator.may(&["create", "update"], EVENTS).when(&[SessionJob]).degraded("it would get no events"),
     Operator.may(&["get"], CONFIG_MAPS).named("autoscaler-NAME").when(&[SessionJob]).if_it(release::AUTOSCALES_SESSION_JOBS).degraded("it would get repeated AutoscalerError events"),
-    Operator.may(&["list"], SNAPSHOTS).on(Object::Any, Scope::Operator).when(&[Snapshot]).fatal(NO_SNAPSHOT),
+    Operator.may(&["list"], SNAPSHOTS).on(NamedObject::Any, Scope::Operator).when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["list", "watch"], SNAPSHOTS).when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["patch"], SNAPSHOTS).before(release::PATCHES_FINALIZERS, "update").named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),
     Operator.may(&["patch"], (FLINK, "flinkstatesnapshots/status")).named("NAME").when(&[Snapshot]).fatal(NO_SNAPSHOT),

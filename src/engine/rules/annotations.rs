@@ -6,7 +6,7 @@ use crate::{
         carry,
         change::Carrying,
         finding::Finding,
-        inject::request::{IDLE_ANNOTATION, MAX_ITEMS, Request, annotation_path},
+        inject::request::{Annotations, IDLE_ANNOTATION, MAX_ITEMS, annotation_path},
         keys,
         workload::{InjectedPod, Workload},
     },
@@ -17,7 +17,7 @@ use crate::{
 pub fn check(workload: &Workload) -> Vec<Finding> {
     let annotations = &workload.change.resource.metadata.annotations;
     let mut findings = Vec::new();
-    Request::read(annotations, workload.injector.plugins, &mut findings);
+    Annotations::read(annotations, workload.injector.plugins, &mut findings);
     findings.extend(unknown_rules(
         annotations.get(keys::IGNORE),
         &annotation_path(keys::IGNORE),

@@ -27,7 +27,6 @@ impl Report {
         }
     }
 
-    #[cold]
     pub fn at(&mut self, path: FieldPath, message: impl Into<String>) -> &mut Finding {
         self.trim();
         self.findings.push_mut(self.rule.at(path, message))

@@ -8,23 +8,24 @@ mod policy;
 mod rules;
 mod secrets;
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{
-    Admission, Change, Config, Context, Fact, Facts, Intent, Resource,
-    facts::{Capacity, Unknown},
+    Config, Fact, Facts, Intent, Request, Resource, Stage,
+    facts::{Answer, Inquiry, List, Object, ObjectKind, Query, Unknown},
     keys::Keys,
-    permissions::Need,
-    policy::{Caller, Occasion, Verdict},
+    policy::{Caller, RequestContext, Verdict},
     rules::schema,
+    step,
 };
 use crate::{
     flink::Kind,
     json::Lenient,
     kubernetes::{
-        Namespace,
-        capacity::{LimitRange, Node, Quota},
-        referent::Referent,
+        ApiServer,
+        rbac::{Access, Question},
     },
     yaml,
 };
@@ -83,13 +84,14 @@ fn judge(case: &str) -> Verdict {
         is_operator: is("operator"),
         is_service_account: is("serviceAccount"),
         is_dry_run: is("dryRun"),
+        is_stranger: false,
     };
     let resource = match resource(object) {
         Ok(resource) => resource,
         Err(unreadable) => {
             return Verdict::new(
                 &[unreadable.finding()],
-                Occasion::new(caller, Keys::NONE),
+                RequestContext::new(caller, Keys::NONE),
                 config.policy(),
             );
         }
@@ -98,16 +100,23 @@ fn judge(case: &str) -> Verdict {
     let intent = stored
         .as_ref()
         .map_or(Intent::Create, |stored| Intent::Update { stored });
-    let (change, context) = (
-        Change::new(&resource, intent, config.operators.releases("flink")),
-        context(&case),
-    );
-    let admission = Admission::prepare(&change, &context, &config);
-    admission.evaluate(
-        &facts(&case, &admission),
+    let request = Request {
         caller,
-        [admission.patch_findings(), against_crd].concat(),
-    )
+        earlier: &against_crd,
+        ..Request::new(&resource, intent, Stage::Both)
+    };
+    verdict(&case, request, &config)
+}
+
+/// In the cluster that a case describes.
+fn verdict(case: &Value, request: Request, config: &Config) -> Verdict {
+    let mut inquiry = Inquiry {
+        facts: &mut Facts::default(),
+        at_hand: &|query| Some(answer(case, query)),
+    };
+    step(request, &mut inquiry, config, |_, verdict| verdict)
+        .ok()
+        .unwrap()
 }
 
 /// Asserts that a case has just one finding of a rule, as `SEVERITY RULE PATH`, with parts of its
@@ -178,69 +187,62 @@ fn config(case: &Value) -> Config {
     serde_json::from_value(config).unwrap()
 }
 
-fn context(case: &Value) -> Context {
-    let target = match &case["target"] {
-        Value::Null => Fact::default(),
-        Value::String(_) => Fact::Absent,
-        spec => Fact::Found(spec.clone()),
-    };
-    let mut metadata = json!({"name": "flink", "labels": case["labels"]});
-    if let Some(level) = case.get("level") {
-        metadata["labels"]["pod-security.kubernetes.io/enforce"] = level.clone();
-    }
-    let namespace = Fact::Found(Namespace::of(&serde_json::from_value(metadata).unwrap()));
-    Context {
-        namespace,
-        target,
-        owner_references: case["ownerReferences"] == true,
-        capacity: Capacity {
-            limit_ranges: objects(case, "LimitRange", LimitRange::of),
-            has_every_limit_range: case["cluster"].is_object(),
-            quotas: objects(case, "ResourceQuota", Quota::of),
-            nodes: objects(case, "Node", Node::of).into(),
-            ..Capacity::default()
+fn answer(case: &Value, query: &Query) -> Fact {
+    let found =
+        |kind: ObjectKind, object: &Value| Fact::Found(Answer::Object(kind.read(object).unwrap()));
+    match query {
+        Query::ApiServer => Fact::Found(Answer::ApiServer(ApiServer {
+            minor: None,
+            owner_references: case["ownerReferences"] == true,
+        })),
+        Query::Access(question) => access(case, question),
+        Query::Get(kind @ ObjectKind::Namespace, ..) => {
+            let mut metadata = json!({"name": "flink", "labels": case["labels"]});
+            if let Some(level) = case.get("level") {
+                metadata["labels"]["pod-security.kubernetes.io/enforce"] = level.clone();
+            }
+            found(*kind, &json!({"metadata": metadata}))
+        }
+        Query::Get(kind @ ObjectKind::Flink(_), ..) => match &case["target"] {
+            Value::Null => Fact::default(),
+            Value::String(_) => Fact::Absent,
+            spec => found(*kind, &json!({"spec": spec})),
         },
-        deployed: Fact::default(),
+        _ if case["cluster"].is_null() => Fact::default(),
+        Query::Get(kind, _, name) => objects(case, *kind).remove(name).map(Answer::Object).into(),
+        Query::List(ObjectKind::Referent(_), _) => Fact::default(),
+        Query::List(kind, _) => Fact::Found(Answer::List(List {
+            by_name: objects(case, *kind),
+            is_whole: true,
+        })),
+        Query::Roles(_) | Query::Afresh(_) => Fact::default(),
     }
 }
 
-fn objects<T>(case: &Value, kind: &str, read: fn(&Value) -> T) -> Vec<T> {
+fn objects(case: &Value, kind: ObjectKind) -> BTreeMap<String, Object> {
     let of_kind = case["cluster"].entries().filter_map(|(key, object)| {
+        let name = key.strip_prefix(kind.name())?.strip_prefix(' ')?;
         let mut object = object.clone();
-        *object.make("metadata.name") = key.strip_prefix(kind)?.strip_prefix(' ')?.into();
-        Some(read(&object))
+        *object.make("metadata.name") = name.into();
+        Some((name.into(), kind.read(&object).unwrap()))
     });
     of_kind.collect()
 }
 
-fn facts(case: &Value, admission: &Admission) -> Facts {
-    let mut facts = Facts::default();
-    for question in admission.needs().into_iter().flat_map(Need::questions) {
-        let resource = question
-            .access
-            .as_ref()
-            .map_or("", |access| access.resource);
-        let grant = format!("{} {resource}", question.service_account.name);
-        let verb = question.access.as_ref().map_or("", |access| access.verb);
-        let lacks = |grant: &str| case["lacks"].items().contains(&grant.trim_end().into());
-        let answer = if case["outage"] == true {
-            Fact::Unknown(Unknown::Failed("it is down".into()))
-        } else if lacks(&grant) || lacks(&format!("{grant} {verb}")) {
-            Fact::Absent
-        } else {
-            Fact::Found(())
-        };
-        facts.set(question, answer);
+fn access(case: &Value, question: &Question) -> Fact {
+    if case["outage"] == true {
+        return Fact::Unknown(Unknown::Failed("it is down".into()));
     }
-    if let Some(cluster) = case.get("cluster") {
-        for (kind, name) in admission.referents() {
-            let object = cluster.get(format!("{} {name}", kind.name()));
-            facts.referents.set(
-                kind,
-                name,
-                object.map(|object| Referent::of(kind, object)).into(),
-            );
-        }
-    }
-    facts
+    let account = &question.service_account.name;
+    let grants = match &question.access {
+        Some(Access { resource, verb, .. }) => vec![
+            format!("{account} {resource}"),
+            format!("{account} {resource} {verb}"),
+        ],
+        None => vec![account.to_string()],
+    };
+    let is_lacking = grants
+        .into_iter()
+        .any(|grant| case["lacks"].items().contains(&grant.into()));
+    (!is_lacking).into()
 }

@@ -1,6 +1,7 @@
 //! When a fault is only a warning, where a finding points, and what must not be found at all.
 
 use super::{assert_finds, judge};
+use crate::engine::finding::Severity;
 
 const NO_ACCOUNT: &str = "rbac/service-account spec.serviceAccount";
 const TOO_SMALL: &str = "spec: {taskManager: {resource: {memory: 768m}}}";
@@ -340,4 +341,31 @@ fn a_denial_is_summed_up_by_its_cause() {
     ] {
         assert_eq!(judge(case).summary(), summary, "{case}");
     }
+}
+
+#[test]
+fn a_name_like_ours_hides_no_fault() {
+    assert_finds(
+        "pod: {initContainers: [{name: flink-admission-prepare}]}, annotations: {flink-admission/harden: 'true'}",
+        "deny pod/image spec.podTemplate.spec.initContainers[0]",
+    );
+    assert_finds(
+        "level: baseline, pod: {containers: [{name: flink-admission-own, image: a, securityContext: {privileged: true}}]}",
+        "deny pod/security spec.podTemplate.spec.containers[0].securityContext.privileged",
+    );
+}
+
+#[test]
+fn an_own_image_that_is_named_flink_is_official_to_no_rule() {
+    let faults = "options: {high-availability.type: etcd, high-availability.storageDir: 's3://bucket/ha', state.checkpoints.dir: 's3://bucket/a'}";
+    let official = judge(&format!("spec: {{image: 'flink:1.20.1'}}, {faults}"));
+    assert_eq!(official.rules(Severity::Deny), "config/choice");
+    assert_eq!(official.rules(Severity::Warn), "state/file-system");
+    let own = judge(&format!(
+        "spec: {{image: 'registry/team/flink:1.20.1'}}, {faults}"
+    ));
+    assert_eq!(
+        [Severity::Deny, Severity::Warn].map(|severity| own.rules(severity)),
+        ["", "config/choice"]
+    );
 }

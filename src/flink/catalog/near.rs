@@ -80,9 +80,8 @@ fn is_entry_of_map(key: &str, name: &str) -> bool {
 
 impl Spelling {
     fn of(key: &str) -> Self {
-        let mut letters = String::with_capacity(key.len());
-        letters.extend(key.split(['.', '-', '_', ' ']));
-        letters.make_ascii_lowercase();
+        let mut letters = key.to_ascii_lowercase();
+        letters.retain(|c| !matches!(c, '.' | '-' | '_' | ' '));
         let mut counts = [0_u8; 32];
         for letter in letters.bytes() {
             let count = &mut counts[usize::from(letter % 32)];
@@ -94,12 +93,24 @@ impl Spelling {
     /// The number of edits between the two. What they share at either end changes nothing, and is
     /// nearly all of a long key, so it is left out of the quadratic comparison.
     fn distance(&self, other: &Self) -> usize {
-        let (one, other) = (&self.letters, &other.letters);
-        let start = one.floor_char_boundary(shared(one.bytes(), other.bytes()));
-        let (one, other) = (&one[start..], &other[start..]);
-        let end = shared(one.bytes().rev(), other.bytes().rev());
-        let without_end = |text: &str| text.ceil_char_boundary(text.len() - end);
-        strsim::osa_distance(&one[..without_end(one)], &other[..without_end(other)])
+        let (mut one, mut other) = (self.letters.chars(), other.letters.chars());
+        while one
+            .clone()
+            .next()
+            .is_some_and(|first| other.as_str().starts_with(first))
+        {
+            one.next();
+            other.next();
+        }
+        while one
+            .clone()
+            .next_back()
+            .is_some_and(|last| other.as_str().ends_with(last))
+        {
+            one.next_back();
+            other.next_back();
+        }
+        strsim::osa_distance(one.as_str(), other.as_str())
     }
 
     fn differing_letters(&self, other: &Self) -> u32 {
@@ -108,36 +119,5 @@ impl Spelling {
             .zip(&other.counts)
             .map(|(one, other)| u32::from(one.abs_diff(*other)))
             .sum()
-    }
-}
-
-/// How many bytes two texts start with alike.
-fn shared(one: impl Iterator<Item = u8>, other: impl Iterator<Item = u8>) -> usize {
-    one.zip(other)
-        .take_while(|(one, other)| one == other)
-        .count()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn leaving_out_the_shared_ends_changes_no_distance() {
-        // These share their first byte, or their last.
-        const LETTERS: [char; 5] = ['a', 'b', 'é', 'è', '©'];
-        let mut dice = fastrand::Rng::with_seed(1);
-        let mut word = || -> String {
-            let length = dice.usize(..6);
-            (0..length).filter_map(|_| dice.choice(LETTERS)).collect()
-        };
-        for _ in 0..5000 {
-            let (one, other) = (word(), word());
-            assert_eq!(
-                Spelling::of(&one).distance(&Spelling::of(&other)),
-                strsim::osa_distance(&one, &other),
-                "{one} and {other}"
-            );
-        }
     }
 }

@@ -137,7 +137,7 @@ impl Case {
         self.with("memory.process.size", bytes.to_string())
     }
 
-    fn verdict(&self) -> Result<(), Fault> {
+    fn verdict(&self) -> Result<(), MemoryError> {
         check(self.role, self.major, &|key| self.values.get(key).cloned()).map(drop)
     }
 
@@ -188,7 +188,7 @@ fn agrees_with(release: &str, major: u32) {
         accepted += usize::from(verdict.is_ok());
         cases.push((case.clone(), verdict.is_ok()));
         match verdict {
-            Err(Fault::Misfit {
+            Err(MemoryError::Misfit {
                 minimum_process_size: Some(least),
                 ..
             }) => {
@@ -200,7 +200,9 @@ fn agrees_with(release: &str, major: u32) {
                     .flat_map(|beyond| case.edge(least, beyond));
                 cases.extend(edges.map(|edge| (edge.clone(), edge.verdict().is_ok())));
             }
-            Err(Fault::Misfit { .. }) => cases.push((case.sized(rng.u64(..16_000) * MIB), false)),
+            Err(MemoryError::Misfit { .. }) => {
+                cases.push((case.sized(rng.u64(..16_000) * MIB), false))
+            }
             _ => {}
         }
     }

@@ -26,7 +26,7 @@ use super::{role::Role, size::MIB};
 const LARGEST_SUGGESTION_MIB: u64 = 4 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum MemoryError {
     /// No size is set from which Flink could derive the others.
     Unset,
     /// The value of this key is not a size or a number.
@@ -62,13 +62,13 @@ pub fn check(
     role: Role,
     flink_major: u32,
     get: &dyn Fn(&str) -> Option<String>,
-) -> Result<Option<u64>, Fault> {
+) -> Result<Option<u64>, MemoryError> {
     match lay_out(role, flink_major, get) {
         Ok(heap) => Ok(heap),
         Err(Stop::Unsure) => Ok(None),
-        Err(Stop::Unset) => Err(Fault::Unset),
-        Err(Stop::Unparsable(key)) => Err(Fault::Unparsable { key }),
-        Err(Stop::Invalid(key, explanation)) => Err(Fault::Misfit {
+        Err(Stop::Unset) => Err(MemoryError::Unset),
+        Err(Stop::Unparsable(key)) => Err(MemoryError::Unparsable { key }),
+        Err(Stop::Invalid(key, explanation)) => Err(MemoryError::Misfit {
             key: Some(key),
             explanation,
             minimum_process_size: None,
@@ -83,7 +83,7 @@ pub fn check(
                     .next()
                     .filter(|_| least.is_none())
             });
-            Err(Fault::Misfit {
+            Err(MemoryError::Misfit {
                 key,
                 explanation: misfit.to_string(),
                 minimum_process_size: least,

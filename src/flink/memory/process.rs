@@ -1,6 +1,6 @@
 //! A role's memory options, with the size that the spec's fields state laid over them.
 
-use super::{Fault, check, heap::suggested_size};
+use super::{MemoryError, check, heap::suggested_size};
 use crate::{
     flink::{EffectiveSpec, FlinkVersion, Role, size},
     path::FieldPath,
@@ -11,7 +11,7 @@ const NETWORK_MAX: &str = "taskmanager.memory.network.max";
 pub struct Process {
     pub role: Role,
     /// What [`check`] says of its memory.
-    pub heap: Result<Option<u64>, Fault>,
+    pub heap: Result<Option<u64>, MemoryError>,
     /// In bytes, if a field of the spec gives its size.
     stated: Option<u64>,
 }

@@ -4,7 +4,7 @@ use super::{heap::suggested_size, *};
 use Role::{JobManager, TaskManager};
 
 /// Checks `KEY=VALUE` words, whose keys lack the `ROLE.memory.` in front.
-fn verdict(role: Role, settings: &str) -> Result<(), Fault> {
+fn verdict(role: Role, settings: &str) -> Result<(), MemoryError> {
     check(role, 1, &|key| get(settings, key)).map(drop)
 }
 
@@ -16,8 +16,8 @@ fn get(settings: &str, key: &str) -> Option<String> {
         .map(str::to_owned)
 }
 
-fn misfit(key: Option<&'static str>, least_mib: Option<u64>, explanation: &str) -> Fault {
-    Fault::Misfit {
+fn misfit(key: Option<&'static str>, least_mib: Option<u64>, explanation: &str) -> MemoryError {
+    MemoryError::Misfit {
         key,
         explanation: explanation.into(),
         minimum_process_size: least_mib.map(|mib| mib * MIB),
@@ -50,7 +50,7 @@ fn a_small_process_is_itself_to_blame() {
 #[test]
 fn the_key_to_blame_is_one_whose_removal_helps() {
     let blamed = |settings| match verdict(TaskManager, settings) {
-        Err(Fault::Misfit { key, .. }) => key,
+        Err(MemoryError::Misfit { key, .. }) => key,
         other => panic!("{other:?}"),
     };
     assert_eq!(blamed("process.size=768m managed.fraction=0.3"), None);
@@ -103,10 +103,10 @@ fn sizes_that_print_alike_show_their_difference() {
 
 #[test]
 fn a_bad_value_names_its_key() {
-    assert_eq!(verdict(JobManager, ""), Err(Fault::Unset));
+    assert_eq!(verdict(JobManager, ""), Err(MemoryError::Unset));
     assert_eq!(
         verdict(JobManager, "flink.size=2Gi"),
-        Err(Fault::Unparsable {
+        Err(MemoryError::Unparsable {
             key: "jobmanager.memory.flink.size"
         })
     );

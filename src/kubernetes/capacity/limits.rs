@@ -46,12 +46,12 @@ fn judge(
     demand: &Demand<'_>,
     container: Option<&Container<'_>>,
     resource: &str,
-    check: impl Fn(&Subject<'_>) -> Option<Violation>,
+    check: impl Fn(&Bounded<'_>) -> Option<Violation>,
 ) -> Option<Violation> {
     let mut first = None;
     let mut is_certain = true;
     for reading in demand.readings(resource) {
-        let found = check(&Subject {
+        let found = check(&Bounded {
             demand,
             container,
             resource,
@@ -69,7 +69,7 @@ fn judge(
 }
 
 /// One resource of a container, or else of the whole pod, in one reading.
-struct Subject<'a> {
+struct Bounded<'a> {
     demand: &'a Demand<'a>,
     container: Option<&'a Container<'a>>,
     resource: &'a str,
@@ -128,7 +128,7 @@ fn exceeds(request: Quantity, limit: Quantity, ratio: Quantity) -> bool {
     limit / request * 1000.0 > ratio
 }
 
-impl Subject<'_> {
+impl Bounded<'_> {
     fn outside(&self, bounds: &Bounds, range: &str) -> Option<Violation> {
         let breach = breach(self.amounts()?, bounds)?;
         let (resource, range) = (self.resource, Quoted(range));

@@ -2,6 +2,8 @@
 //!
 //! Each of the pod's wishes narrows the nodes, and the one that leaves none is blamed.
 
+use std::sync::Arc;
+
 use std::collections::BTreeSet;
 
 use serde_json::Value;
@@ -28,12 +30,12 @@ const TERMS: &str =
     "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms";
 
 /// What keeps a pod off all of `nodes`. With no nodes, nothing is known to.
-pub fn obstacle(pod: &Value, demand: &Demand<'_>, nodes: &[Node]) -> Option<Obstacle> {
+pub fn obstacle(pod: &Value, demand: &Demand<'_>, nodes: &[Arc<Node>]) -> Option<Obstacle> {
     if nodes.is_empty() {
         return None;
     }
     let candidates = Candidates {
-        nodes: nodes.iter().collect(),
+        nodes: nodes.iter().map(Arc::as_ref).collect(),
         total: nodes.len(),
     };
     candidates.place(pod, demand).err()

@@ -226,7 +226,12 @@ const NODES: &str = "[
 
 fn placed(pod: &Value, nodes: &str) -> String {
     let nodes = yaml(nodes);
-    let nodes: Vec<_> = nodes.as_array().unwrap().iter().map(Node::of).collect();
+    let nodes: Vec<_> = nodes
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|node| Node::of(node).into())
+        .collect();
     let found = obstacle(pod, &Demand::of(pod, &[]), &nodes);
     found.map_or_else(String::new, |found| {
         format!("{}: {}", found.path, found.message)

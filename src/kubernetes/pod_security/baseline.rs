@@ -3,7 +3,7 @@
 
 use super::{
     Check, Version, Violation,
-    pod::{Pod, Subject, items},
+    pod::{Pod, PodPart, items},
 };
 use crate::{path::FieldPath, text::Quoted};
 
@@ -240,7 +240,7 @@ pub fn capabilities(pod: &Pod<'_>, _: Version, found: &mut Vec<Violation>) {
     }
 }
 
-pub fn added_capabilities(container: &Subject<'_>, allowed: &[&str], found: &mut Vec<Violation>) {
+pub fn added_capabilities(container: &PodPart<'_>, allowed: &[&str], found: &mut Vec<Violation>) {
     const FIELD: &str = "securityContext.capabilities.add";
     for (index, name) in items(container.get(FIELD)) {
         if let Some(name) = name.as_str().filter(|name| !allowed.contains(name)) {

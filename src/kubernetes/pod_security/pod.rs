@@ -9,8 +9,8 @@ use super::Violation;
 use crate::{path::FieldPath, text::Quoted};
 
 pub struct Pod<'a> {
-    pub spec: Subject<'a>,
-    pub containers: Vec<Subject<'a>>,
+    pub spec: PodPart<'a>,
+    pub containers: Vec<PodPart<'a>>,
     pub annotations: &'a Value,
 }
 
@@ -19,7 +19,7 @@ impl<'a> Pod<'a> {
         let lists = ["initContainers", "containers", "ephemeralContainers"];
         let spec = &pod["spec"];
         Self {
-            spec: Subject {
+            spec: PodPart {
                 value: spec,
                 item: None,
             },
@@ -32,11 +32,11 @@ impl<'a> Pod<'a> {
     }
 
     /// Everything that has a `securityContext`.
-    pub fn spec_and_containers(&self) -> impl Iterator<Item = &Subject<'a>> {
+    pub fn spec_and_containers(&self) -> impl Iterator<Item = &PodPart<'a>> {
         iter::once(&self.spec).chain(&self.containers)
     }
 
-    pub fn volumes(&self) -> impl Iterator<Item = Subject<'a>> {
+    pub fn volumes(&self) -> impl Iterator<Item = PodPart<'a>> {
         subjects(self.spec.value, "volumes")
     }
 
@@ -49,9 +49,9 @@ impl<'a> Pod<'a> {
     }
 }
 
-fn subjects<'a>(spec: &'a Value, list: &'static str) -> impl Iterator<Item = Subject<'a>> {
+fn subjects<'a>(spec: &'a Value, list: &'static str) -> impl Iterator<Item = PodPart<'a>> {
     let objects = items(&spec[list]).filter(|(_, value)| value.is_object());
-    objects.map(move |(index, value)| Subject {
+    objects.map(move |(index, value)| PodPart {
         value,
         item: Some((list, index)),
     })
@@ -63,13 +63,13 @@ pub fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
 }
 
 /// What a message is about: the pod's spec, or one of its containers or volumes.
-pub struct Subject<'a> {
+pub struct PodPart<'a> {
     value: &'a Value,
     /// The list in the spec that holds it, and its index there.
     item: Option<(&'static str, usize)>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> PodPart<'a> {
     /// The value below field names that are separated by dots.
     pub fn get(&self, fields: &str) -> &'a Value {
         fields
@@ -117,7 +117,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-impl fmt::Display for Subject<'_> {
+impl fmt::Display for PodPart<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((list, _)) = self.item else {
             return f.write_str("the pod");

@@ -3,7 +3,7 @@
 use super::{
     Check, Version, Violation,
     baseline::{self, SECCOMP_TYPE},
-    pod::{Pod, Subject, items},
+    pod::{Pod, PodPart, items},
 };
 
 pub const CHECKS: &[Check] = &[
@@ -128,7 +128,7 @@ fn seccomp(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
     if !version.requires(19) {
         return;
     }
-    let has_profile = |subject: &Subject<'_>| {
+    let has_profile = |subject: &PodPart<'_>| {
         !subject.get(SECCOMP_TYPE).is_null()
             // An older server fills the field from the annotation.
             || !version.server_is_at_least(27) && pod.annotations[subject.seccomp_annotation()].is_string()
@@ -142,8 +142,8 @@ fn seccomp(pod: &Pod<'_>, version: Version, found: &mut Vec<Violation>) {
 /// The containers that neither have a setting nor inherit it from the pod.
 fn left_unset<'a>(
     pod: &'a Pod<'a>,
-    is_set: impl Fn(&Subject<'_>) -> bool,
-) -> impl Iterator<Item = &'a Subject<'a>> {
+    is_set: impl Fn(&PodPart<'_>) -> bool,
+) -> impl Iterator<Item = &'a PodPart<'a>> {
     let inherited = is_set(&pod.spec);
     pod.containers
         .iter()

@@ -1,5 +1,4 @@
-//! Questions about what a ServiceAccount may do, Kubernetes' RBAC authorizer over manifests, and
-//! grants of what is missing.
+//! Questions about what a ServiceAccount may do, Kubernetes' RBAC authorizer, and grants of what is missing.
 
 pub mod grant;
 mod question;
@@ -7,5 +6,5 @@ mod roles;
 
 pub use self::{
     question::{Access, Question, ServiceAccount, user_name},
-    roles::{Decision, Roles},
+    roles::{Decision, Layers, Roles},
 };

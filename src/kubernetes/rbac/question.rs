@@ -15,6 +15,11 @@ impl ServiceAccount {
         user_name(self.namespace.as_str(), self.name.as_str())
     }
 
+    /// Kubernetes makes this one in every namespace, though a moment after the namespace itself.
+    pub fn is_default(&self) -> bool {
+        self.name.as_str() == "default"
+    }
+
     /// The groups that its token gives. An access review adds none by itself.
     pub fn groups(&self) -> [String; 3] {
         [

@@ -1,149 +1,220 @@
-//! Kubernetes' RBAC authorizer, over roles and bindings from manifests.
+//! Kubernetes' RBAC authorizer, for ServiceAccounts.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use k8s_openapi::{
-    api::rbac::v1::{AggregationRule, PolicyRule, RoleRef, Subject},
-    apimachinery::pkg::apis::meta::v1::LabelSelector,
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter,
 };
+
+use foldhash::HashMap;
+use k8s_openapi::api::rbac::v1::{AggregationRule, PolicyRule, RoleRef, Subject};
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::question::{Access, ServiceAccount, user_name};
-use crate::{json::Lenient, kubernetes::Name, text::Unmasked};
-
-/// A role's namespace, which a ClusterRole lacks, and its name.
-type RoleKey = (Option<String>, String);
+use crate::{
+    json::Lenient,
+    kubernetes::{
+        Name,
+        store::{CLUSTER, Store},
+    },
+    text::Unmasked,
+};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Decision {
     Allowed,
     Refused,
-    /// Refused, unless this role, which is bound and not among the manifests, grants it.
+    /// Refused, unless this role, which is bound and not known, grants it.
     Unless(String),
 }
 
-#[derive(Default)]
+/// Roles and bindings. The namespace of a ClusterRole or a ClusterRoleBinding is [`CLUSTER`].
+#[derive(Clone, Debug, Default)]
 pub struct Roles {
-    defined: BTreeMap<RoleKey, Role>,
-    of_users: BTreeMap<String, Vec<Binding>>,
-    of_groups: BTreeMap<String, Vec<Binding>>,
+    defined: Store<Box<Role>>,
+    /// The users and groups of each binding.
+    subjects: Store<Vec<String>>,
+    /// The bindings of each user or group, by namespace.
+    bindings: HashMap<String, HashMap<String, Vec<Binding>>>,
 }
 
+#[derive(Clone, Debug)]
 struct Role {
     rules: Vec<PolicyRule>,
+    /// A ClusterRole's, by which others aggregate it.
     labels: BTreeMap<String, String>,
     aggregates: Vec<Selector>,
 }
 
+#[derive(Clone, Debug)]
 struct Binding {
-    /// None for a ClusterRoleBinding.
-    namespace: Option<String>,
-    role: RoleKey,
+    name: String,
+    role: String,
+    is_to_cluster_role: bool,
 }
 
 impl Roles {
-    pub fn add_role(
+    pub fn is_empty(&self) -> bool {
+        self.defined.is_empty() && self.subjects.is_empty()
+    }
+
+    pub fn set_role(
         &mut self,
-        namespace: Option<&str>,
+        namespace: &str,
         name: &str,
         object: &Value,
     ) -> serde_json::Result<()> {
         let aggregation: AggregationRule = field(object, "aggregationRule")?;
-        let selectors: Vec<LabelSelector> = aggregation.cluster_role_selectors.unwrap_or_default();
-        let role = Role {
+        let selectors = aggregation.cluster_role_selectors.into_iter().flatten();
+        let mut role = Role {
             rules: field(object, "rules")?,
             labels: field(object, "metadata.labels")?,
             aggregates: selectors
-                .into_iter()
                 .filter_map(|selector| selector.try_into().ok())
                 .collect(),
         };
-        self.defined
-            .insert((namespace.map(Into::into), name.into()), role);
+        if namespace != CLUSTER {
+            role.labels.clear();
+        }
+        self.defined.insert(namespace, name, role.into());
         Ok(())
     }
 
+    pub fn remove_role(&mut self, namespace: &str, name: &str) {
+        self.defined.remove(namespace, name);
+    }
+
+    /// An earlier binding of the same name stays in force, unless it is removed first.
     pub fn add_binding(
         &mut self,
-        namespace: Option<&str>,
+        namespace: &str,
+        name: &str,
         object: &Value,
     ) -> serde_json::Result<()> {
         let role: RoleRef = field(object, "roleRef")?;
-        let role_namespace = namespace.filter(|_| role.kind == "Role");
-        for subject in field::<Vec<Subject>>(object, "subjects")? {
-            let own_namespace = subject
-                .namespace
-                .as_deref()
-                .filter(|own| !own.is_empty())
-                .or(namespace);
-            let bindings = match (subject.kind.as_str(), own_namespace) {
-                ("ServiceAccount", Some(own)) => self.of_users.entry(user_name(own, &subject.name)),
-                ("User", _) => self.of_users.entry(subject.name),
-                ("Group", _) => self.of_groups.entry(subject.name),
-                _ => continue,
-            };
-            let role = (role_namespace.map(Into::into), role.name.clone());
-            bindings.or_default().push(Binding {
-                namespace: namespace.map(Into::into),
-                role,
-            });
+        let written: Vec<Subject> = field(object, "subjects")?;
+        let mut subjects = self.subjects.remove(namespace, name).unwrap_or_default();
+        for subject in written
+            .into_iter()
+            .filter_map(|subject| key(subject, namespace))
+        {
+            let by_namespace = self.bindings.entry(subject.clone()).or_default();
+            by_namespace
+                .entry(namespace.into())
+                .or_default()
+                .push(Binding {
+                    name: name.into(),
+                    role: role.name.clone(),
+                    is_to_cluster_role: role.kind != "Role",
+                });
+            subjects.push(subject);
         }
+        self.subjects.insert(namespace, name, subjects);
         Ok(())
     }
 
-    pub fn allow(&self, account: &ServiceAccount, access: &Access) -> Decision {
-        let groups = if self.of_groups.is_empty() {
-            <_>::default()
-        } else {
-            account.groups()
-        };
-        let bindings = self.of_users.get(&account.user()).into_iter();
-        let bindings = bindings
-            .chain(groups.iter().filter_map(|group| self.of_groups.get(group)))
-            .flatten();
-        let scope = access.namespace.as_ref().map(Name::as_str);
-        let mut answer = Decision::Refused;
-        for binding in bindings
-            .filter(|binding| binding.namespace.is_none() || binding.namespace.as_deref() == scope)
-        {
-            match self.defined.get(&binding.role) {
-                Some(role) if self.grants(role, access) => return Decision::Allowed,
-                Some(_) => {}
-                None => {
-                    let kind = if binding.role.0.is_some() {
-                        "Role"
+    pub fn remove_binding(&mut self, namespace: &str, name: &str) {
+        for subject in self.subjects.remove(namespace, name).unwrap_or_default() {
+            let Some(by_namespace) = self.bindings.get_mut(&subject) else {
+                continue;
+            };
+            let mut others = by_namespace.remove(namespace).unwrap_or_default();
+            others.retain(|binding| binding.name != name);
+            if !others.is_empty() {
+                by_namespace.insert(namespace.into(), others);
+            } else if by_namespace.is_empty() {
+                self.bindings.remove(&subject);
+            }
+        }
+    }
+}
+
+/// Sets of roles and bindings, each of which replaces what has the same name in those after it.
+#[derive(Clone, Copy)]
+pub struct Layers<'a>(pub &'a [&'a Roles]);
+
+impl<'a> Layers<'a> {
+    pub fn allow(self, account: &ServiceAccount, access: &Access) -> Decision {
+        let groups = iter::once_with(|| account.groups()).flatten();
+        let namespace = access.namespace.as_ref().map(Name::as_str);
+        let mut decision = Decision::Refused;
+        for subject in iter::once(account.user()).chain(groups) {
+            for scope in namespace.into_iter().chain([CLUSTER]) {
+                for binding in self.bindings(&subject, scope) {
+                    let (kind, home) = if binding.is_to_cluster_role {
+                        ("ClusterRole", CLUSTER)
                     } else {
-                        "ClusterRole"
+                        ("Role", scope)
                     };
-                    answer = Decision::Unless(format!("{kind} {}", Unmasked(&binding.role.1)));
+                    match self.role(home, &binding.role) {
+                        Some(role) if self.grants(role, access) => return Decision::Allowed,
+                        Some(_) => {}
+                        None => {
+                            decision =
+                                Decision::Unless(format!("{kind} {}", Unmasked(&binding.role)))
+                        }
+                    }
                 }
             }
         }
-        answer
+        decision
+    }
+
+    fn bindings(self, subject: &str, namespace: &str) -> impl Iterator<Item = &'a Binding> {
+        self.0.iter().enumerate().flat_map(move |(depth, layer)| {
+            let of_subject = layer.bindings.get(subject);
+            let bindings = of_subject.and_then(|by_namespace| by_namespace.get(namespace));
+            bindings.into_iter().flatten().filter(move |binding| {
+                let mut above = self.0[..depth].iter();
+                above.all(|layer| layer.subjects.get(namespace, &binding.name).is_none())
+            })
+        })
+    }
+
+    fn role(self, namespace: &str, name: &str) -> Option<&'a Role> {
+        let mut layers = self.0.iter();
+        layers.find_map(|layer| layer.defined.get(namespace, name).map(Box::as_ref))
     }
 
     /// Whether a role grants `access`, itself or through those that it aggregates, at any remove.
-    fn grants(&self, role: &Role, access: &Access) -> bool {
+    fn grants(self, role: &Role, access: &Access) -> bool {
         let (mut pending, mut seen) = (vec![role], BTreeSet::new());
         while let Some(role) = pending.pop() {
             if role.rules.iter().any(|rule| covers(rule, access)) {
                 return true;
             }
             for selector in &role.aggregates {
-                let selected = self
-                    .defined
+                for (name, _) in self
+                    .0
                     .iter()
-                    .filter(|(key, other)| key.0.is_none() && selector.matches(&other.labels));
-                pending.extend(
-                    selected
-                        .filter(|(key, _)| seen.insert(*key))
-                        .map(|(_, other)| other),
-                );
+                    .flat_map(|layer| layer.defined.within(CLUSTER))
+                {
+                    if let Some(other) = self.role(CLUSTER, name)
+                        && selector.matches(&other.labels)
+                        && seen.insert(name)
+                    {
+                        pending.push(other);
+                    }
+                }
             }
         }
         false
+    }
+}
+
+/// The user or group that a binding names, unless no ServiceAccount can be that. Of those that are
+/// left, no user has the name of a group.
+fn key(subject: Subject, namespace: &str) -> Option<String> {
+    let Subject { kind, name, .. } = subject;
+    let home = subject.namespace.filter(|own| !own.is_empty());
+    let is_group_of_accounts =
+        name == "system:authenticated" || name.starts_with("system:serviceaccounts");
+    match kind.as_str() {
+        "ServiceAccount" => Some(user_name(home.as_deref().unwrap_or(namespace), &name)),
+        "User" if name.starts_with("system:serviceaccount:") => Some(name),
+        "Group" if is_group_of_accounts => Some(name),
+        _ => None,
     }
 }
 

@@ -267,16 +267,14 @@ impl<'a> Field<'a> {
     }
 }
 
-/// Reporting. It is rare, and `cold` keeps it from being copied into each check.
+/// Reporting.
 impl Field<'_> {
     /// `predicate` completes a clause that starts with the field's description.
-    #[cold]
     pub fn refuse(&self, predicate: impl Display, fix: impl Display) {
         self.report(None, &format_args!("{self} {predicate}"), &fix);
     }
 
     /// Quotes the value, so it is not for one that is likely to be a secret.
-    #[cold]
     pub fn refuse_value(&self, predicate: impl Display, fix: impl Display) {
         match self.text().unwrap_or_default().as_ref() {
             "" => self.refuse("is empty", fix),
@@ -297,7 +295,6 @@ impl Field<'_> {
     }
 
     /// Reports something valid that the releases before `release` refuse.
-    #[cold]
     pub fn needs_release(&self, minor: u32) {
         let needs = format_args!("needs Kubernetes 1.{minor} or later");
         let reported = self.found.borrow().len();
@@ -314,19 +311,16 @@ impl Field<'_> {
     }
 
     /// `message` is the whole clause.
-    #[cold]
     pub fn clash(&self, other: &Field<'_>, message: impl Display, fix: impl Display) {
         self.subject_to(other).report(Some(other), &message, &fix);
     }
 
     /// Refuses this field for being set together with `other`.
-    #[cold]
     pub fn excluded_by(&self, other: &Field<'_>) {
         let message = format_args!("{self} cannot be combined with `{}`", other.key());
         self.clash(other, message, "Remove one of them.");
     }
 
-    #[cold]
     pub fn report(&self, other: Option<&Field<'_>>, message: &dyn Display, fix: &dyn Display) {
         if self.certainty == Certainty::Unknown || self.found.borrow().len() == MAX_VIOLATIONS {
             return;

@@ -35,7 +35,7 @@ const ENTRIES: &[(&str, &str)] = &[
 ];
 
 /// A field that a message can name without a path.
-enum Subject<'a> {
+enum FieldName<'a> {
     Item(&'static str, &'static str),
     Entry(&'a str, &'static str),
 }
@@ -63,17 +63,17 @@ impl<'a> Field<'a> {
         std::iter::successors(parent(self), move |field| parent(field))
     }
 
-    fn subject(&self) -> Option<Subject<'a>> {
+    fn subject(&self) -> Option<FieldName<'a>> {
         let (parent, step) = self.origin?;
         match step {
             Step::Index(_) => ITEMS
                 .iter()
                 .find(|(list, ..)| *list == parent.key())
-                .map(|(_, article, noun)| Subject::Item(article, noun)),
+                .map(|(_, article, noun)| FieldName::Item(article, noun)),
             Step::Key(key) => ENTRIES
                 .iter()
                 .find(|(map, _)| *map == parent.key())
-                .map(|(_, noun)| Subject::Entry(key, noun)),
+                .map(|(_, noun)| FieldName::Entry(key, noun)),
         }
     }
 
@@ -94,16 +94,16 @@ impl<'a> Field<'a> {
 impl fmt::Display for Field<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some((item, Step::Key("name"))) = self.origin
-            && let Some(Subject::Item(article, noun)) = item.subject()
+            && let Some(FieldName::Item(article, noun)) = item.subject()
         {
             return write!(f, "the name of {article} {noun}{}", item.owner());
         }
         match (self.subject(), self.origin) {
-            (Some(Subject::Item(article, noun)), _) => match self.text_of("name").as_ref() {
+            (Some(FieldName::Item(article, noun)), _) => match self.text_of("name").as_ref() {
                 "" => write!(f, "{article} {noun}"),
                 name => write!(f, "{noun} {}", Quoted(name)),
             },
-            (Some(Subject::Entry(key, noun)), _) => write!(f, "the {} {noun}", Quoted(key)),
+            (Some(FieldName::Entry(key, noun)), _) => write!(f, "the {} {noun}", Quoted(key)),
             (None, Some((_, Step::Index(_)))) => write!(f, "an item of `{}`", self.keys()),
             (None, _) => write!(f, "`{}`", self.keys()),
         }?;

@@ -27,12 +27,7 @@ async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
         "draining\n"
     } else if app.tls.expiry().is_none() {
         "waiting for a certificate that the webhook configurations trust\n"
-    } else if app
-        .cluster
-        .live
-        .as_ref()
-        .is_some_and(|live| !live.is_loaded())
-    {
+    } else if app.watches().is_some_and(|watches| !watches.is_loaded()) {
         "waiting for the API server's namespaces\n"
     } else {
         return (StatusCode::OK, "ok\n");

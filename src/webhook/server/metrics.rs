@@ -12,7 +12,7 @@ use crate::{
     audit,
     cluster::Counters,
     engine::Outcome,
-    webhook::{admit::Route, response::Decision, review::Subject},
+    webhook::{admit::Route, response::Decision, review::Reviewed},
 };
 
 type Labelled<const N: usize, M = Counter> = Family<[(&'static str, &'static str); N], M>;
@@ -122,8 +122,8 @@ impl Metrics {
         }
     }
 
-    pub fn count(&self, route: Route, subject: Option<Subject>, outcome: &Outcome) {
-        let kind = ("kind", subject.map_or("other", Subject::kind));
+    pub fn count(&self, route: Route, subject: Option<Reviewed>, outcome: &Outcome) {
+        let kind = ("kind", subject.map_or("other", Reviewed::kind));
         let decision = ("decision", Decision::of(outcome).as_str());
         self.decisions
             .get_or_create(&[("webhook", route.as_str()), kind, decision])

@@ -28,7 +28,11 @@ use tokio_util::sync::CancellationToken;
 
 use self::{body::Budget, connections::Port, lanes::Lanes, metrics::Metrics};
 use crate::{
-    audit::Auditor, cluster::Cluster, engine::Config, kubernetes::Name, webhook::tls::Tls,
+    audit::Auditor,
+    cluster::{Objects, Watches},
+    engine::Config,
+    kubernetes::Name,
+    webhook::tls::Tls,
 };
 
 /// Together they fit in the chart's memory limit. An API server keeps a few dozen open.
@@ -60,13 +64,17 @@ pub struct Args {
     drain_delay: Duration,
 }
 
+/// Where the server's facts come from.
+pub enum Cluster {
+    Live(Arc<Watches>),
+    Manifests(Arc<Objects>),
+}
+
 /// What every request shares.
 pub struct App {
     args: Args,
     config: Arc<ArcSwap<Config>>,
     cluster: Cluster,
-    /// Stands in for the cluster when the caller is not the API server.
-    unknown_cluster: Cluster,
     tls: Tls,
     metrics: Metrics,
     budget: Budget,
@@ -87,10 +95,6 @@ impl App {
             args,
             config,
             cluster,
-            unknown_cluster: Cluster {
-                is_partial: true,
-                ..Cluster::default()
-            },
             tls,
             metrics,
             budget: Budget::default(),
@@ -99,11 +103,10 @@ impl App {
         }
     }
 
-    fn cluster_for(&self, is_stranger: bool) -> &Cluster {
-        if is_stranger {
-            &self.unknown_cluster
-        } else {
-            &self.cluster
+    fn watches(&self) -> Option<&Watches> {
+        match &self.cluster {
+            Cluster::Live(watches) => Some(watches),
+            Cluster::Manifests(_) => None,
         }
     }
 
@@ -134,8 +137,8 @@ impl App {
 
         let watcher = Arc::clone(&app);
         tokio::spawn(async move {
-            if let Some(live) = &watcher.cluster.live {
-                Box::pin(live.watch()).await;
+            if let Some(watches) = watcher.watches() {
+                watches.run().await;
             }
         });
 
@@ -160,11 +163,10 @@ impl App {
     fn start_audit(self: Arc<Self>, lease: Name) -> io::Result<oneshot::Receiver<()>> {
         let (runtime, (running, ended)) = (Handle::current(), oneshot::channel());
         thread::Builder::new().name("audit".into()).spawn(move || {
-            if let Some(live) = &self.cluster.live {
+            if let Some(watches) = self.watches() {
                 let auditor = Auditor {
                     config: &self.config,
-                    cluster: &self.cluster,
-                    live,
+                    watches,
                     metrics: &self.metrics.audit,
                     lease: &lease,
                 };

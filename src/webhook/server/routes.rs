@@ -1,6 +1,6 @@
 //! `POST /mutate` and `POST /validate`, each with or without the secret that the API server adds.
 
-use std::{sync::Arc, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -10,19 +10,21 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use tokio::{task::yield_now, time::Instant};
+use tokio::time::Instant;
 
 use super::{
-    App,
+    App, Cluster,
     body::{Held, Rejection},
 };
 use crate::{
-    engine::{Config, Outcome, finding::Severity},
+    cluster::{Source, Unseen},
+    engine::{Config, Facts, Outcome, finding::Severity},
+    judge::{self, Pending},
     text::{Shown, one_line},
     webhook::{
-        admit::{Known, Lookup, Route, Webhook},
+        admit::{Route, admit},
         response::{self, Decision},
-        review::{Review, Subject},
+        review::{Review, Reviewed},
     },
 };
 
@@ -59,9 +61,6 @@ async fn handle(app: Arc<App>, route: Route, request: Request) -> Response {
             .into_response(),
         Err(rejection) => reject(&app, &rejection),
     };
-    // Requests that are waiting get judged before this answer is sent. Each write can wake the
-    // caller, which costs less for several answers in a row. With none waiting, this is no delay.
-    yield_now().await;
     app.metrics.time(route, started.elapsed());
     // The caller's next request then goes to another replica, and cannot meet a closing connection.
     if version < Version::HTTP_2 && app.draining.is_cancelled() {
@@ -88,84 +87,71 @@ async fn answer(
             .await?,
     );
     let lane = app.lanes.choose(&body).await;
-    let (config, known) = (app.config.load_full(), Known::default());
-    let mut case = Case {
+    let source: Arc<dyn Source> = match &app.cluster {
+        _ if is_from_stranger => Arc::new(Unseen::default()),
+        Cluster::Live(watches) => Arc::new(watches.source(started, deadline)),
+        Cluster::Manifests(objects) => objects.clone(),
+    };
+    let case = Arc::new(Case {
         app: Arc::clone(app),
-        config,
+        config: app.config.load_full(),
+        source,
         route,
         is_from_stranger,
-        body,
-        deadline,
-        known,
-    };
+        body: Arc::clone(&body),
+    });
     let mut start_by = deadline;
-    loop {
-        let step;
-        (step, case) = match lane {
-            Some(lane) => lane.run(start_by, move || (case.attempt(), case)).await?,
-            None => (case.attempt(), case),
-        };
-        match step? {
-            Step::Answer(answer) => return Ok(Held::answered(case.body, answer)),
-            Step::LookUp(lookup) => {
-                let webhook = Webhook {
-                    config: &case.config,
-                    cluster: app.cluster_for(is_from_stranger),
-                    deadline,
-                };
-                // This future is large, and every request would carry it even when nothing is
-                // asked.
-                Box::pin(webhook.look_up(lookup, &mut case.known)).await;
-                // The lookup may have lasted until the deadline, and the request still needs
-                // another turn.
-                start_by = deadline + longest_wait;
+    let answer = judge::repeat(&*case.source, |facts| {
+        // A wait for the API server may last until the deadline, and the request then needs another turn.
+        let (case, start_by) = (
+            Arc::clone(&case),
+            mem::replace(&mut start_by, deadline + longest_wait),
+        );
+        async move {
+            let attempt = move || case.attempt(facts);
+            match lane {
+                Some(lane) => lane
+                    .run(start_by, attempt)
+                    .await
+                    .unwrap_or_else(|shed| Ok(Err(shed))),
+                None => attempt(),
             }
         }
-    }
+    })
+    .await?;
+    drop(case);
+    Ok(Held::answered(body, answer))
 }
 
-/// All that a request holds while it waits.
+/// All that a request holds while it waits, besides its facts. So it holds no parsed spec.
 struct Case {
     app: Arc<App>,
     config: Arc<Config>,
+    source: Arc<dyn Source>,
     route: Route,
     is_from_stranger: bool,
     body: Arc<Held>,
-    deadline: Instant,
-    known: Known,
-}
-
-enum Step {
-    Answer(Vec<u8>),
-    LookUp(Lookup),
 }
 
 impl Case {
-    fn attempt(&mut self) -> Result<Step, Rejection> {
-        let mut review = Review::parse(self.body.bytes())
-            .map_err(|error| Rejection::BadRequest(error.to_string()))?;
-        review.is_from_stranger = self.is_from_stranger;
-        let webhook = Webhook {
-            config: &self.config,
-            cluster: self.app.cluster_for(self.is_from_stranger),
-            deadline: self.deadline,
+    fn attempt(&self, facts: Facts) -> Result<Result<Vec<u8>, Rejection>, Pending> {
+        let mut review = match Review::parse(self.body.bytes()) {
+            Ok(review) => review,
+            Err(error) => return Ok(Err(Rejection::BadRequest(error.to_string()))),
         };
-        Ok(
-            match webhook.attempt(self.route, &review, &mut self.known) {
-                Ok(outcome) => {
-                    let metrics = &self.app.metrics;
-                    // A stranger's review is no decision, and may name any user.
-                    if self.is_from_stranger {
-                        metrics.unknown_callers.inc();
-                    } else {
-                        metrics.count(self.route, review.subject(), &outcome);
-                        log(self.route, &review, &outcome);
-                    }
-                    Step::Answer(response::encode(&review, &outcome))
-                }
-                Err(lookup) => Step::LookUp(lookup),
-            },
-        )
+        review.is_from_stranger = self.is_from_stranger;
+        let outcome = judge::attempt(&*self.source, facts, |inquiry| {
+            admit(self.route, &review, inquiry, &self.config)
+        })?;
+        let metrics = &self.app.metrics;
+        // A stranger's review is no decision, and may name any user.
+        if self.is_from_stranger {
+            metrics.unknown_callers.inc();
+        } else {
+            metrics.count(self.route, review.subject(), &outcome);
+            log(self.route, &review, &outcome);
+        }
+        Ok(Ok(response::encode(&review, &outcome)))
     }
 }
 
@@ -189,7 +175,7 @@ fn log(route: Route, review: &Review, outcome: &Outcome) {
                 uid = &*review.request.uid,
                 webhook = route.as_str(),
                 operation = one_line(&review.request.operation, 16),
-                kind = review.subject().map(Subject::kind),
+                kind = review.subject().map(Reviewed::kind),
                 namespace = one_line(&Shown(review.namespace()).to_string(), 63),
                 name = one_line(&Shown(review.name()).to_string(), 253),
                 user = one_line(review.user(), 253),

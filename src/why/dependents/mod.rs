@@ -7,35 +7,21 @@ mod need;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::api::apps::v1::Deployment;
-use kube::{
-    Api,
-    api::{ApiResource, DynamicObject, ListParams},
-};
-use serde_json::{Value, json};
-use tokio::time::Instant;
+use serde_json::Value;
 
 pub use self::need::Need;
-use super::{
-    TIMEOUT,
-    evidence::{name, text},
-    gather::{flink_kind, in_time},
-};
+use super::evidence::{name, text};
 use crate::{
-    cluster::{Cluster, Error, Live},
-    engine::{Admission, Change, Config, Context, Fact, Intent, Resource, resource::Unreadable},
-    flink::{
-        Kind,
-        pod::{NATIVE, Pod, STANDALONE, TYPE_LABEL},
-    },
+    cluster::{Error, Listing, Source, User},
+    engine::{Admission, Config, Intent, Request, Resource, Stage, resource::Unreadable},
+    flink::{Kind, pod::Pod},
     json::Lenient,
-    kubernetes::{Name, Namespace},
+    judge,
+    kubernetes::Name,
 };
-
-const PAGE_SIZE: u32 = 200;
 
 #[derive(Default)]
-pub struct Survey {
+pub struct Dependents {
     /// By namespace.
     pub dependents: Vec<Dependent>,
     /// What could not be examined.
@@ -61,51 +47,30 @@ impl Dependent {
 /// Looks at one namespace, or at all. A blue-green deployment's pods are its FlinkDeployments'.
 pub async fn survey(
     config: &Config,
-    cluster: &Cluster,
-    live: &Live,
+    source: &dyn Source,
+    user: &User,
     namespace: Option<&Name>,
-) -> Survey {
-    let mut survey = Survey::default();
-    let all = ListParams::default().limit(PAGE_SIZE);
-    let not_flinks = all
-        .clone()
-        .labels(&format!("{TYPE_LABEL} notin ({NATIVE},{STANDALONE})"));
-    for (kind, mut page) in [
-        (flink_kind(Kind::Deployment), all),
-        (ApiResource::erase::<Deployment>(&()), not_flinks),
+) -> Dependents {
+    let mut survey = Dependents::default();
+    for (kind, mut listing) in [
+        (
+            Kind::Deployment.name(),
+            Listing::of_kind(Kind::Deployment, namespace),
+        ),
+        ("Deployment", Listing::of_other_deployments(namespace)),
     ] {
-        let api: Api<DynamicObject> = match namespace {
-            Some(namespace) => Api::namespaced_with(live.client(), namespace.as_str(), &kind),
-            None => Api::all_with(live.client(), &kind),
-        };
-        let mut namespaces = BTreeMap::new();
         loop {
-            let list = match in_time(api.list(&page)).await {
-                Ok(list) => list,
-                // The CRD is not installed.
-                Err(Error::Refused { code: 404, .. }) => break,
-                Err(error) => {
-                    survey
-                        .problems
-                        .push(format!("cannot list {}: {error}", kind.plural));
-                    break;
+            match user.page::<Value>(&mut listing).await {
+                Ok(Some(page)) => {
+                    for object in page {
+                        survey.add(kind, object, source, config).await;
+                    }
                 }
-            };
-            for object in list.items {
-                let home = object.metadata.namespace.clone().unwrap_or_default();
-                if !config.namespaces.contains(&home) {
-                    continue;
-                }
-                if !namespaces.contains_key(&home) {
-                    let fact = cluster.namespace(&home, Instant::now() + TIMEOUT).await;
-                    survey.note_failure(&home, &fact);
-                    namespaces.insert(home.clone(), fact.found().cloned().unwrap_or_default());
-                }
-                survey.add(&kind.kind, json!(object), &namespaces[&home], config);
-            }
-            page.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
-            if page.continue_token.is_none() {
-                break;
+                // With a 404, the CRD is not installed.
+                Ok(None) | Err(Error::Refused { code: 404, .. }) => break,
+                Err(error) => survey
+                    .problems
+                    .push(format!("cannot list {}s: {error}", kind.to_lowercase())),
             }
         }
     }
@@ -115,25 +80,26 @@ pub async fn survey(
     survey
 }
 
-impl Survey {
-    fn note_failure(&mut self, name: &str, namespace: &Fact<Namespace>) {
+impl Dependents {
+    async fn add(&mut self, kind: &str, object: Value, source: &dyn Source, config: &Config) {
+        let home = text(&object, "metadata.namespace").to_owned();
+        if !config.namespaces.contains(&home) {
+            return;
+        }
+        let namespace = judge::run(source, |inquiry| inquiry.namespace(&home)).await;
         if let Some(error) = namespace.failure() {
             let problem =
-                format!("cannot read the Pod Security level of namespace {name}: {error}");
+                format!("cannot read the Pod Security level of namespace {home}: {error}");
             if !self.problems.contains(&problem) {
                 self.problems.push(problem);
             }
         }
-    }
-
-    fn add(&mut self, kind: &str, object: Value, namespace: &Namespace, config: &Config) {
-        let home = text(&object, "metadata.namespace").to_owned();
         let title = format!("{kind} {home}/{}", name(&object));
         let needs = if kind == Kind::Deployment.name() {
-            of_job(&home, object, namespace, config)
+            of_job(&home, object, source, config).await
         } else {
-            let injector = config.within(&home, Some(namespace)).injector;
-            let needs = need::needs(object.at("spec.template"), namespace, injector);
+            let injector = config.within(&home, namespace.found()).injector;
+            let needs = need::needs(object.at("spec.template"), namespace.or_plain(), injector);
             Ok(needs
                 .into_iter()
                 .map(|need| (need, BTreeSet::new()))
@@ -151,10 +117,10 @@ impl Survey {
     }
 }
 
-fn of_job(
+async fn of_job(
     home: &str,
     object: Value,
-    namespace: &Namespace,
+    source: &dyn Source,
     config: &Config,
 ) -> Result<Needs, Unreadable> {
     let mut resource = Resource::from_object(Kind::Deployment, home, object)?;
@@ -162,28 +128,32 @@ fn of_job(
     if resource.is_canary() {
         return Ok(needs);
     }
-    let context = Context {
-        namespace: Fact::Found(namespace.clone()),
-        ..Context::default()
-    };
     // A lost pod is replaced from the spec that was deployed, and the next upgrade uses the stored one.
     let specs = [Some(resource.spec.take()), resource.last_reconciled_spec()];
     for spec in specs.into_iter().flatten() {
         resource.spec = spec;
-        let change = Change::new(&resource, Intent::Observe, config.operators.releases(home));
-        for workload in &Admission::prepare(&change, &context, config).workloads {
-            for injected in workload.pods() {
-                let mut sent = Pod::build(&workload.spec, injected.pod.role).object;
-                // The workload's spec lacks the keys that we carry to the pods.
-                *sent.make("metadata") = injected.pod.object["metadata"].clone();
-                for need in need::needs(&sent, namespace, workload.injector) {
-                    needs
-                        .entry(need)
-                        .or_default()
-                        .insert(injected.pod.role.name());
-                }
-            }
+        let request = Request::new(&resource, Intent::Observe, Stage::Mutate);
+        for (need, role) in
+            judge::resource(source, config, request, |admission, _| of_pods(admission)).await
+        {
+            needs.entry(need).or_default().insert(role);
         }
     }
     Ok(needs)
+}
+
+/// Each need of a resource's pods, with the name of the pod's role.
+fn of_pods(admission: &Admission) -> Vec<(Need, &'static str)> {
+    let mut needs = Vec::new();
+    for workload in &admission.workloads {
+        for injected in workload.pods() {
+            let role = injected.pod.role;
+            let mut sent = Pod::build(&workload.spec, role).object;
+            // The workload's spec lacks the keys that we carry to the pods.
+            *sent.make("metadata") = injected.pod.object["metadata"].clone();
+            let own = need::needs(&sent, workload.context.namespace(), workload.injector);
+            needs.extend(own.into_iter().map(|need| (need, role.name())));
+        }
+    }
+    needs
 }

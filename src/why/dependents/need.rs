@@ -5,10 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use serde_json::Value;
 
 use crate::{
-    engine::{
-        inject::{self, Injector},
-        keys,
-    },
+    engine::{inject::Injector, keys},
     json::Lenient,
     kubernetes::{Namespace, pod_security},
     text::{Quoted, listed, quoted_part},
@@ -48,7 +45,7 @@ pub fn needs(pod: &Value, namespace: &Namespace, injector: Injector) -> Vec<Need
         needs.push(Need::PodSecurity(namespace.policy.to_string()));
     }
     let mut writable = BTreeSet::new();
-    for after in containers(&injected).filter(|container| !inject::is_ours(container.name())) {
+    for after in containers(&injected) {
         let Some(before) = containers(pod).find(|container| container.name() == after.name())
         else {
             continue;
@@ -60,10 +57,11 @@ pub fn needs(pod: &Value, namespace: &Namespace, injector: Injector) -> Vec<Need
         {
             needs.push(Need::User(after.name().into()));
         }
+        // Injection appends its mounts.
         let ours = after["volumeMounts"]
             .items()
             .iter()
-            .filter(|mount| inject::is_ours(mount.name()));
+            .skip(before["volumeMounts"].items().len());
         writable.extend(
             ours.filter_map(|mount| mount["mountPath"].as_str())
                 .map(str::to_owned),

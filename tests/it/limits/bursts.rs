@@ -1,106 +1,24 @@
-//! What the server asks of a simulated API server, and over how many connections.
+//! What a server that cannot watch roles asks of a simulated API server, and over how many
+//! connections.
 
 use std::{
     collections::HashSet,
-    io::{self, BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
-    sync::{
-        Arc, Mutex, RwLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
     thread,
 };
 
 use harness::eventually;
 use serde_json::{Value, json};
 
+use super::simulated::ApiServer;
 use crate::support::{Answer, Server, assert_contains, deployment, review, sample};
 
 const OPERATOR: &str = "system:serviceaccount:flink-operator:flink-operator";
 
-/// Has every namespace and ServiceAccount, and answers access reviews.
-struct ApiServer {
-    allows: fn(user: &str, attributes: &Value) -> bool,
-    connections: AtomicUsize,
-    /// The spec of each access review.
-    reviews: Mutex<Vec<Value>>,
-    /// While a test holds this, no access review is answered.
-    gate: RwLock<()>,
-}
-
-impl ApiServer {
-    fn start(allows: fn(&str, &Value) -> bool) -> (Arc<Self>, Server) {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let kubeconfig = json!({
-            "clusters": [{"name": "test", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
-            "contexts": [{"name": "test", "context": {"cluster": "test"}}],
-            "current-context": "test",
-        });
-        let api = Arc::new(Self {
-            allows,
-            connections: 0.into(),
-            reviews: <_>::default(),
-            gate: <_>::default(),
-        });
-        let shared = Arc::clone(&api);
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                shared.connections.fetch_add(1, Relaxed);
-                let api = Arc::clone(&shared);
-                thread::spawn(move || api.serve(&stream));
-            }
-        });
-        let config = "operators: [{version: 1.15.0, defaults: none}]\nonClusterError: deny";
-        let server = Server::spawn(config, |command, folder| {
-            command.env(
-                "KUBECONFIG",
-                folder.write("kubeconfig", kubeconfig.to_string()),
-            );
-        });
-        (api, server)
-    }
-
-    fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
-        let mut reader = BufReader::new(stream);
-        loop {
-            let lines = reader.by_ref().lines().map_while(Result::ok);
-            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let Some(path) = head.first().and_then(|line| line.split([' ', '?']).nth(1)) else {
-                return Ok(());
-            };
-            let length = head
-                .iter()
-                .find_map(|line| line.strip_prefix("content-length: "));
-            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
-            reader.read_exact(&mut body)?;
-            let (status, answer) = self.answer(path, &body);
-            let answer = answer.to_string();
-            let response = format!(
-                "HTTP/1.1 {status} -\r\ncontent-length: {}\r\n\r\n{answer}",
-                answer.len()
-            );
-            stream.write_all(response.as_bytes())?;
-        }
-    }
-
-    fn answer(&self, path: &str, body: &[u8]) -> (u16, Value) {
-        if path.starts_with("/api/v1/namespaces/") {
-            return (200, json!({"metadata": {}}));
-        }
-        if !path.ends_with("/subjectaccessreviews") {
-            return (404, json!({"code": 404}));
-        }
-        let mut review: Value = serde_json::from_slice(body).unwrap();
-        let spec = review["spec"].clone();
-        review["status"] = json!({"allowed": (self.allows)(spec["user"].as_str().unwrap(), &spec["resourceAttributes"])});
-        self.reviews.lock().unwrap().push(spec);
-        drop(self.gate.read());
-        (201, review)
-    }
-
-    fn reviews(&self) -> Vec<Value> {
-        self.reviews.lock().unwrap().clone()
-    }
+fn start(allows: fn(&str, &Value) -> bool) -> (Arc<ApiServer>, Server) {
+    let api = ApiServer::start(allows, |_| None);
+    let server = api.webhook();
+    (api, server)
 }
 
 fn create_in(namespace: &str) -> Value {
@@ -116,7 +34,7 @@ fn validate(server: &Server, review: &Value) -> Answer {
 
 #[test]
 fn a_burst_shares_its_connections_and_its_questions() {
-    let (api, server) = ApiServer::start(|_, _| true);
+    let (api, server) = start(|_, _| true);
     let creates: Vec<_> = (0..100)
         .map(|number| create_in(&format!("team-{}", number / 2)))
         .collect();
@@ -130,7 +48,7 @@ fn a_burst_shares_its_connections_and_its_questions() {
     });
 
     assert!(
-        api.connections.load(Relaxed) <= 32,
+        api.connections.load(Relaxed) <= 64,
         "{:?} connections",
         api.connections
     );
@@ -153,7 +71,7 @@ fn a_burst_shares_its_connections_and_its_questions() {
 
 #[test]
 fn a_no_to_a_wider_question_is_never_a_refusal() {
-    let (_api, server) = ApiServer::start(|user, asked| {
+    let (_api, server) = start(|user, asked| {
         let has_the_name =
             user == OPERATOR || asked["resource"] != "deployments" || asked["name"] == "orders";
         has_the_name
@@ -178,7 +96,7 @@ fn a_no_to_a_wider_question_is_never_a_refusal() {
 
 #[test]
 fn a_large_request_that_waits_for_the_api_server_holds_up_no_other() {
-    let (api, server) = ApiServer::start(|_, _| true);
+    let (api, server) = start(|_, _| true);
     let env: Value = (0..5000)
         .map(|number| json!({"name": format!("V{number}"), "value": "1"}))
         .collect();

@@ -9,7 +9,7 @@ use crate::{
         Findings,
         objects::{account, session_job, stream},
     },
-    support::{Folder, Output, assert_contains, binary, run},
+    support::{Folder, Output, assert_contains, binary, changed, run},
 };
 
 const OPERATOR: &str = "operators: [{version: 1.5.0, watchNamespaces: [flink]}]";
@@ -72,6 +72,25 @@ pub fn files_are_judged_against_the_cluster(stage: &Stage) {
     .are(&[]);
 
     stage.api.create(&job("orders", "")).ok();
+    // So does what they would take away, even from a job that stays as it is.
+    let bindings = stage
+        .api
+        .get("/apis/rbac.authorization.k8s.io/v1/namespaces/flink/rolebindings")
+        .ok();
+    let mut stored = bindings["items"].as_array().unwrap().iter();
+    let of_jobs = stored
+        .find(|binding| binding["subjects"][0]["name"] == "flink")
+        .unwrap();
+    let emptied = changed(
+        of_jobs.clone(),
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, subjects: []}",
+    );
+    let taken_away = judge(&[emptied, job("orders", "")]);
+    assert_eq!(taken_away.code, 1, "{taken_away:?}");
+    assert_contains(
+        &taken_away.stdout,
+        &["flink/flink cannot create, list or watch pods"],
+    );
     assert_contains(
         &judge(&[session_job()]).stdout,
         &["session-job/target", "is an application"],

@@ -7,7 +7,7 @@ use harness::{Api, ControlPlane, Release, documents, eventually, path_of, read, 
 use serde_json::{Value, json};
 
 use crate::{
-    rbac::objects::{chart, stream},
+    rbac::objects::{account, chart, grant, stream},
     support::{Folder, Output, Server, changed, deployment, run},
 };
 
@@ -108,6 +108,23 @@ impl Stage {
             (calls("mutate") > 0 && calls("validate") > 0).then_some(())
         });
         server
+    }
+
+    /// Starts a server that has the chart's rights less `rbac.watchRoles`. It is not registered.
+    pub fn serve_without_watching_roles(&self, config: &str) -> Server {
+        let name = "flink-operator/unwatching";
+        let rights = [
+            "get,list,watch namespaces,limitranges,resourcequotas,priorityclasses,runtimeclasses",
+            "get serviceaccounts,flinkdeployments",
+            "create subjectaccessreviews",
+        ];
+        self.api
+            .apply(&[account(name, &[]), grant(name, None, &rights)].concat());
+        let api = self.api.as_account("flink-operator", "unwatching");
+        eventually("the rights", || {
+            api.get("/api/v1/namespaces").is_ok().then_some(())
+        });
+        Server::live(config, &self.plane.kubeconfig(&api))
     }
 
     /// Removes the registrations of a server that has ended.

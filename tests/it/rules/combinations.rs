@@ -240,7 +240,10 @@ fn a_plugin_must_serve_the_scheme() {
         &[&format!("{at} | gs-fs-hadoop")],
     );
     stock().spec(
-        &format!("image: 'mirror.test/hub/flink:1.20', {}", state("gs")),
+        &format!(
+            "image: 'mirror.test/hub/library/flink:1.20', {}",
+            state("gs")
+        ),
         &[at],
     );
     stock().spec(&format!("image: own, {}", state("gs")), &[]);

@@ -10,7 +10,7 @@ use crate::{
     flink::{
         FlinkVersion, Role,
         catalog::{FLINK, reads},
-        image::Program,
+        image::OfficialTag,
         value,
     },
     text::{listed, nearest},
@@ -100,7 +100,7 @@ fn run(workload: &Workload, report: &mut Report) {
     };
     let is_official = workload
         .image(Role::JobManager)
-        .is_none_or(|image| Program::of_official(image).is_some());
+        .is_none_or(|image| OfficialTag::of(image).is_some());
     for choice in choices(version) {
         let option = FLINK
             .replacement(choice.key, release)

@@ -65,7 +65,7 @@ fn run(workload: &Workload, report: &mut Report) {
     }
 }
 
-struct Fault {
+struct Unparsable {
     reader: String,
     kind: &'static Type,
     doubt: Option<Doubt>,
@@ -78,7 +78,7 @@ fn in_operator(
     catalog: &'static Catalog,
     key: &str,
     text: &str,
-) -> Option<Fault> {
+) -> Option<Unparsable> {
     let spec = &workload.spec;
     let is_yaml = workload.operator.file() != Some(ConfigFile::FlinkConf);
     let dialect = Dialect {
@@ -107,14 +107,19 @@ fn in_operator(
     } else {
         Some(NOT_READ)
     };
-    Some(Fault {
+    Some(Unparsable {
         reader: "The operator".into(),
         kind: &entry.kind,
         doubt,
     })
 }
 
-fn in_pods(workload: &Workload, catalog: &'static Catalog, key: &str, text: &str) -> Option<Fault> {
+fn in_pods(
+    workload: &Workload,
+    catalog: &'static Catalog,
+    key: &str,
+    text: &str,
+) -> Option<Unparsable> {
     if !catalog.is_flinks() {
         return None;
     }
@@ -134,7 +139,7 @@ fn in_pods(workload: &Workload, catalog: &'static Catalog, key: &str, text: &str
         },
     )?;
     let Some(release) = release else {
-        return Some(Fault {
+        return Some(Unparsable {
             reader: "Flink".into(),
             kind: &entry.kind,
             doubt: Some(UNKNOWN_RELEASE),
@@ -146,7 +151,7 @@ fn in_pods(workload: &Workload, catalog: &'static Catalog, key: &str, text: &str
     } else {
         Some(NOT_READ)
     };
-    Some(Fault {
+    Some(Unparsable {
         reader: format!("Flink {release}"),
         kind: &entry.kind,
         doubt,

@@ -2,7 +2,7 @@
 
 use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{memory::Fault, size::MIB},
+    flink::{memory::MemoryError, size::MIB},
 };
 
 pub(in crate::engine::rules) static CHECK: Check = Check {
@@ -29,8 +29,8 @@ fn run(workload: &Workload, report: &mut Report) {
             Basis::Operator
         };
         match process.heap {
-            Ok(_) | Err(Fault::Unset) => {}
-            Err(Fault::Unparsable { key }) => {
+            Ok(_) | Err(MemoryError::Unset) => {}
+            Err(MemoryError::Unparsable { key }) => {
                 let message = format!(
                     "Flink cannot read this value, so the {} would not start.",
                     role.name()
@@ -39,7 +39,7 @@ fn run(workload: &Workload, report: &mut Report) {
                     "Write a size as a whole number with a unit, such as `512m`, and a fraction as `0.4`.",
                 ).basis = basis;
             }
-            Err(Fault::Misfit {
+            Err(MemoryError::Misfit {
                 key,
                 ref explanation,
                 minimum_process_size,

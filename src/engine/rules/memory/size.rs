@@ -4,7 +4,7 @@ use crate::{
     engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
     flink::{
         Role, field,
-        memory::{self, Fault},
+        memory::{self, MemoryError},
         release, size,
     },
     json::Lenient,
@@ -49,7 +49,7 @@ fn run(workload: &Workload, report: &mut Report) {
         let major = spec.version.map_or(1, |version| version.0);
         let is_in_options = || {
             memory::check(role, major, &|key| spec.conf.get(key).map(Into::into))
-                != Err(Fault::Unset)
+                != Err(MemoryError::Unset)
         };
         if spec.memory(role).is_some() || is_in_options() {
             continue;

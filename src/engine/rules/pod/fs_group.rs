@@ -7,7 +7,6 @@ use serde_json::Value;
 use crate::{
     engine::{
         finding::Doubt,
-        inject,
         rules::{
             Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
@@ -90,7 +89,7 @@ fn run(workload: &Workload, report: &mut Report) {
 fn is_prepared(pod: &InjectedPod, volume: &str) -> bool {
     let containers = pod.pod.object.at("spec.initContainers").items().iter();
     containers
-        .filter(|container| !inject::is_ours(container.name()))
+        .filter(|container| !pod.has_added_container(container))
         .flat_map(|container| container["volumeMounts"].items())
         .any(|own| own.name() == volume)
 }

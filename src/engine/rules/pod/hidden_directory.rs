@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use crate::{
     engine::{
-        inject,
         rules::{
             Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
@@ -48,7 +47,7 @@ fn run(workload: &Workload, report: &mut Report) {
         for (index, own) in mounts
             .iter()
             .enumerate()
-            .filter(|(_, own)| !inject::is_ours(own.name()))
+            .filter(|(_, own)| !pod.has_added_volume(own))
         {
             let place = mount::place(own);
             let needed = NEEDED

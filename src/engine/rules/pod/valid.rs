@@ -155,7 +155,7 @@ fn doubt(workload: &Workload, pod: &InjectedPod, violation: &Violation) -> Optio
 
 /// Why a volume may be there although the model of the pod has none of that name.
 fn doubt_about_volume(workload: &Workload, name: &str) -> Option<Doubt> {
-    if inject::is_ours(name) {
+    if name.starts_with(inject::NAME_PREFIX) {
         Some(Doubt::Particular("injection may add a volume of that name"))
     } else if name == pod::HADOOP_VOLUME {
         Some(Doubt::Particular(

@@ -7,10 +7,7 @@ use crate::{
     engine::{
         carry,
         finding::Certainty,
-        inject::{
-            self,
-            request::{MAX_ITEMS, annotation_path, mountable},
-        },
+        inject::request::{MAX_ITEMS, annotation_path, mountable},
         keys,
         rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
         workload::Coverage,
@@ -75,7 +72,7 @@ fn run(workload: &Workload, report: &mut Report) {
             };
             let quoted = quoted_part(item, list);
             let own = mount::holding(pod.pod.main_container(), &path)
-                .filter(|own| !inject::is_ours(own.name()));
+                .filter(|own| !pod.has_added_volume(own));
             if let Some(own) = own {
                 if let Some((what, fix)) = read_only(&pod.pod.object, own) {
                     let message = format!("{quoted} lies on {what}, so it would stay read-only.");

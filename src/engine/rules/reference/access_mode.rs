@@ -34,7 +34,7 @@ pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
 fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
     for (name, users) in users_of_claims(workload) {
         let Fact::Found(Referent::Claim(sharing)) =
-            facts.referents.get(Kind::PersistentVolumeClaim, name)
+            facts.referent(Kind::PersistentVolumeClaim, workload.spec.namespace, name)
         else {
             continue;
         };

@@ -2,6 +2,7 @@
 
 use crate::{
     engine::{
+        facts::Fact,
         facts::Facts,
         rules::{
             AskingCheck, Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
@@ -27,10 +28,9 @@ pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
 fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
     let fault = |reference: &Reference| {
         let key = reference.key.as_deref()?;
-        let Referent::Keys(keys) = facts
-            .referents
-            .get(reference.kind, &reference.name)
-            .found()?
+        let namespace = workload.spec.namespace;
+        let Fact::Found(Referent::Keys(keys)) =
+            facts.referent(reference.kind, namespace, &reference.name)
         else {
             return None;
         };

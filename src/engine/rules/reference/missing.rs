@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::{
     engine::{
-        facts::{Fact, Facts},
+        facts::Facts,
         rules::{
             AskingCheck, Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
@@ -36,7 +36,9 @@ fn run(workload: &Workload, facts: &Facts, report: &mut Report) {
         pod.references(&workload.spec)
             .iter()
             .filter(|reference| {
-                *facts.referents.get(reference.kind, &reference.name) == Fact::Absent
+                facts
+                    .referent(reference.kind, workload.spec.namespace, &reference.name)
+                    .is_absent()
             })
             .filter(|reference| {
                 seen.insert((reference.kind, &reference.name, reference.is_pull_secret))

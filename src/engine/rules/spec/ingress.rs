@@ -57,7 +57,7 @@ fn gives_url(text: &str) -> bool {
         .split(['/', '?', '#'])
         .next()
         .unwrap_or_default();
-    let ([host_and_port] | [_, host_and_port]) = authority.split('@').collect::<Vec<_>>()[..]
+    let ([host_and_port] | [_, host_and_port]) = authority.splitn(3, '@').collect::<Vec<_>>()[..]
     else {
         return true;
     };

@@ -6,11 +6,11 @@ use serde_json::Value;
 use crate::{
     engine::{
         finding::Doubt,
-        inject, keys,
+        keys,
         rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, plugins::asked},
         workload::InjectedPod,
     },
-    flink::{EffectiveSpec, FlinkVersion, field, image::Program, mount, plugin, uri},
+    flink::{EffectiveSpec, FlinkVersion, field, image::OfficialTag, mount, plugin, uri},
     json::Lenient,
     path::FieldPath,
     text::Quoted,
@@ -39,8 +39,7 @@ fn run(workload: &Workload, report: &mut Report) {
         let Some(served) = schemes_served(workload, pod) else {
             continue;
         };
-        let is_official =
-            pod.pod.image.as_deref().and_then(Program::of_official) == Some(Program::Flink);
+        let is_official = pod.pod.image.as_deref().and_then(OfficialTag::of).is_some();
         let asks_in_vain =
             !served.is_empty() && used.iter().all(|(scheme, _)| !served.contains(&&**scheme));
         if !is_official && !asks_in_vain {
@@ -103,7 +102,7 @@ fn schemes_in_use(spec: &EffectiveSpec) -> Vec<(String, FieldPath)> {
 fn schemes_served(workload: &Workload, pod: &InjectedPod) -> Option<Vec<&'static str>> {
     let (main, asked) = (pod.pod.main_container(), asked::by(workload, pod));
     let may_hold_jars = |own: &Value| {
-        !inject::is_ours(own.name())
+        !pod.has_added_volume(own)
             && ["/plugins", "/lib"]
                 .iter()
                 .any(|part| mount::place(own).contains(part))

@@ -15,7 +15,8 @@ use futures_util::{
 };
 use k8s_openapi::api::{
     authorization::v1::{
-        ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec, SubjectAccessReviewStatus,
+        LocalSubjectAccessReview, ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+        SubjectAccessReviewStatus,
     },
     core::v1,
 };
@@ -24,7 +25,10 @@ use prometheus_client::metrics::counter::Counter;
 use tokio::time::Instant;
 
 use super::{error::Error, recent::Recent};
-use crate::kubernetes::rbac::{Access, Question, ServiceAccount};
+use crate::kubernetes::{
+    Name,
+    rbac::{Access, Question, ServiceAccount},
+};
 
 #[derive(Clone, Default)]
 pub struct Counters {
@@ -69,7 +73,8 @@ impl Reviewer {
         }))
     }
 
-    pub fn is_granted(&self, question: &Question, now: Instant) -> bool {
+    pub fn is_granted(&self, question: &Question) -> bool {
+        let now = Instant::now();
         let State {
             grants, counters, ..
         } = &*self.0;
@@ -79,9 +84,8 @@ impl Reviewer {
         granted
     }
 
-    /// A refusal is no older than `since`, so that it never predates a binding that the caller has
-    /// just made.
-    pub async fn ask(&self, question: &Question, since: Instant) -> Result<bool, Error> {
+    pub async fn ask(&self, question: &Question) -> Result<bool, Error> {
+        let since = Instant::now();
         for wider in wider(question) {
             if self.0.too_wide.contains(&wider, Instant::now()) {
                 continue;
@@ -94,6 +98,12 @@ impl Reviewer {
                 Err(error) => return Err(error),
             }
         }
+        self.ask_exactly(question, since).await
+    }
+
+    /// A refusal is no older than `since`, so that it never predates a binding that the caller has
+    /// just made.
+    pub async fn ask_exactly(&self, question: &Question, since: Instant) -> Result<bool, Error> {
         loop {
             let answer = self.call(question).await;
             if answer.as_of >= since || !matches!(answer.granted, Ok(false)) {
@@ -102,18 +112,25 @@ impl Reviewer {
         }
     }
 
-    /// Asks this very question, apart from the requests' calls, grants and counters.
-    pub(super) async fn ask_afresh(&self, question: &Question) -> Result<bool, Error> {
-        self.0.put(question).await
+    /// For a user who may review access only within a namespace.
+    pub async fn review_locally(
+        &self,
+        namespace: &Name,
+        account: &ServiceAccount,
+        access: &Access,
+    ) -> Result<bool, Error> {
+        let review = LocalSubjectAccessReview {
+            spec: review_of(account, access),
+            ..<_>::default()
+        };
+        let reviews = Api::namespaced(self.0.client.clone(), namespace.as_str());
+        let answered = reviews.create(&PostParams::default(), &review).await?;
+        decision(answered.status.unwrap_or_default())
     }
 
     /// Whether a request waits for an answer.
-    pub(super) fn is_busy(&self) -> bool {
+    pub fn is_busy(&self) -> bool {
         !self.0.in_flight().is_empty()
-    }
-
-    pub(super) fn client(&self) -> Client {
-        self.0.client.clone()
     }
 
     /// Equal questions in flight share one call.
@@ -170,7 +187,10 @@ impl State {
         }
         // A call that the deadline cuts off counts as failed too.
         let mut tally = Tally(&self.counters.failed);
-        let granted = self.put(question).await?;
+        let granted = match &question.access {
+            Some(access) => self.review(&question.service_account, access).await?,
+            None => self.exists(&question.service_account).await?,
+        };
         tally.0 = if granted {
             &self.counters.allowed
         } else {
@@ -182,16 +202,8 @@ impl State {
         Ok(granted)
     }
 
-    async fn put(&self, question: &Question) -> Result<bool, Error> {
-        match &question.access {
-            Some(access) => self.review(&question.service_account, access).await,
-            None => self.exists(&question.service_account).await,
-        }
-    }
-
     async fn exists(&self, account: &ServiceAccount) -> Result<bool, Error> {
-        // Kubernetes makes it in every namespace, though a moment after the namespace itself.
-        if account.name.as_str() == "default" {
+        if account.is_default() {
             return Ok(true);
         }
         let accounts =
@@ -214,7 +226,7 @@ impl State {
     }
 }
 
-pub(super) fn review_of(account: &ServiceAccount, access: &Access) -> SubjectAccessReviewSpec {
+fn review_of(account: &ServiceAccount, access: &Access) -> SubjectAccessReviewSpec {
     let (resource, subresource) = access
         .resource
         .split_once('/')
@@ -236,7 +248,7 @@ pub(super) fn review_of(account: &ServiceAccount, access: &Access) -> SubjectAcc
     }
 }
 
-pub(super) fn decision(status: SubjectAccessReviewStatus) -> Result<bool, Error> {
+fn decision(status: SubjectAccessReviewStatus) -> Result<bool, Error> {
     match status
         .evaluation_error
         .filter(|error| !status.allowed && !error.is_empty())
@@ -260,7 +272,7 @@ impl Drop for Tally<'_> {
 /// Most Roles name no object. And a ServiceAccount that works outside its own namespace is an
 /// operator's, which usually has a ClusterRole. No question has the verb `*`: the operator's chart
 /// lists its verbs, and would get a no.
-pub(super) fn wider(question: &Question) -> impl Iterator<Item = Question> {
+fn wider(question: &Question) -> impl Iterator<Item = Question> {
     let account = &question.service_account;
     question.access.iter().flat_map(move |access| {
         let is_elsewhere = access

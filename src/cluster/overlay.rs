@@ -1,0 +1,133 @@
+//! A cluster as it would be after `kubectl apply` of some manifests: each replaces the object that
+//! has its kind, namespace and name.
+
+use std::{
+    future,
+    sync::{Arc, OnceLock},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+
+use super::{Objects, Source};
+use crate::{
+    engine::facts::{Answer, Fact, List, Query, Unknown},
+    kubernetes::{
+        Name,
+        rbac::{Access, Decision, Layers, Question, ServiceAccount},
+        store::CLUSTER,
+    },
+};
+
+pub struct Overlay {
+    pub top: Objects,
+    pub below: Arc<dyn Source>,
+}
+
+impl Source for Overlay {
+    fn answer<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Fact> {
+        match query {
+            Query::List(..) => self.list(query).boxed(),
+            Query::Access(Question {
+                service_account,
+                access: Some(access),
+            }) => self.access(query, service_account, access).boxed(),
+            Query::Roles(namespace) => self.roles(namespace).boxed(),
+            _ => match self.top.look_up(query) {
+                found @ Fact::Found(_) => future::ready(found).boxed(),
+                _ => self.below.answer(query),
+            },
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.below.notes()
+    }
+}
+
+impl Overlay {
+    async fn list(&self, query: &Query) -> Fact {
+        let mut list = match self.below.answer(query).await {
+            Fact::Found(Answer::List(list)) => list,
+            failed @ Fact::Unknown(Unknown::Failed(_)) => return failed,
+            _ => List::default(),
+        };
+        if let Fact::Found(Answer::List(own)) = self.top.look_up(query) {
+            list.by_name.extend(own.by_name);
+            list.is_whole &= own.is_whole;
+        }
+        Fact::Found(Answer::List(list))
+    }
+
+    async fn roles(&self, namespace: &str) -> Fact {
+        match self.below.answer(&Query::Roles(namespace.into())).await {
+            Fact::Found(Answer::Roles(mut layers)) => {
+                layers.insert(0, Arc::clone(&self.top.roles));
+                Fact::Found(Answer::Roles(layers))
+            }
+            unknown => unknown,
+        }
+    }
+
+    /// The source below may know of other authorizers, so it has the last word unless the manifests
+    /// change what RBAC decides.
+    async fn access(&self, query: &Query, account: &ServiceAccount, access: &Access) -> Fact {
+        if self.top.roles.is_empty() && !self.top.defines(account) {
+            return self.below.answer(query).await;
+        }
+        let namespace = access.namespace.as_ref().map_or(CLUSTER, Name::as_str);
+        let local = self.below.answer(&Query::Roles(namespace.into())).await;
+        let global = self.below.answer(&Query::Roles(CLUSTER.into())).await;
+        let mut layers = vec![&*self.top.roles];
+        layers.extend(local.roles().chain(global.roles()));
+        let after = Layers(&layers).allow(account, access);
+
+        // With nothing below, manifests that have a ServiceAccount are taken to have its roles too.
+        let stands_alone =
+            matches!(global, Fact::Unknown(Unknown::NotAsked)) && self.top.defines(account);
+        if after == Decision::Allowed || stands_alone {
+            return after.into();
+        }
+        if let Some(failed) = [&local, &global]
+            .into_iter()
+            .find(|fact| fact.failure().is_some())
+        {
+            return failed.clone();
+        }
+        match Layers(&layers[1..]).allow(account, access) {
+            Decision::Allowed if global.is_found() => after.into(),
+            Decision::Allowed => Fact::Unknown(Unknown::NotInNamespace),
+            before => match self.below.answer(query).await {
+                Fact::Absent | Fact::Unknown(Unknown::BoundTo(_)) if before != after => {
+                    after.into()
+                }
+                unchanged => unchanged,
+            },
+        }
+    }
+}
+
+/// A cluster of which nothing is known.
+#[derive(Default)]
+pub struct Unseen {
+    first_account: OnceLock<ServiceAccount>,
+}
+
+impl Source for Unseen {
+    fn answer<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Fact> {
+        if let Query::Access(question) = query {
+            self.first_account
+                .get_or_init(|| question.service_account.clone());
+        }
+        future::ready(Fact::default()).boxed()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let note = |account| {
+            format!(
+                "RBAC rules were skipped for ServiceAccounts that the inputs do not define, such as {account}; \
+                 give --cluster-state or --live to check them"
+            )
+        };
+        Vec::from_iter(self.first_account.get().map(note))
+    }
+}

@@ -1,0 +1,116 @@
+//! What has to be known before a workload can be built.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::Value;
+
+use super::{Fact, Facts, List, Object, ObjectKind, Query};
+use crate::{
+    flink::Kind,
+    kubernetes::{
+        Namespace,
+        capacity::{Demand, LimitRange, Node, Quota},
+        references,
+        referent::Referent,
+    },
+};
+
+const PRIORITY_CLASS: ObjectKind = ObjectKind::Referent(references::Kind::PriorityClass);
+
+#[derive(Default)]
+pub struct Context {
+    pub namespace: Fact<Namespace>,
+    /// The spec of the resource that a session job runs on, or that a snapshot is taken of.
+    pub target: Fact<Value>,
+    /// Whether OwnerReferencesPermissionEnforcement is on.
+    pub owner_references: bool,
+    pub capacity: Capacity,
+    /// Whether a resource that is judged as a create is running already, and so uses a part of the
+    /// quota.
+    pub is_deployed: bool,
+}
+
+/// What bounds the pods of a namespace. A kind that is not known has no objects here.
+#[derive(Default)]
+pub struct Capacity {
+    pub limit_ranges: Vec<LimitRange>,
+    /// If not, one that is unknown may give containers their requests and limits.
+    pub has_every_limit_range: bool,
+    pub quotas: Vec<Quota>,
+    pub default_priority_class: Fact<String>,
+    pub nodes: Vec<Arc<Node>>,
+}
+
+impl Context {
+    pub fn namespace(&self) -> &Namespace {
+        self.namespace.or_plain()
+    }
+
+    /// The query for [`Self::target`], if a resource with this spec has one.
+    pub fn target_query(kind: Kind, namespace: &str, spec: &Value) -> Option<Query> {
+        let (kind, name) = kind.target(spec)?;
+        Some(Query::get(ObjectKind::Flink(kind), namespace, name))
+    }
+}
+
+impl Fact<Namespace> {
+    /// A namespace that is not known counts as one with no labels.
+    pub fn or_plain(&self) -> &Namespace {
+        static PLAIN: LazyLock<Namespace> = LazyLock::new(Namespace::default);
+        self.found().unwrap_or(&PLAIN)
+    }
+}
+
+impl Capacity {
+    /// The kinds that can refuse a pod.
+    pub const BOUNDS: [ObjectKind; 2] = [ObjectKind::LimitRange, ObjectKind::ResourceQuota];
+
+    pub fn queries(namespace: &str) -> impl Iterator<Item = Query> {
+        let kinds = Self::BOUNDS
+            .into_iter()
+            .chain([PRIORITY_CLASS, ObjectKind::Node]);
+        kinds.map(|kind| Query::list(kind, namespace))
+    }
+
+    pub fn of(facts: &Facts, namespace: &str) -> Self {
+        let list = |kind| facts.get(&Query::list(kind, namespace)).list();
+        let mut capacity = Self {
+            has_every_limit_range: list(ObjectKind::LimitRange).is_some_and(|list| list.is_whole),
+            default_priority_class: list(PRIORITY_CLASS).map(default_class).unwrap_or_default(),
+            ..Self::default()
+        };
+        let lists = Self::queries(namespace).filter_map(|query| facts.get(&query).list());
+        for object in lists.flat_map(|list| list.by_name.values()) {
+            match object {
+                Object::LimitRange(range) => capacity.limit_ranges.push((**range).clone()),
+                Object::Quota(quota) => capacity.quotas.push((**quota).clone()),
+                Object::Node(node) => capacity.nodes.push(Arc::clone(node)),
+                _ => {}
+            }
+        }
+        capacity
+    }
+
+    /// What a pod asks for, once the API server has given it the namespace's defaults.
+    pub fn demand<'a>(&'a self, pod: &'a Value) -> Demand<'a> {
+        let demand = Demand::of(pod, &self.limit_ranges);
+        match &self.default_priority_class {
+            Fact::Found(class) => demand.with_default_class(Some(class)),
+            Fact::Absent => demand.with_default_class(None),
+            Fact::Unknown(_) => demand,
+        }
+    }
+}
+
+fn default_class(classes: &List) -> Fact<String> {
+    let is_default = |class: &Object| matches!(class, Object::Referent(class) if **class == Referent::DefaultClass);
+    let mut defaults = classes
+        .by_name
+        .iter()
+        .filter(|(_, class)| is_default(class));
+    match (defaults.next(), defaults.next()) {
+        (Some((name, _)), None) => Fact::Found(name.clone()),
+        (None, _) if classes.is_whole => Fact::Absent,
+        _ => Fact::default(),
+    }
+}

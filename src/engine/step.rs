@@ -1,0 +1,293 @@
+//! The engine's entry points. [`step`] holds the order in which a Flink resource is judged.
+
+use serde_json::Value;
+
+use super::{
+    admission::{Admission, combine},
+    audit,
+    change::{Change, Intent},
+    config::{Config, Enforcement},
+    facts::{self, Capacity, Context, Facts, Inquiry, Query, Step},
+    finding::Finding,
+    inject::{Pod, PodSpec},
+    keys::Keys,
+    nulls::without_nulls,
+    operator::{Operator, Operators},
+    permissions::{self, Need},
+    policy::{Caller, RequestContext, Verdict},
+    resource::{Metadata, Resource},
+};
+use crate::{
+    json::{Patch, bounds, patch},
+    kubernetes::Name,
+};
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub resource: &'a Resource,
+    pub intent: Intent<'a>,
+    pub stage: Stage,
+    pub caller: Caller,
+    /// See [`Context::is_deployed`].
+    pub is_deployed: bool,
+    /// What the caller has found in the resource itself.
+    pub earlier: &'a [Finding],
+}
+
+/// Whose answer is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// The mutating webhook's, which runs the rules only if it denies.
+    Mutate,
+    /// The validating webhook's, on a resource that has been mutated.
+    Validate,
+    Both,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub patch: Patch,
+    pub verdict: Verdict,
+}
+
+impl<'a> Request<'a> {
+    /// An ordinary user's.
+    pub fn new(resource: &'a Resource, intent: Intent<'a>, stage: Stage) -> Self {
+        Self {
+            resource,
+            intent,
+            stage,
+            caller: Caller::default(),
+            is_deployed: false,
+            earlier: &[],
+        }
+    }
+
+    /// For the findings on a stored resource as it is.
+    pub fn observing(resource: &'a Resource) -> Self {
+        Self::new(resource, Intent::Observe, Stage::Validate)
+    }
+}
+
+/// Judges a resource, and hands the admission and its verdict to `read`.
+pub fn step<T>(
+    request: Request,
+    inquiry: &mut Inquiry,
+    config: &Config,
+    read: impl FnOnce(&Admission, Verdict) -> T,
+) -> Step<T> {
+    let Request {
+        resource,
+        intent,
+        stage,
+        caller,
+        ..
+    } = request;
+    // An operator's defaults come from its ConfigMap, and name the namespaces that it watches.
+    let no_operators = Operators::default();
+    let operators = if caller.is_stranger {
+        &no_operators
+    } else {
+        &config.operators
+    };
+    let change = Change::new(resource, intent, operators.releases(&resource.namespace));
+    // What the operator creates was judged in the resource that it comes from.
+    let is_skipped = stage == Stage::Mutate || (stage == Stage::Validate && caller.is_operator);
+    let runs_rules = change.is_judged() && !is_skipped;
+
+    let context = context(request, runs_rules, inquiry, config)?;
+    let admission = Admission::prepare(operators, &change, &context, config);
+    let mut findings = request.earlier.to_vec();
+    if stage != Stage::Validate {
+        findings.extend(admission.patch_findings());
+    }
+    if !runs_rules {
+        let verdict = admission.verdict(&findings, caller);
+        // A denial in `/mutate` ends the request, so it has to hold every finding.
+        if stage == Stage::Mutate && verdict.denies() {
+            return step(
+                Request {
+                    stage: Stage::Both,
+                    ..request
+                },
+                inquiry,
+                config,
+                read,
+            );
+        }
+        return Ok(read(&admission, verdict));
+    }
+
+    inquiry.require(admission.referents())?;
+    let facts = access(&admission.needs(), inquiry)?;
+    if matches!(intent, Intent::Observe) {
+        findings.extend(
+            admission
+                .workloads
+                .iter()
+                .flat_map(audit::forbidden_in_running_pods),
+        );
+    }
+    let verdict = admission.evaluate(facts, caller, findings);
+
+    // The same apply may have relabelled the namespace or raised a quota a moment ago, so no denial
+    // rests on a watch.
+    if verdict.would_deny() {
+        let bounds = Capacity::BOUNDS.map(|kind| Query::list(kind, &resource.namespace));
+        let has_any = |query| {
+            facts
+                .get(query)
+                .list()
+                .is_some_and(|list| !list.by_name.is_empty())
+        };
+        let is_bounded = bounds.iter().any(has_any);
+        let bounds = bounds.into_iter().filter(|_| is_bounded);
+        inquiry.require(
+            bounds
+                .chain([Query::namespace(&resource.namespace)])
+                .map(Query::afresh),
+        )?;
+    }
+    Ok(read(&admission, verdict))
+}
+
+/// A patch needs only the namespace. The rules also need what is in it.
+fn context(
+    request: Request,
+    runs_rules: bool,
+    inquiry: &mut Inquiry,
+    config: &Config,
+) -> Step<Context> {
+    let Resource {
+        kind,
+        namespace,
+        spec,
+        ..
+    } = request.resource;
+    let target = Context::target_query(*kind, namespace, spec).filter(|_| runs_rules);
+    let mut queries = vec![Query::ApiServer, Query::namespace(namespace)];
+    queries.extend(target.clone());
+    if runs_rules && kind.has_pods() {
+        queries.extend(Capacity::queries(namespace));
+    }
+    let facts = inquiry.require(queries)?;
+    // The same apply may be about to create it.
+    let absent_target = target.clone().filter(|query| facts.get(query).is_absent());
+    let facts = inquiry.require(absent_target.map(Query::afresh))?;
+
+    let found = facts.namespace(namespace);
+    let spec_of = |query| {
+        facts
+            .get(&query)
+            .part(|object| bounds::parse(object.small_spec()?))
+    };
+    Ok(Context {
+        owner_references: enforces_owner_references(facts, config, found.or_plain().openshift),
+        namespace: found,
+        target: target.map(spec_of).unwrap_or_default(),
+        capacity: Capacity::of(facts, namespace),
+        is_deployed: request.is_deployed,
+    })
+}
+
+fn enforces_owner_references(facts: &Facts, config: &Config, is_openshift: bool) -> bool {
+    match config.owner_reference_enforcement {
+        Enforcement::Auto => is_openshift || facts.api_server().owner_references,
+        stated => stated == Enforcement::True,
+    }
+}
+
+/// The facts, once each need is answered and its refusal confirmed.
+fn access<'i>(needs: &[&Need], inquiry: &'i mut Inquiry) -> Step<&'i Facts> {
+    let questions = needs.iter().flat_map(|need| need.questions());
+    let facts = inquiry.require(questions.cloned().map(Query::Access))?;
+    let unconfirmed = permissions::unconfirmed(needs, facts);
+    inquiry.require(
+        unconfirmed
+            .into_iter()
+            .map(|question| Query::Access(question).afresh()),
+    )
+}
+
+/// Judges what an operator needs to start, and to run a plain FlinkDeployment where it watches.
+pub fn step_operator(operator: &Operator, inquiry: &mut Inquiry, config: &Config) -> Step<Verdict> {
+    let owner_references =
+        enforces_owner_references(inquiry.require([Query::ApiServer])?, config, false);
+    let mut by_candidate = Vec::new();
+    for candidate in operator.candidates() {
+        let scopes = match candidate.watched() {
+            Some(namespaces) => namespaces
+                .into_iter()
+                .filter_map(Name::new)
+                .map(Some)
+                .collect(),
+            None => vec![None],
+        };
+        let needs_in = |scope| permissions::operator_needs(candidate, scope, owner_references);
+        let needs: Vec<_> = scopes.into_iter().flat_map(needs_in).collect();
+        let facts = access(&Vec::from_iter(&needs), inquiry)?;
+        by_candidate.push(permissions::findings(&needs, facts));
+    }
+    let mut findings = combine(by_candidate);
+    findings.extend(inquiry.facts.failure().map(facts::unavailable));
+    let request_context = RequestContext::new(Caller::default(), Keys::NONE);
+    Ok(Verdict::new(&findings, request_context, config.policy()))
+}
+
+/// Injects a pod that is being created.
+pub fn step_pod(
+    namespace: &str,
+    (metadata, spec): (&Metadata, &PodSpec),
+    caller: Caller,
+    inquiry: &mut Inquiry,
+    config: &Config,
+) -> Step<Outcome> {
+    let found = inquiry.namespace(namespace)?;
+    let local = config.within(namespace, found.found());
+    let pod = Pod {
+        labels: &metadata.labels,
+        annotations: &metadata.annotations,
+        spec,
+    };
+    let (patch, mut injection) = local.injector.inject(&pod, found.or_plain());
+    injection
+        .findings
+        .extend(found.failure().map(facts::unavailable));
+    let request_context = RequestContext::new(caller, &metadata.annotations);
+    let verdict = Verdict::new(&injection.findings, request_context, local.policy);
+    Ok(Outcome { patch, verdict })
+}
+
+/// Removes the nulls from a status, which API servers before 1.20 refuse.
+pub fn step_status(
+    namespace: &str,
+    status: &Value,
+    request_context: RequestContext,
+    inquiry: &mut Inquiry,
+    config: &Config,
+) -> Step<Outcome> {
+    let (clean, removed) = without_nulls("status", status, None);
+    Ok(Outcome {
+        verdict: step_findings(
+            namespace,
+            removed.as_slice(),
+            request_context,
+            inquiry,
+            config,
+        )?,
+        patch: patch::between("status", status, &clean),
+    })
+}
+
+/// Gives their severities to findings that no rule made, such as that an object cannot be read.
+pub fn step_findings(
+    namespace: &str,
+    findings: &[Finding],
+    request_context: RequestContext,
+    inquiry: &mut Inquiry,
+    config: &Config,
+) -> Step<Verdict> {
+    let found = inquiry.namespace(namespace)?;
+    let local = config.within(namespace, found.found());
+    Ok(Verdict::new(findings, request_context, local.policy))
+}
