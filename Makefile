@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: demo run test lint generate image dist e2e oracle truth bench fuzz build
+.PHONY: demo run test test-lab lint generate image dist e2e oracle truth bench fuzz build
 
 demo: build
 	@examples/demo/run
@@ -13,9 +13,14 @@ build:
 test:
 	cargo test --locked
 
+test-lab:
+	@tests/lab/announce
+	cargo test --locked --features lab --lib --test it --no-fail-fast -- lab:: conformance::
+
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features lab -- -D warnings
 	git grep -lE '^(#!/(bin/sh|usr/bin/env bash)|# shellcheck shell=)' | xargs shellcheck
 	ruff check .
 	ruff format --check .
@@ -25,7 +30,7 @@ lint:
 	cargo deny --locked check bans licenses sources
 
 generate:
-	UPDATE=1 cargo test --locked --lib generated
+	UPDATE=1 cargo test --locked --lib $(if $(UPSTREAM_DATA),--features lab) generated
 	deploy/generate
 
 image:

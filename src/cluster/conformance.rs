@@ -37,9 +37,7 @@ const OBJECTS: &[&str] = &["orders", "orders-rest"];
 
 #[test]
 fn random_questions_get_the_api_servers_answers() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[]) else {
-        return;
-    };
+    let plane = ControlPlane::start(Release::Current, &[]);
     let api = &plane.api;
     for namespace in NAMESPACES {
         api.create_namespace(namespace, &json!({}));

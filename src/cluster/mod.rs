@@ -21,6 +21,7 @@ mod store;
 mod user;
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 
 use std::{collections::HashSet, sync::OnceLock, time::Duration};

@@ -1,7 +1,8 @@
 //! Files that follow from the code or from upstream's CRDs. Each test fails when its file is stale,
 //! and with `UPDATE=1` rewrites it.
 
-mod crds;
+#[cfg(feature = "lab")]
+mod lab;
 mod permissions;
 mod schema;
 

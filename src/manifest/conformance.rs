@@ -5,7 +5,11 @@ use std::{collections::BTreeMap, fs, process::Command};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{documents, encoding::decode};
+use super::{
+    documents,
+    encoding::decode,
+    random::{SYNTAX, random_text},
+};
 use crate::yaml;
 
 /// Stands for the lines that make a document an object.
@@ -47,12 +51,12 @@ const FILES: &[&str] = &[
 ];
 
 /// What kubectl reads in each file. Nothing if it refuses the file.
-fn kubectl(files: &[Vec<u8>]) -> Option<Vec<Vec<Value>>> {
+fn kubectl(files: &[Vec<u8>]) -> Vec<Vec<Value>> {
     let directory = tempfile::tempdir().unwrap();
     for (number, file) in files.iter().enumerate() {
         fs::write(directory.path().join(format!("{number}.yaml")), file).unwrap();
     }
-    let output = Command::new(harness::tool(&["clients"])?.join("bin/kubectl"))
+    let output = Command::new(harness::tool(&["clients"]).join("bin/kubectl"))
         .args([
             "label",
             "--local",
@@ -78,7 +82,7 @@ fn kubectl(files: &[Vec<u8>]) -> Option<Vec<Vec<Value>>> {
             read[number].clear();
         }
     }
-    Some(read)
+    read
 }
 
 fn ours(file: &[u8]) -> Result<Vec<Value>, String> {
@@ -98,13 +102,13 @@ fn file(number: usize, case: &str) -> Vec<u8> {
 
 /// Returns how many of the cases kubectl reads.
 #[track_caller]
-fn assert_read_alike(cases: &[String]) -> Option<usize> {
+fn assert_read_alike(cases: &[String]) -> usize {
     let files: Vec<_> = cases
         .iter()
         .enumerate()
         .map(|(number, case)| file(number, case))
         .collect();
-    let expected = kubectl(&files)?;
+    let expected = kubectl(&files);
     let mut differences = BTreeMap::new();
     for ((case, file), expected) in cases.iter().zip(&files).zip(&expected) {
         let found = ours(file);
@@ -128,12 +132,10 @@ fn assert_read_alike(cases: &[String]) -> Option<usize> {
         differences.len(),
         cases.len()
     );
-    Some(
-        expected
-            .iter()
-            .filter(|objects| !objects.is_empty())
-            .count(),
-    )
+    expected
+        .iter()
+        .filter(|objects| !objects.is_empty())
+        .count()
 }
 
 fn in_every_position(word: &str) -> [String; 4] {
@@ -145,12 +147,6 @@ fn in_every_position(word: &str) -> [String; 4] {
     ]
 }
 
-fn random_text(random: &mut Rng, pieces: &[&str], most: usize) -> String {
-    (0..random.usize(1..=most))
-        .map(|_| pieces[random.usize(..pieces.len())])
-        .collect()
-}
-
 fn random_word(random: &mut Rng) -> String {
     const PIECES: [&str; 18] = [
         "0", "0", "1", "7", "9", "12345", "e", "E", ".", "_", "-", "+", "x", "b", "o", "f", ":",
@@ -159,21 +155,12 @@ fn random_word(random: &mut Rng) -> String {
     random_text(random, &PIECES, 6)
 }
 
-#[rustfmt::skip]
-const SYNTAX: [&str; 30] = [
-    "a", "b", "1", "a: ", "b: ", "- ", "-", " ", " ", "\n", "\n  ", "\n  ", "\t", "[", "]", "{", "}", ", ", ",", ":", "#", "'",
-    "\"", "\\", "|", ">", "&x ", "*x ", "<<: ", "é",
-];
-
 #[test]
 fn each_kind_of_text_is_read_as_kubectl_reads_it() {
     let words = WORDS.iter().flat_map(|word| in_every_position(word));
     let cases: Vec<_> = FILES.iter().map(|&case| case.into()).chain(words).collect();
     let read = assert_read_alike(&cases);
-    assert!(
-        read.is_none_or(|read| read > cases.len() * 3 / 4),
-        "{read:?}"
-    );
+    assert!(read > cases.len() * 3 / 4, "{read}");
 }
 
 #[test]
@@ -185,7 +172,7 @@ fn random_words_and_syntax_are_read_as_kubectl_reads_them() {
         cases.extend(in_every_position(&random_text(&mut random, &SYNTAX, 6)));
     }
     let read = assert_read_alike(&cases);
-    assert!(read.is_none_or(|read| read > cases.len() / 2), "{read:?}");
+    assert!(read > cases.len() / 2, "{read}");
 }
 
 #[test]
@@ -200,7 +187,7 @@ fn each_encoding_is_read_as_kubectl_reads_it() {
         utf16(1, u16::to_be_bytes),
         latin1,
     ];
-    for (file, expected) in files.iter().zip(kubectl(&files).unwrap_or_default()) {
+    for (file, expected) in files.iter().zip(kubectl(&files)) {
         assert_eq!((ours(file).unwrap(), 1), (expected.clone(), expected.len()));
     }
 }
@@ -221,7 +208,7 @@ fn kubectl_reads_back_the_yaml_that_we_write() {
         .iter()
         .map(|object| yaml::write(object).unwrap().into_bytes())
         .collect();
-    let read = kubectl(&files).unwrap_or_default();
+    let read = kubectl(&files);
     let misread = objects
         .iter()
         .zip(&read)
@@ -230,23 +217,4 @@ fn kubectl_reads_back_the_yaml_that_we_write() {
         misread.map(|(object, _)| &object["v"]).collect::<Vec<_>>(),
         [&Value::Null; 0]
     );
-}
-
-#[test]
-fn any_syntax_gives_objects_or_one_of_its_own_lines() {
-    let mut random = Rng::with_seed(3);
-    let rare = [
-        "!", "!a", "!!", "!<", "?", "? ", "%", "%TAG ", "%41", "\r", "\u{2028}", "\u{feff}", "---",
-        "...", "\\u",
-    ];
-    let pieces = [&SYNTAX[..], &rare].concat();
-    for _ in 0..50_000 {
-        let text = random_text(&mut random, &pieces, 10);
-        for error in documents(&text).filter_map(|document| document.manifests().err()) {
-            assert!(
-                (1..=text.lines().count()).contains(&error.line),
-                "{text:?}: {error}"
-            );
-        }
-    }
 }

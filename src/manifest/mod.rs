@@ -6,6 +6,7 @@
 //! of YAML, and [`lines`] finds a field's place in the text.
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 pub mod encoding;
 mod events;
@@ -13,6 +14,8 @@ mod exclude;
 pub mod files;
 pub mod kinds;
 pub mod lines;
+#[cfg(test)]
+mod random;
 mod scalar;
 mod tree;
 pub mod unrendered;

@@ -230,3 +230,11 @@ fn the_engine_and_the_models_do_no_io() {
         impure_uses(&|module| module.path == ["cluster"]).contains(&"tokio::time::sleep".into())
     );
 }
+
+#[test]
+fn the_chart_has_the_crates_version() {
+    assert_eq!(
+        harness::read(repository("deploy/chart/Chart.yaml"))[0]["appVersion"],
+        env!("CARGO_PKG_VERSION")
+    );
+}

@@ -5,17 +5,18 @@
     clippy::panic,
     reason = "a test's helpers fail by panicking"
 )]
+#![cfg_attr(
+    not(feature = "lab"),
+    allow(dead_code, reason = "some helpers serve only the lab's tests")
+)]
 
 mod architecture;
-mod background_audit;
-mod cases;
-mod chart;
 mod check;
 mod explain;
 mod install_plugins;
-mod kubectl_like;
+#[cfg(feature = "lab")]
+mod lab;
 mod limits;
-mod live;
 mod mutate;
 mod operator;
 mod rbac;

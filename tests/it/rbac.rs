@@ -1,8 +1,9 @@
 //! The RBAC verdict with manifests as the cluster's state.
 
-mod charts;
 mod configuration;
 mod grants;
+#[cfg(feature = "lab")]
+mod lab;
 mod least;
 mod manifests;
 pub mod objects;

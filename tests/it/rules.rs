@@ -204,38 +204,41 @@ fn a_namespace_that_no_operator_watches_is_a_warning() {
     );
 }
 
-#[test]
-fn no_complete_example_of_upstream_is_denied() {
-    let Some(examples) = harness::upstream("examples") else {
-        return;
-    };
-    let folder = Folder::new();
-    let newest = folder.write(
-        "config.yaml",
-        "operators: [{version: 1.15.0, defaults: none}]",
-    );
-    let files = harness::files_in(&examples);
-    assert!(files.len() > 30);
-    for file in files {
-        // Upstream's scripts put a URL in place of this word.
-        let text = std::fs::read_to_string(&file)
-            .unwrap()
-            .replace("STREAMING_EXAMPLES_JAR_URL", "https://example.org/a.jar");
-        for config in [vec![], vec!["--config".as_ref(), newest.as_os_str()]] {
-            let output = run(binary().args(["check", "-"]).args(config), &text);
-            assert_eq!(
-                output.code,
-                0,
-                "{}\n{}{}",
-                file.display(),
-                output.stdout,
-                output.stderr
-            );
-            assert!(
-                !output.stdout.starts_with("0 resources"),
-                "{}",
-                file.display()
-            );
+#[cfg(feature = "lab")]
+mod lab {
+    use super::*;
+
+    #[test]
+    fn no_complete_example_of_upstream_is_denied() {
+        let examples = harness::upstream("examples");
+        let folder = Folder::new();
+        let newest = folder.write(
+            "config.yaml",
+            "operators: [{version: 1.15.0, defaults: none}]",
+        );
+        let files = harness::files_in(&examples);
+        assert!(files.len() > 30);
+        for file in files {
+            // Upstream's scripts put a URL in place of this word.
+            let text = std::fs::read_to_string(&file)
+                .unwrap()
+                .replace("STREAMING_EXAMPLES_JAR_URL", "https://example.org/a.jar");
+            for config in [vec![], vec!["--config".as_ref(), newest.as_os_str()]] {
+                let output = run(binary().args(["check", "-"]).args(config), &text);
+                assert_eq!(
+                    output.code,
+                    0,
+                    "{}\n{}{}",
+                    file.display(),
+                    output.stdout,
+                    output.stderr
+                );
+                assert!(
+                    !output.stdout.starts_with("0 resources"),
+                    "{}",
+                    file.display()
+                );
+            }
         }
     }
 }

@@ -1,7 +1,8 @@
 //! What the first release stored opens whole, and restarts nothing. `tests/fixtures/format-1` has
 //! it.
 
-mod certificate;
+#[cfg(feature = "lab")]
+mod lab;
 
 use harness::{read, repository};
 use serde_json::Value;

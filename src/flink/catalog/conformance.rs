@@ -162,9 +162,7 @@ fn compare(release: &str, syntaxes: &[&str]) {
         .iter()
         .map(|(syntax, name, _, text)| format!("{syntax} {name} {}", hex::encode(text)))
         .collect();
-    let Some(answers) = harness::ask_flink_jars(release, "Values.java", &questions) else {
-        return;
-    };
+    let answers = harness::ask_flink_jars(release, "Values.java", &questions);
 
     let mut wrong = Vec::new();
     for (cases, answers) in cases

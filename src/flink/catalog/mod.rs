@@ -3,6 +3,7 @@
 //! `tests/oracle/catalog` reads them from the real jars into the two text files.
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 mod directories;
 mod near;

@@ -214,9 +214,7 @@ fn agrees_with(release: &str, major: u32) {
     );
 
     let questions: Vec<_> = cases.iter().map(|(case, _)| case.question()).collect();
-    let Some(answers) = harness::ask_flink(release, "Memory.java", &questions) else {
-        return;
-    };
+    let answers = harness::ask_flink(release, "Memory.java", &questions);
     for ((case, fits), answer) in cases.iter().zip(answers) {
         assert_eq!(
             *fits,

@@ -13,6 +13,7 @@ mod settings;
 mod share;
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 #[cfg(test)]
 mod tests;

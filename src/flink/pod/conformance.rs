@@ -38,9 +38,7 @@ const FLINKS: [(u32, u32, &str); 5] = [
 
 #[test]
 fn pods_are_those_of_the_real_operator_and_flink() {
-    let Some(operator) = harness::Operator::find() else {
-        return;
-    };
+    let operator = harness::Operator::find();
     let releases: Releases = operator.version.parse().unwrap();
     let flinks: Vec<_> = FLINKS
         .iter()
@@ -63,11 +61,8 @@ fn pods_are_those_of_the_real_operator_and_flink() {
             })
             .collect();
         let each = threads.into_iter().map(|thread| thread.join().unwrap());
-        each.collect::<Option<Vec<_>>>()
+        each.collect::<Vec<_>>()
     });
-    let Some(task_managers) = task_managers else {
-        return;
-    };
     for (index, pod) in task_managers.into_iter().flatten() {
         answers[index]["taskManager"] = pod;
     }
@@ -98,15 +93,15 @@ fn native_task_managers(
     answers: &[Value],
     version: &str,
     release: &str,
-) -> Option<Vec<(usize, Value)>> {
+) -> Vec<(usize, Value)> {
     let native: Vec<_> = (0..cases.len())
         .filter(|&index| cases[index].spec["flinkVersion"] == version)
         .filter(|&index| cases[index].spec["mode"] != "standalone")
         .filter(|&index| answers[index]["error"].is_null())
         .collect();
     let questions: Vec<_> = native.iter().map(|&index| files(&answers[index])).collect();
-    let pods = harness::ask_flink_jars(release, "TaskManagerPod.java", &questions)?;
-    Some(native.into_iter().zip(parsed(&pods)).collect())
+    let pods = harness::ask_flink_jars(release, "TaskManagerPod.java", &questions);
+    native.into_iter().zip(parsed(&pods)).collect()
 }
 
 fn question(case: &Case) -> String {

@@ -18,6 +18,7 @@ mod resources;
 mod volumes;
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 #[cfg(test)]
 mod tests;

@@ -59,33 +59,37 @@ fn sizes_print_as_users_write_them() {
     );
 }
 
-#[test]
-fn sizes_and_quantities_are_read_as_flink_and_fabric8_read_them() {
-    let amounts = "|0|-0|1|+2|-2|007| 2|2 |1.5|2.0|0.1|.5|5.|.|+.|1.2.3|1_0|0x1|8388607|8388608|\
-                   9223372036854775807|9223372036854775808";
-    let units = "|b|B|bytes|byte|k|K|kb|Ki|kibibytes|m|M|MB|Mi|MiB|mebibytes|g|G|gB|Gi|gi|GIBIBYTES|t|T|Ti|tb|\
-                 tebibytes|P|Pi|E|n|u|i|e|e3|E9|e+3|e-3|e15|e16|G5|e3Ki|ee3| g|g |x";
-    let texts: Vec<_> = amounts
-        .split('|')
-        .flat_map(|amount| units.split('|').map(move |unit| [amount, unit].concat()))
-        .collect();
-    let Some(answers) = harness::ask_flink("1.20.3", "Sizes.java", &texts) else {
-        return;
-    };
-    for (text, answer) in texts.iter().zip(answers) {
-        let read = |word: &str| {
-            word.parse::<u128>()
-                .ok()
-                .map(|bytes| u64::try_from(bytes).unwrap_or(u64::MAX))
-        };
-        let [size, amount, printed] = answer.split(' ').map(read).collect::<Vec<_>>()[..] else {
-            panic!("{answer}")
-        };
-        assert_eq!(flink_size(text), size, "{text:?}");
-        assert_eq!(quantity(text), amount, "{text:?}");
-        // The operator hands these texts to fabric8 unchanged.
-        if !text.contains(|c: char| c == ' ' || c == 'B' || c.is_lowercase() && c != 'i') {
-            assert_eq!(resource_memory(text), size.or(printed), "{text:?}");
+#[cfg(feature = "lab")]
+mod lab {
+    use super::*;
+
+    #[test]
+    fn sizes_and_quantities_are_read_as_flink_and_fabric8_read_them() {
+        let amounts = "|0|-0|1|+2|-2|007| 2|2 |1.5|2.0|0.1|.5|5.|.|+.|1.2.3|1_0|0x1|8388607|8388608|\
+                       9223372036854775807|9223372036854775808";
+        let units = "|b|B|bytes|byte|k|K|kb|Ki|kibibytes|m|M|MB|Mi|MiB|mebibytes|g|G|gB|Gi|gi|GIBIBYTES|t|T|Ti|tb|\
+                     tebibytes|P|Pi|E|n|u|i|e|e3|E9|e+3|e-3|e15|e16|G5|e3Ki|ee3| g|g |x";
+        let texts: Vec<_> = amounts
+            .split('|')
+            .flat_map(|amount| units.split('|').map(move |unit| [amount, unit].concat()))
+            .collect();
+        let answers = harness::ask_flink("1.20.3", "Sizes.java", &texts);
+        for (text, answer) in texts.iter().zip(answers) {
+            let read = |word: &str| {
+                word.parse::<u128>()
+                    .ok()
+                    .map(|bytes| u64::try_from(bytes).unwrap_or(u64::MAX))
+            };
+            let [size, amount, printed] = answer.split(' ').map(read).collect::<Vec<_>>()[..]
+            else {
+                panic!("{answer}")
+            };
+            assert_eq!(flink_size(text), size, "{text:?}");
+            assert_eq!(quantity(text), amount, "{text:?}");
+            // The operator hands these texts to fabric8 unchanged.
+            if !text.contains(|c: char| c == ' ' || c == 'B' || c.is_lowercase() && c != 'i') {
+                assert_eq!(resource_memory(text), size.or(printed), "{text:?}");
+            }
         }
     }
 }

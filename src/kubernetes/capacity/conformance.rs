@@ -35,9 +35,7 @@ const REASONS: [&str; 7] = [
 #[test]
 fn random_pods_are_refused_as_by_the_api_server() {
     let flags = ["--disable-admission-plugins=ServiceAccount"];
-    let Some(plane) = ControlPlane::start(Release::Current, &flags) else {
-        return;
-    };
+    let plane = ControlPlane::start(Release::Current, &flags);
     let (api, mut dice) = (&plane.api, Dice(Rng::with_seed(SEED)));
     let namespaces = populate(api, &mut dice);
     let version = api.get("/version").ok();
@@ -85,9 +83,7 @@ fn random_pods_are_refused_as_by_the_api_server() {
 
 #[test]
 fn random_texts_are_the_same_quantities_as_to_the_api_server() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[]) else {
-        return;
-    };
+    let plane = ControlPlane::start(Release::Current, &[]);
     plane.api.create_namespace("texts", &json!({}));
     let mut dice = Dice(Rng::with_seed(SEED));
     let mut valid = 0;

@@ -14,6 +14,7 @@ mod quota;
 mod scope;
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 #[cfg(test)]
 mod tests;

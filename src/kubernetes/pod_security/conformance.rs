@@ -43,9 +43,7 @@ const REASONS: &[(&[&str], &[&str])] = &[
 
 #[test]
 fn upstreams_pods_pass_and_fail_as_they_are_filed() {
-    let Some(root) = harness::upstream("pod-security") else {
-        return;
-    };
+    let root = harness::upstream("pod-security");
     let mut judged = 0;
     for directory in harness::files_in(root) {
         let (level, version) = directory
@@ -69,9 +67,7 @@ fn upstreams_pods_pass_and_fail_as_they_are_filed() {
 
 #[test]
 fn random_pods_are_refused_for_the_same_reasons_as_by_the_api_server() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[]) else {
-        return;
-    };
+    let plane = ControlPlane::start(Release::Current, &[]);
     let minor = plane.api.get("/version").ok()["minor"]
         .as_str()
         .unwrap()

@@ -10,6 +10,7 @@ mod policy;
 mod restricted;
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 #[cfg(test)]
 mod tests;

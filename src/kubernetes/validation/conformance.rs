@@ -22,9 +22,7 @@ fn the_oldest_server_refuses_the_same_pods() {
 }
 
 fn compare(release: Release, seed: u64, pods: usize) {
-    let Some(plane) = ControlPlane::start(release, &[NO_LOOKUPS]) else {
-        return;
-    };
+    let plane = ControlPlane::start(release, &[NO_LOOKUPS]);
     let version = plane.api.get("/version").ok();
     let minor = leading_number(version["minor"].as_str().unwrap());
     let mut dice = Dice::new(seed);
@@ -64,9 +62,7 @@ fn compare(release: Release, seed: u64, pods: usize) {
 
 #[test]
 fn a_deployment_is_refused_for_the_same_templates() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[NO_LOOKUPS]) else {
-        return;
-    };
+    let plane = ControlPlane::start(Release::Current, &[NO_LOOKUPS]);
     let mut dice = Dice::new(3);
     let mut refused = 0;
     for mut template in (0..1000).map(|_| dice.pod()) {
@@ -95,9 +91,7 @@ fn a_deployment_is_refused_for_the_same_templates() {
 /// `latest`, gets `Always` if it can be parsed.
 #[test]
 fn the_server_parses_the_same_images() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[NO_LOOKUPS]) else {
-        return;
-    };
+    let plane = ControlPlane::start(Release::Current, &[NO_LOOKUPS]);
     let mut dice = Dice::new(4);
     let containers: Vec<_> = (0..4000)
         .map(|index| json!({"name": format!("c{index}"), "image": dice.image()}))

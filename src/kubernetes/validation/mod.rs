@@ -30,6 +30,7 @@ mod volumes;
 mod wording;
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 #[cfg(test)]
 mod dice;

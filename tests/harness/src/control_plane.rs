@@ -73,11 +73,11 @@ impl ControlPlane {
     pub const ENFORCE_OWNER_REFERENCES: &str =
         "--enable-admission-plugins=OwnerReferencesPermissionEnforcement";
 
-    pub fn start(release: Release, flags: &[&str]) -> Option<Self> {
+    pub fn start(release: Release, flags: &[&str]) -> Self {
         let bin: PathBuf = match (release, env::var_os("KUBEBUILDER_ASSETS")) {
             (Release::Current, Some(assets)) => assets.into(),
-            (Release::Current, None) => tool(&["kubernetes", "1.34.3"])?.join("bin"),
-            (Release::Old, _) => tool(&["kubernetes", "1.18.8"])?.join("bin"),
+            (Release::Current, None) => tool(&["kubernetes", "1.34.3"]).join("bin"),
+            (Release::Old, _) => tool(&["kubernetes", "1.18.8"]).join("bin"),
         };
         let (launcher, dir) = Launcher::start(&bin, flags);
         let text = |name| fs::read_to_string(dir.join(name)).unwrap();
@@ -94,18 +94,18 @@ impl ControlPlane {
             token: admin["users"][0]["user"]["token"].as_str().unwrap().into(),
         };
         let apiserver = Pid(text("apiserver.pid").trim().parse().unwrap());
-        Some(Self {
+        Self {
             api,
             apiserver,
             ca,
             dir,
             _launcher: launcher,
-        })
+        }
     }
 
     /// Installs the CRDs of an operator release, from upstream's data.
-    pub fn install_crds(&self, release: &str) -> Option<()> {
-        for crd in files_in(upstream("crds")?.join(release))
+    pub fn install_crds(&self, release: &str) {
+        for crd in files_in(upstream("crds").join(release))
             .into_iter()
             .flat_map(read)
         {
@@ -118,7 +118,6 @@ impl ControlPlane {
                     .then_some(())
             });
         }
-        Some(())
     }
 
     /// Writes a kubeconfig for the identity that `api` has.

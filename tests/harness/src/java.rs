@@ -8,27 +8,25 @@ use std::{
     process::Command,
 };
 
-use crate::{files_in, repository, skip, tool};
+use crate::{files_in, repository, tool};
 
 /// Runs `program` on the jars of a Flink release. It reads a question a line, and prints an answer
 /// a line.
-pub fn ask_flink(release: &str, program: &str, questions: &[String]) -> Option<Vec<String>> {
-    has_java()?;
-    Some(ask(
-        tool(&["flink", release])?.join("lib/*").as_os_str(),
+pub fn ask_flink(release: &str, program: &str, questions: &[String]) -> Vec<String> {
+    ask(
+        tool(&["flink", release]).join("lib/*").as_os_str(),
         program,
         questions,
-    ))
+    )
 }
 
 /// The same for any release from 1.15, of which only the jars can be had.
-pub fn ask_flink_jars(release: &str, program: &str, questions: &[String]) -> Option<Vec<String>> {
-    has_java()?;
-    Some(ask(
-        tool(&["flink-jars", release])?.join("lib/*").as_os_str(),
+pub fn ask_flink_jars(release: &str, program: &str, questions: &[String]) -> Vec<String> {
+    ask(
+        tool(&["flink-jars", release]).join("lib/*").as_os_str(),
         program,
         questions,
-    ))
+    )
 }
 
 /// The operator release that `OPERATOR_VERSION` names, from `OPERATOR_JARS` or else from Maven.
@@ -38,12 +36,11 @@ pub struct Operator {
 }
 
 impl Operator {
-    pub fn find() -> Option<Self> {
-        has_java()?;
+    pub fn find() -> Self {
         let version = env::var("OPERATOR_VERSION").unwrap_or_else(|_| "1.7.0".into());
         let directory = match env::var_os("OPERATOR_JARS") {
             Some(directory) => directory.into(),
-            None => tool(&["operator", &version])?.join("lib"),
+            None => tool(&["operator", &version]).join("lib"),
         };
         let mut jars = files_in(directory);
         // The standalone jar overrides classes of Flink's, so the official image puts it first.
@@ -51,7 +48,7 @@ impl Operator {
             !jar.to_string_lossy()
                 .contains("flink-kubernetes-standalone")
         });
-        Some(Self { version, jars })
+        Self { version, jars }
     }
 
     /// `tests/oracle/Operator.java` says what can be asked.
@@ -65,19 +62,12 @@ impl Operator {
     }
 }
 
-fn has_java() -> Option<()> {
-    let works = Command::new("javac")
-        .arg("-version")
-        .output()
-        .is_ok_and(|output| output.status.success());
-    if works {
-        Some(())
-    } else {
-        skip("no Java development kit is on PATH")
-    }
-}
-
 fn ask(class_path: &OsStr, program: &str, questions: &[String]) -> Vec<String> {
+    let compiler = Command::new("javac").arg("-version").output();
+    assert!(
+        compiler.is_ok_and(|output| output.status.success()),
+        "no Java development kit is on PATH"
+    );
     let mut input = tempfile::tempfile().unwrap();
     writeln!(input, "{}", questions.join("\n")).unwrap();
     input.rewind().unwrap();

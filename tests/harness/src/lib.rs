@@ -1,13 +1,16 @@
-//! What the unit and integration tests share: a real API server, and upstream's data.
+//! What the unit and integration tests share. A real API server, a JVM and upstream's data are
+//! behind the feature `lab`, so that no test of `make test` can need them.
 
+#[cfg(feature = "lab")]
 mod api;
+#[cfg(feature = "lab")]
 mod control_plane;
+#[cfg(feature = "lab")]
 mod java;
 pub mod secrets;
 
 use std::{
-    env, fs,
-    io::Write,
+    fs,
     net::TcpListener,
     path::{Path, PathBuf},
     process::{Child, Command},
@@ -15,23 +18,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+#[cfg(feature = "lab")]
 pub use api::{Api, Reply, path_of};
+#[cfg(feature = "lab")]
 pub use control_plane::{ControlPlane, Release};
+#[cfg(feature = "lab")]
 pub use java::{Operator, ask_flink, ask_flink_jars};
 use serde_json::Value;
-
-/// Says that a test cannot run, past the test runner's capture. Under `CI=true` that is a failure.
-pub fn skip<T>(reason: &str) -> Option<T> {
-    assert!(
-        env::var("CI").as_deref() != Ok("true"),
-        "this test must run in CI: {reason}"
-    );
-    let test = thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr()
-        .write_all(format!("SKIPPED {test}: {reason}\n").as_bytes())
-        .unwrap();
-    None
-}
 
 /// A path below the repository's root.
 pub fn repository(path: &str) -> PathBuf {
@@ -43,24 +36,29 @@ pub fn repository(path: &str) -> PathBuf {
 }
 
 /// A path below the directory of upstream's CRDs, charts, examples and Pod Security cases.
-pub fn upstream(path: &str) -> Option<PathBuf> {
-    match env::var_os("UPSTREAM_DATA").filter(|root| !root.is_empty()) {
-        Some(root) => Some(Path::new(&root).join(path)),
-        None => skip("UPSTREAM_DATA is not set; docs/development.md says what it holds"),
-    }
+#[cfg(feature = "lab")]
+pub fn upstream(path: &str) -> PathBuf {
+    let root = std::env::var_os("UPSTREAM_DATA").filter(|root| !root.is_empty());
+    let root = root.expect("UPSTREAM_DATA is not set; docs/development.md says what it holds");
+    let path = Path::new(&root).join(path);
+    assert!(path.exists(), "UPSTREAM_DATA lacks {}", path.display());
+    path
 }
 
 /// The prefix of a program that `tests/lab/tool` installs, such as `["flink", "1.20.3"]`.
-pub fn tool(name_and_version: &[&str]) -> Option<PathBuf> {
+#[cfg(feature = "lab")]
+pub fn tool(name_and_version: &[&str]) -> PathBuf {
     let output = Command::new(repository("tests/lab/tool"))
         .args(name_and_version)
         .output()
         .unwrap();
-    if output.status.success() {
-        Some(String::from_utf8(output.stdout).unwrap().trim().into())
-    } else {
-        skip(String::from_utf8_lossy(&output.stderr).trim())
-    }
+    assert!(
+        output.status.success(),
+        "cannot install {}: {}",
+        name_and_version.join(" "),
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap().trim().into()
 }
 
 /// The entries of a directory, in order.

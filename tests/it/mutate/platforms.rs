@@ -4,7 +4,7 @@
 use std::{
     fs,
     os::unix::{
-        fs::{MetadataExt, PermissionsExt, symlink},
+        fs::{MetadataExt, PermissionsExt},
         process::CommandExt,
     },
     path::Path,
@@ -193,33 +193,44 @@ fn image_with_unreadable_parts() -> Folder {
     directory
 }
 
+fn assert_prepare_skips_only_what_it_cannot_read(tools: &Path) {
+    let directory = image_with_unreadable_parts();
+    let root = directory.0.path();
+    let stopped = copy(root, tools, "absent");
+    assert_eq!(stopped.code, 1, "{stopped:?}");
+    assert_contains(
+        &stopped.stderr,
+        &["error: cannot copy", "No such file or directory"],
+    );
+
+    let copied = copy(root, tools, "volume");
+    assert_eq!(copied.code, 0, "{copied:?}");
+    assert_eq!(
+        fs::read_to_string(root.join("volume/open/z")).unwrap(),
+        "text"
+    );
+}
+
 #[test]
 fn prepare_skips_what_it_cannot_read_and_stops_at_any_other_error() {
-    let busybox = Path::new("/bin/busybox");
-    if !busybox.exists() {
-        harness::skip::<()>("busybox is not installed");
-        return;
-    }
-    let applets = Folder::new();
-    set_mode(applets.0.path(), 0o755);
-    for applet in ["sh", "cp", "mv", "rm"] {
-        symlink(busybox, applets.0.path().join(applet)).unwrap();
-    }
-    for tools in [Path::new("/bin"), applets.0.path()] {
-        let directory = image_with_unreadable_parts();
-        let root = directory.0.path();
-        let stopped = copy(root, tools, "absent");
-        assert_eq!(stopped.code, 1, "{stopped:?}");
-        assert_contains(
-            &stopped.stderr,
-            &["error: cannot copy", "No such file or directory"],
-        );
+    assert_prepare_skips_only_what_it_cannot_read(Path::new("/bin"));
+}
 
-        let copied = copy(root, tools, "volume");
-        assert_eq!(copied.code, 0, "{copied:?}");
-        assert_eq!(
-            fs::read_to_string(root.join("volume/open/z")).unwrap(),
-            "text"
-        );
+#[cfg(feature = "lab")]
+mod lab {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn prepare_does_the_same_with_busybox() {
+        let busybox = Path::new("/bin/busybox");
+        assert!(busybox.exists(), "this test needs /bin/busybox");
+        let applets = Folder::new();
+        set_mode(applets.0.path(), 0o755);
+        for applet in ["sh", "cp", "mv", "rm"] {
+            symlink(busybox, applets.0.path().join(applet)).unwrap();
+        }
+        assert_prepare_skips_only_what_it_cannot_read(applets.0.path());
     }
 }

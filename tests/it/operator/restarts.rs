@@ -1,10 +1,9 @@
 //! An update that the operator would not redeploy never gets a patch that makes it redeploy.
 
-use harness::Operator;
 use serde_json::{Value, json};
 
 use super::{
-    record, recorded,
+    recorded,
     specs::{CHANGES, Generator, application},
 };
 use crate::{
@@ -72,53 +71,6 @@ fn servers(version: &str) -> [Server; 2] {
     ]
 }
 
-#[test]
-fn our_patch_never_turns_an_update_into_an_upgrade() {
-    let Some(operator) = Operator::find() else {
-        return;
-    };
-    let (pairs, servers) = (pairs(), servers(&operator.version));
-    let patched: Vec<_> = pairs
-        .iter()
-        .enumerate()
-        .map(|(index, (old, new))| patched(&servers[index % 5 / 4], old, new))
-        .collect();
-    let questions = pairs
-        .iter()
-        .zip(&patched)
-        .flat_map(|((old, new), patched)| {
-            [new, patched].map(|new| json!({"old": old, "new": new}).to_string())
-        });
-    let answers = operator.ask(&questions.collect::<Vec<_>>());
-
-    let (mut calm, mut upgrades, mut carried) = (Vec::new(), 0, 0);
-    for (((old, new), patched), [before, after]) in
-        pairs.iter().zip(&patched).zip(answers.as_chunks().0)
-    {
-        if redeploys(before) {
-            upgrades += 1;
-            carried += usize::from(patched.to_string().contains("flink-admission/carried"));
-        } else if before != "UNREADABLE" {
-            assert!(
-                !redeploys(after) && after != "UNREADABLE",
-                "{after}\nfrom {old}\nto   {new}\nby   {patched}"
-            );
-            calm.push(json!({"old": old, "new": new, "answer": before, "patched": (patched != new).then_some(patched)}));
-        }
-    }
-    println!(
-        "{}: {} updates are no upgrade; {carried} of {upgrades} upgrades get our keys",
-        operator.version,
-        calm.len()
-    );
-    assert!(calm.len() >= 2000 && carried > upgrades / 3);
-    record(
-        "restarts",
-        &operator.version,
-        calm.into_iter().filter(|case| case["old"] != case["new"]),
-    );
-}
-
 /// Each recorded update is one that the operator does not redeploy, with the only patch that it was
 /// seen to ignore.
 #[test]
@@ -138,5 +90,58 @@ fn the_recorded_updates_get_no_other_patch() {
                 );
             }
         }
+    }
+}
+
+#[cfg(feature = "lab")]
+mod lab {
+    use harness::Operator;
+
+    use super::*;
+    use crate::operator::record;
+
+    #[test]
+    fn our_patch_never_turns_an_update_into_an_upgrade() {
+        let operator = Operator::find();
+        let (pairs, servers) = (pairs(), servers(&operator.version));
+        let patched: Vec<_> = pairs
+            .iter()
+            .enumerate()
+            .map(|(index, (old, new))| patched(&servers[index % 5 / 4], old, new))
+            .collect();
+        let questions = pairs
+            .iter()
+            .zip(&patched)
+            .flat_map(|((old, new), patched)| {
+                [new, patched].map(|new| json!({"old": old, "new": new}).to_string())
+            });
+        let answers = operator.ask(&questions.collect::<Vec<_>>());
+
+        let (mut calm, mut upgrades, mut carried) = (Vec::new(), 0, 0);
+        for (((old, new), patched), [before, after]) in
+            pairs.iter().zip(&patched).zip(answers.as_chunks().0)
+        {
+            if redeploys(before) {
+                upgrades += 1;
+                carried += usize::from(patched.to_string().contains("flink-admission/carried"));
+            } else if before != "UNREADABLE" {
+                assert!(
+                    !redeploys(after) && after != "UNREADABLE",
+                    "{after}\nfrom {old}\nto   {new}\nby   {patched}"
+                );
+                calm.push(json!({"old": old, "new": new, "answer": before, "patched": (patched != new).then_some(patched)}));
+            }
+        }
+        println!(
+            "{}: {} updates are no upgrade; {carried} of {upgrades} upgrades get our keys",
+            operator.version,
+            calm.len()
+        );
+        assert!(calm.len() >= 2000 && carried > upgrades / 3);
+        record(
+            "restarts",
+            &operator.version,
+            calm.into_iter().filter(|case| case["old"] != case["new"]),
+        );
     }
 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use harness::Operator;
 use serde_json::{Value, json};
 
 use super::{
-    record, recorded,
+    recorded,
     specs::{Choices, Generator, application},
 };
 use crate::support::{Folder, binary, run};
@@ -251,30 +250,36 @@ fn assert_agreement(version: &str, cases: &[Value]) {
 }
 
 #[test]
-fn our_denials_agree_with_the_validator() {
-    let Some(operator) = Operator::find() else {
-        return;
-    };
-    let mut cases = inputs();
-    let answers = operator.ask(&cases.iter().map(Value::to_string).collect::<Vec<_>>());
-    for (case, answer) in cases.iter_mut().zip(answers) {
-        // Only the verdict is compared and recorded, not the operator's words.
-        case["answer"] = if matches!(&*answer, "VALID" | "UNREADABLE") {
-            answer
-        } else {
-            "REFUSED".into()
-        }
-        .into();
-    }
-    // The CRDs of such a release would not have taken it.
-    cases.retain(|case| case["answer"] != "UNREADABLE");
-    assert_agreement(&operator.version, &cases);
-    record("validator", &operator.version, cases.into_iter());
-}
-
-#[test]
 fn our_denials_agree_with_the_recorded_answers() {
     for (version, cases) in recorded("validator") {
         assert_agreement(&version, &cases);
+    }
+}
+
+#[cfg(feature = "lab")]
+mod lab {
+    use harness::Operator;
+
+    use super::*;
+    use crate::operator::record;
+
+    #[test]
+    fn our_denials_agree_with_the_validator() {
+        let operator = Operator::find();
+        let mut cases = inputs();
+        let answers = operator.ask(&cases.iter().map(Value::to_string).collect::<Vec<_>>());
+        for (case, answer) in cases.iter_mut().zip(answers) {
+            // Only the verdict is compared and recorded, not the operator's words.
+            case["answer"] = if matches!(&*answer, "VALID" | "UNREADABLE") {
+                answer
+            } else {
+                "REFUSED".into()
+            }
+            .into();
+        }
+        // The CRDs of such a release would not have taken it.
+        cases.retain(|case| case["answer"] != "UNREADABLE");
+        assert_agreement(&operator.version, &cases);
+        record("validator", &operator.version, cases.into_iter());
     }
 }

@@ -96,10 +96,9 @@ pub fn operator_without(missing: &[&str]) -> Vec<Value> {
 }
 
 /// The objects of a rendered operator chart, such as `1.6.0-watch-flink`.
-pub fn chart(name: &str) -> Option<Vec<Value>> {
-    Some(harness::read(harness::upstream(&format!(
-        "charts/{name}.yaml"
-    ))?))
+#[cfg(feature = "lab")]
+pub fn chart(name: &str) -> Vec<Value> {
+    harness::read(harness::upstream(&format!("charts/{name}.yaml")))
 }
 
 fn resource(kind: &str, name: &str, spec: &Value) -> Value {

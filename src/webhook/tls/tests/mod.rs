@@ -1,7 +1,8 @@
 //! What the tests of this module share.
 
 mod files;
-mod keeper;
+#[cfg(feature = "lab")]
+mod lab;
 mod plan;
 
 use std::time::Duration;

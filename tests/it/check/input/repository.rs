@@ -1,7 +1,5 @@
 //! `check` on a whole repository, where most files are not manifests.
 
-use std::process::Command;
-
 use serde_json::Value;
 
 use crate::{
@@ -241,36 +239,42 @@ fn kustomize_patches_are_neither_judged_nor_state() {
     );
 }
 
-#[test]
-fn findings_in_piped_helm_output_point_at_the_template() {
-    let Some(clients) = harness::tool(&["clients"]) else {
-        return;
-    };
-    let folder = Folder::new();
-    write_chart(&folder);
-    let mut helm = Command::new(clients.join("bin/helm"));
-    let rendered = run(helm.current_dir(&folder.0).args(["template", "orders"]), "").stdout;
-    let places = |output: Output| -> Vec<_> {
-        let place =
-            |finding: &Value| format!("{}:{}", finding["file"].as_str().unwrap(), finding["line"]);
-        findings(&output).iter().map(place).collect()
-    };
-    assert_eq!(
-        places(check(&["-o", "json"], &rendered)),
-        [
-            "orders/templates/a.yaml:1",
-            "orders/templates/more/b.yaml:1"
-        ]
-    );
-    assert_contains(
-        &check(&[], rendered.replace("b-orders", "b: c")).stderr,
-        &["<stdin> (from `orders/templates/more/b.yaml`): line "],
-    );
+#[cfg(feature = "lab")]
+mod lab {
+    use std::process::Command;
 
-    // Saved output is a file with lines of its own.
-    folder.write("saved.yaml", rendered);
-    assert_eq!(
-        places(check_in(&folder, &["-o", "json", "saved.yaml"]))[0],
-        "saved.yaml:14"
-    );
+    use super::*;
+
+    #[test]
+    fn findings_in_piped_helm_output_point_at_the_template() {
+        let clients = harness::tool(&["clients"]);
+        let folder = Folder::new();
+        write_chart(&folder);
+        let mut helm = Command::new(clients.join("bin/helm"));
+        let rendered = run(helm.current_dir(&folder.0).args(["template", "orders"]), "").stdout;
+        let places = |output: Output| -> Vec<_> {
+            let place = |finding: &Value| {
+                format!("{}:{}", finding["file"].as_str().unwrap(), finding["line"])
+            };
+            findings(&output).iter().map(place).collect()
+        };
+        assert_eq!(
+            places(check(&["-o", "json"], &rendered)),
+            [
+                "orders/templates/a.yaml:1",
+                "orders/templates/more/b.yaml:1"
+            ]
+        );
+        assert_contains(
+            &check(&[], rendered.replace("b-orders", "b: c")).stderr,
+            &["<stdin> (from `orders/templates/more/b.yaml`): line "],
+        );
+
+        // Saved output is a file with lines of its own.
+        folder.write("saved.yaml", rendered);
+        assert_eq!(
+            places(check_in(&folder, &["-o", "json", "saved.yaml"]))[0],
+            "saved.yaml:14"
+        );
+    }
 }

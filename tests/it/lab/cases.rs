@@ -9,9 +9,7 @@ use crate::support::{Folder, binary, run};
 
 #[test]
 fn every_case_gets_its_verdict_from_its_rule() {
-    let Some(chart) = upstream("charts/1.15.0-watch-flink.yaml") else {
-        return;
-    };
+    let chart = upstream("charts/1.15.0-watch-flink.yaml");
     let mut wrong = Vec::new();
     for file in ["options", "field", "refusals", "pods"] {
         let cases = load(file);

@@ -9,8 +9,8 @@ use crate::support::deployment;
 /// What asks the most of a chart.
 const STRICT: &str = "ownerReferenceEnforcement: true\noperators:\n  - leaderElection: true\n";
 
-fn examples(namespace: &str) -> Option<Vec<Value>> {
-    let mut examples: Vec<_> = files_in(upstream("examples")?)
+fn examples(namespace: &str) -> Vec<Value> {
+    let mut examples: Vec<_> = files_in(upstream("examples"))
         .into_iter()
         .flat_map(read)
         .collect();
@@ -21,7 +21,7 @@ fn examples(namespace: &str) -> Option<Vec<Value>> {
         example["metadata"]["namespace"] = namespace.into();
     }
     assert!(examples.len() > 25);
-    Some(examples)
+    examples
 }
 
 /// The chart as the cluster's state, with its ConfigMap's files at hand.
@@ -39,9 +39,7 @@ fn installed(chart: &[Value], config: &str) -> Setting {
 
 #[test]
 fn no_chart_from_1_6_gives_a_denial_on_any_example() {
-    let Some(folder) = upstream("charts") else {
-        return;
-    };
+    let folder = upstream("charts");
     let mut judged = 0;
     for file in files_in(folder) {
         let (version, scope) = file
@@ -59,8 +57,7 @@ fn no_chart_from_1_6_gives_a_denial_on_any_example() {
             "flink-operator"
         } else {
             "flink"
-        })
-        .unwrap();
+        });
         let mounted = format!("{STRICT}    configDir: operator\n");
         for config in [
             "",
@@ -98,9 +95,7 @@ fn an_old_chart_is_denied_for_what_its_release_needs() {
         ("1.4.0", "1.4.0", "", &[leases]),
         ("1.4.0", "1.4.0", ingress, &[leases, denied]),
     ] {
-        let Some(chart) = chart(&format!("{release}-watch-flink")) else {
-            return;
-        };
+        let chart = chart(&format!("{release}-watch-flink"));
         installed(&chart, &format!("{STRICT}    version: {version}"))
             .check(&[deployment(changes)])
             .are(expected);

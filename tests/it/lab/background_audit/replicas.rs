@@ -7,7 +7,7 @@ use super::{
     EVENTS, EVERY_SECOND, affected, await_round, events, history, logged, reconfigure, serve,
 };
 use crate::{
-    live::stage::{Stage, job},
+    lab::live::stage::{Stage, job},
     support::{Server, assert_contains, review},
 };
 

@@ -19,7 +19,7 @@ use crate::{
 
 #[test]
 fn the_crds_are_current() {
-    let Some(root) = upstream("crds") else { return };
+    let root = upstream("crds");
     let mut releases: BTreeMap<u32, Map<String, Value>> = BTreeMap::new();
     for crds in Crds::all() {
         let kinds = Kind::ALL

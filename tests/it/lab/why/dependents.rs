@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::ask;
 use crate::{
-    live::stage::{Stage, job},
+    lab::live::stage::{Stage, job},
     rbac::objects::chart,
     support::{assert_contains, changed},
 };
@@ -36,7 +36,7 @@ fn strict(object: Value) -> Value {
 }
 
 pub fn only_what_needs_injection_is_listed(stage: &Stage) {
-    let operator = chart("1.15.0-watch-flink").unwrap();
+    let operator = chart("1.15.0-watch-flink");
     let operator = operator
         .into_iter()
         .find(|object| object["kind"] == "Deployment")

@@ -25,9 +25,7 @@ fn assert_certificates_survive(api: &Api, apply_again: impl FnOnce()) {
 }
 
 fn install_upgrade_and_uninstall(release: Release) {
-    let Some(plane) = cluster(release) else {
-        return;
-    };
+    let plane = cluster(release);
     run(&plane, "helm", &["install", "flink-admission", "chart"]);
     let mutating =
         plane.api.get(&path_of(&manifest("mutating-webhook"))).ok()["webhooks"].to_string();
@@ -77,9 +75,7 @@ fn helm_installs_upgrades_and_uninstalls_on_a_current_server() {
 
 #[test]
 fn the_emergency_removal_in_the_manual_leaves_no_webhook() {
-    let Some(plane) = cluster(Release::Current) else {
-        return;
-    };
+    let plane = cluster(Release::Current);
     let manual = fs::read_to_string(repository("docs/install.md")).unwrap();
     let mut commands = manual
         .lines()
@@ -96,16 +92,14 @@ fn the_emergency_removal_in_the_manual_leaves_no_webhook() {
     run(
         &plane,
         "kubectl",
-        &Vec::from_iter(removal.unwrap().split(' ')),
+        &removal.unwrap().split(' ').collect::<Vec<_>>(),
     );
     assert_eq!(count(), [0, 0]);
 }
 
 #[test]
 fn the_manifests_apply_twice_with_no_warning() {
-    let Some(plane) = cluster(Release::Current) else {
-        return;
-    };
+    let plane = cluster(Release::Current);
     let apply = || {
         run(
             &plane,

@@ -15,10 +15,10 @@ use serde_json::{Value, json};
 
 const PEM: &str = "--set=tls.caBundle=-----BEGIN CERTIFICATE-----";
 
-fn client(name: &str) -> Option<Command> {
-    let mut command = Command::new(tool(&["clients"])?.join("bin").join(name));
+fn client(name: &str) -> Command {
+    let mut command = Command::new(tool(&["clients"]).join("bin").join(name));
     command.current_dir(repository("deploy"));
-    Some(command)
+    command
 }
 
 #[track_caller]
@@ -37,8 +37,8 @@ fn succeeds(command: &mut Command) -> String {
     stdout
 }
 
-fn template(flags: &[&str]) -> Option<Command> {
-    let mut helm = client("helm")?;
+fn template(flags: &[&str]) -> Command {
+    let mut helm = client("helm");
     helm.args([
         "template",
         "flink-admission",
@@ -47,11 +47,11 @@ fn template(flags: &[&str]) -> Option<Command> {
         "--kube-version=1.34.0",
     ])
     .args(flags);
-    Some(helm)
+    helm
 }
 
-fn render(flags: &[&str]) -> Option<Vec<Value>> {
-    Some(documents(&succeeds(&mut template(flags)?)))
+fn render(flags: &[&str]) -> Vec<Value> {
+    documents(&succeeds(&mut template(flags)))
 }
 
 fn find<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
@@ -67,17 +67,13 @@ fn manifest(name: &str) -> Value {
 
 #[test]
 fn it_renders_the_same_bytes_twice() {
-    let Some(mut helm) = template(&[]) else {
-        return;
-    };
+    let mut helm = template(&[]);
     assert_eq!(succeeds(&mut helm), succeeds(&mut helm));
 }
 
 #[test]
 fn the_generated_files_are_fresh() {
-    let Some(clients) = tool(&["clients"]) else {
-        return;
-    };
+    let clients = tool(&["clients"]);
     let path = env::var_os("PATH").unwrap();
     let path: Vec<PathBuf> = [clients.join("bin")]
         .into_iter()
@@ -91,14 +87,6 @@ fn the_generated_files_are_fresh() {
                 .env("PATH", env::join_paths(path).unwrap())
         ),
         ""
-    );
-}
-
-#[test]
-fn the_chart_has_the_crates_version() {
-    assert_eq!(
-        read(repository("deploy/chart/Chart.yaml"))[0]["appVersion"],
-        env!("CARGO_PKG_VERSION")
     );
 }
 
@@ -153,9 +141,7 @@ fn bad_values_are_refused() {
             "set tls.caBundle",
         ),
     ] {
-        let Some(mut helm) = template(flags) else {
-            return;
-        };
+        let mut helm = template(flags);
         let error = String::from_utf8(helm.output().unwrap().stderr).unwrap();
         assert!(error.contains(reason), "{flags:?}: {error}");
     }
@@ -165,9 +151,7 @@ fn bad_values_are_refused() {
 fn configuration_passes_through_and_restarts_nothing() {
     let config = r#"--set-json=config={"mode": "warn", "rules": {"rbac/nodes": false}, "operators": [{"namespace": "x"}]}"#;
     let image = "--set=image.tag=next,image.pullSecrets={login}";
-    let (Some(plain), Some(edited)) = (render(&[image]), render(&[image, config])) else {
-        return;
-    };
+    let (plain, edited) = (render(&[image]), render(&[image, config]));
     assert_eq!(find(&plain, "Deployment"), find(&edited, "Deployment"));
     assert_eq!(
         documents(
@@ -189,20 +173,16 @@ fn the_operator_beside_the_release_keeps_its_defaults_and_no_other_gets_them() {
     const STOCK: &str = "namespace: ops, serviceAccount: flink-operator";
     const DIR: &str = "configDir: /etc/flink-operator";
     let operators = |flag: &str| {
-        let objects = render(&[flag])?;
-        Some(
-            documents(
-                find(&objects, "ConfigMap")["data"]["config.yaml"]
-                    .as_str()
-                    .unwrap(),
-            )[0]["operators"]
-                .take(),
-        )
+        let objects = render(&[flag]);
+        documents(
+            find(&objects, "ConfigMap")["data"]["config.yaml"]
+                .as_str()
+                .unwrap(),
+        )[0]["operators"]
+            .take()
     };
     let list = |entries: &str| documents(&format!("list: [{entries}]"))[0]["list"].take();
-    let Some(versioned) = operators("--set=config.operators[0].version=1.15.0") else {
-        return;
-    };
+    let versioned = operators("--set=config.operators[0].version=1.15.0");
     assert_eq!(
         versioned,
         list(&format!("{{{STOCK}, {DIR}, version: 1.15.0}}"))
@@ -232,7 +212,7 @@ fn the_operator_beside_the_release_keeps_its_defaults_and_no_other_gets_them() {
         ),
     ] {
         let flag = format!("--set-json=config.operators={}", list(given));
-        assert_eq!(operators(&flag), Some(list(&expected)), "{given}");
+        assert_eq!(operators(&flag), list(&expected), "{given}");
     }
 }
 
@@ -258,10 +238,7 @@ fn other_sources_of_certificates_get_files_and_no_rights() {
             "caBundle",
         ),
     ] {
-        let Some(objects) = render(&[flags, &["--set=tls.clientCA.configMap=callers"]].concat())
-        else {
-            return;
-        };
+        let objects = render(&[flags, &["--set=tls.clientCA.configMap=callers"]].concat());
         let text = |kind| find(&objects, kind).to_string();
         for expected in [
             "--tls-cert=",
@@ -293,9 +270,7 @@ fn an_audit_that_is_off_gets_no_rights() {
         (r#"{"audit": {"interval": 0}}"#, false),
     ] {
         let config = format!("--set-json=config={config}");
-        let Some(objects) = render(&[&config, "--set=tls.mode=openshift"]) else {
-            return;
-        };
+        let objects = render(&[&config, "--set=tls.mode=openshift"]);
         let rights = find(&objects, "ClusterRole").to_string();
         assert_eq!(rights.contains("events"), audits, "{config}");
         assert_eq!(rights.contains("flinkstatesnapshots"), audits, "{config}");
@@ -307,9 +282,7 @@ fn an_audit_that_is_off_gets_no_rights() {
 #[test]
 fn the_audit_covers_the_namespaces_that_the_webhooks_do() {
     let webhook = r#"--set-json=webhook={"excludeNamespaces": ["a"], "namespaceExpressions": [{"key": "b", "operator": "Exists"}]}"#;
-    let Some(objects) = render(&[webhook, "--set=config.audit.interval=1m"]) else {
-        return;
-    };
+    let objects = render(&[webhook, "--set=config.audit.interval=1m"]);
     let config = find(&objects, "ConfigMap")["data"]["config.yaml"].as_str();
     let selector =
         &find(&objects, "ValidatingWebhookConfiguration")["webhooks"][0]["namespaceSelector"];
@@ -322,9 +295,7 @@ fn the_audit_covers_the_namespaces_that_the_webhooks_do() {
 
 #[test]
 fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
-    let Some(promtool) = tool(&["promtool"]) else {
-        return;
-    };
+    let promtool = tool(&["promtool"]);
     let mut promtool = Command::new(promtool.join("bin/promtool"));
     succeeds(
         promtool
@@ -333,9 +304,7 @@ fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
     );
 
     let flag = "--set=monitoring.prometheusRule.enabled=true,monitoring.prometheusRule.labels.release=main";
-    let Some(objects) = render(&[flag]) else {
-        return;
-    };
+    let objects = render(&[flag]);
     let rule = find(&objects, "PrometheusRule");
     assert_eq!(
         rule["spec"],
@@ -346,25 +315,24 @@ fn the_alerts_pass_their_tests_and_the_chart_offers_them() {
 
 /// A control plane with the operator's namespace, which warns of anything short of the restricted
 /// profile.
-fn cluster(release: Release) -> Option<ControlPlane> {
-    tool(&["clients"])?;
+fn cluster(release: Release) -> ControlPlane {
     let plane = ControlPlane::start(
         release,
         &[
             "--disable-admission-plugins=ServiceAccount",
             "--api-audiences=https://kubernetes.default.svc",
         ],
-    )?;
+    );
     plane.api.create_namespace(
         "flink-operator",
         &json!({"pod-security.kubernetes.io/warn": "restricted"}),
     );
-    Some(plane)
+    plane
 }
 
 #[track_caller]
 fn run(plane: &ControlPlane, program: &str, args: &[&str]) {
-    let mut command = client(program).unwrap();
+    let mut command = client(program);
     command
         .env("KUBECONFIG", plane.kubeconfig(&plane.api))
         .arg("--namespace=flink-operator");

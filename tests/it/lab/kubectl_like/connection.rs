@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{assert_fails, check, live};
 use crate::{
-    live::stage::{Stage, job},
+    lab::live::stage::{Stage, job},
     support::{Folder, assert_contains, binary, run},
 };
 
@@ -69,7 +69,7 @@ pub fn the_kubeconfig_is_chosen_in_kubectls_order(stage: &Stage) {
 }
 
 /// The pod's files are at a fixed path, which a private mount namespace provides.
-pub fn the_pods_account_comes_last(stage: &Stage) -> Option<()> {
+pub fn the_pods_account_comes_last(stage: &Stage) {
     const AS_IN_A_POD: &str = r#"
         mount -t tmpfs none /var/run
         mkdir -p /var/run/secrets/kubernetes.io
@@ -97,12 +97,11 @@ pub fn the_pods_account_comes_last(stage: &Stage) -> Option<()> {
         files.0.path().join("none"),
         env!("CARGO_BIN_EXE_flink-admission"),
     );
-    if !in_pod(&["true"], &none)
-        .status()
-        .is_ok_and(|it| it.success())
-    {
-        return harness::skip("unshare cannot make a mount namespace");
-    }
+    let probe = in_pod(&["true"], &none).status();
+    assert!(
+        probe.is_ok_and(|it| it.success()),
+        "unshare cannot make a mount namespace"
+    );
 
     let nowhere = job("orders", "metadata: {namespace: null}").to_string();
     let check = [program, "check", "--live", "-"];
@@ -119,7 +118,6 @@ pub fn the_pods_account_comes_last(stage: &Stage) -> Option<()> {
         &run(&mut in_pod(&[program, "serve"], &broken), ""),
         "--tls-cert",
     );
-    Some(())
 }
 
 pub fn the_context_gives_the_namespace(stage: &Stage) {

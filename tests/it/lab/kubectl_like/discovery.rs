@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{NEEDS_DEFAULTS, assert_fails, check, rules};
 use crate::{
-    live::stage::{Stage, job},
+    lab::live::stage::{Stage, job},
     rbac::objects::chart,
     support::{Folder, Output, assert_contains, run},
 };
@@ -32,7 +32,7 @@ fn of_kind(objects: Vec<Value>, kind: &str) -> Value {
 
 /// The operator's Deployment in a release's chart, with a JSON patch in YAML applied to its pod.
 fn operator(version: &str, patch: &str) -> Value {
-    let objects = chart(&format!("{version}-watch-flink")).unwrap();
+    let objects = chart(&format!("{version}-watch-flink"));
     let mut deployment = of_kind(objects, "Deployment");
     let patch: json_patch::Patch = serde_saphyr::from_str(patch).unwrap();
     json_patch::patch(&mut deployment["spec"]["template"]["spec"], &patch).unwrap();
@@ -41,7 +41,7 @@ fn operator(version: &str, patch: &str) -> Value {
 
 /// What our chart makes of these values.
 fn render(namespace: &str, values: &str) -> Vec<Value> {
-    let mut helm = Command::new(tool(&["clients"]).unwrap().join("bin/helm"));
+    let mut helm = Command::new(tool(&["clients"]).join("bin/helm"));
     helm.args(["template", "guard", "--values=-", "--namespace", namespace]);
     let rendered = run(helm.arg(repository("deploy/chart")), values);
     assert_eq!(rendered.code, 0, "{rendered:?}");
@@ -80,7 +80,7 @@ pub fn each_chart_is_recognised(stage: &Stage) {
     }
 
     // This one has upstream's webhook in a second container.
-    let everywhere = chart("1.15.0-cluster-wide").unwrap();
+    let everywhere = chart("1.15.0-cluster-wide");
     let objects = ["ConfigMap", "Deployment"].map(|kind| of_kind(everywhere.clone(), kind));
     stage.api.apply(&objects);
     let output = audit(stage, &[]);

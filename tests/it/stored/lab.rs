@@ -95,9 +95,7 @@ fn webhook_configurations(secret: &Value) -> Vec<Value> {
 
 #[test]
 fn the_secret_is_served_as_it_is() {
-    let Some(plane) = ControlPlane::start(Release::Current, &[]) else {
-        return;
-    };
+    let plane = ControlPlane::start(Release::Current, &[]);
     plane.api.create_namespace("flink-operator", &json!({}));
     let kubeconfig = plane.kubeconfig(&plane.api);
     let mut contexts = read(&kubeconfig).remove(0);

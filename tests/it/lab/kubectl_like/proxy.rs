@@ -15,7 +15,7 @@ use super::{
     live,
 };
 use crate::{
-    live::stage::Stage,
+    lab::live::stage::Stage,
     support::{Folder, Server, assert_contains, run},
 };
 

@@ -14,16 +14,14 @@ use harness::Release;
 use serde_json::Value;
 
 use crate::{
-    live::stage::Stage,
+    lab::live::stage::Stage,
     rbac::objects::stream,
     support::{Output, binary, run},
 };
 
 #[test]
 fn connecting_as_kubectl_does() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.6.0", &[]);
     connection::the_kubeconfig_is_chosen_in_kubectls_order(&stage);
     connection::the_pods_account_comes_last(&stage);
     connection::the_context_gives_the_namespace(&stage);
@@ -34,9 +32,7 @@ fn connecting_as_kubectl_does() {
 
 #[test]
 fn a_user_of_one_namespace() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.6.0", &[]);
     confined::prepare(&stage);
     confined::a_viewer_gets_what_can_be_seen(&stage);
     confined::an_administrator_gets_exact_permissions(&stage);
@@ -47,9 +43,7 @@ fn a_user_of_one_namespace() {
 
 #[test]
 fn finding_the_configuration() {
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.15.0", &[]);
     discovery::a_cluster_with_no_operator_says_so(&stage);
     discovery::each_chart_is_recognised(&stage);
     discovery::the_mounted_file_counts(&stage);

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::{client, cluster, find, manifest, render, run, succeeds};
 use crate::support::{self, Folder, assert_contains};
 
-fn deployment(flags: &[&str]) -> Option<Value> {
-    Some(find(&render(flags)?, "Deployment")["spec"].clone())
+fn deployment(flags: &[&str]) -> Value {
+    find(&render(flags), "Deployment")["spec"].clone()
 }
 
 #[test]
@@ -20,9 +20,7 @@ fn both_ports_listen_on_both_families_and_can_be_moved() {
         ("--set=port=10250,healthPort=9091", 10250, 9091),
         ("--set=port=null,healthPort=null", 8443, 8080),
     ] {
-        let Some(spec) = deployment(&[flag]) else {
-            return;
-        };
+        let spec = deployment(&[flag]);
         let container = &spec["template"]["spec"]["containers"][0];
         let flags = [
             format!("\"--listen=[::]:{port}\""),
@@ -38,9 +36,7 @@ fn both_ports_listen_on_both_families_and_can_be_moved() {
 
 #[test]
 fn on_the_host_network_a_rollout_needs_no_spare_node() {
-    let Some(spec) = deployment(&["--set=hostNetwork=true"]) else {
-        return;
-    };
+    let spec = deployment(&["--set=hostNetwork=true"]);
     assert_eq!(spec["template"]["spec"]["hostNetwork"], true);
     assert_eq!(
         spec["strategy"]["rollingUpdate"],
@@ -50,10 +46,8 @@ fn on_the_host_network_a_rollout_needs_no_spare_node() {
 
 #[test]
 fn on_openshift_the_pod_names_no_seccomp_profile_and_no_user() {
-    let context = |flag| Some(deployment(&[flag])?["template"]["spec"]["securityContext"].take());
-    let Some(elsewhere) = context("--api-versions=example.org/v1") else {
-        return;
-    };
+    let context = |flag| deployment(&[flag])["template"]["spec"]["securityContext"].take();
+    let elsewhere = context("--api-versions=example.org/v1");
     assert_eq!(
         elsewhere,
         json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}})
@@ -62,7 +56,7 @@ fn on_openshift_the_pod_names_no_seccomp_profile_and_no_user() {
         "--api-versions=security.openshift.io/v1",
         "--set=tls.mode=openshift",
     ] {
-        assert_eq!(context(flag), Some(json!({"runAsNonRoot": true})), "{flag}");
+        assert_eq!(context(flag), json!({"runAsNonRoot": true}), "{flag}");
     }
 }
 
@@ -91,9 +85,7 @@ fn helm_upgrades_on_aks() {
         "chart",
         "--set=hostNetwork=true,port=9443",
     ];
-    let Some(plane) = cluster(Release::Current) else {
-        return;
-    };
+    let plane = cluster(Release::Current);
     let paths = ["mutating-webhook", "pod-webhook", "validating-webhook"]
         .map(|name| path_of(&manifest(name)));
     let enforce = || {
@@ -109,7 +101,7 @@ fn helm_upgrades_on_aks() {
     let unannotated = json!({"metadata": {"annotations": {"admissions.enforcer/disabled": null}}});
     plane.api.merge_patch(&paths[0], &unannotated).ok();
     enforce();
-    let mut helm = client("helm").unwrap();
+    let mut helm = client("helm");
     helm.env("KUBECONFIG", plane.kubeconfig(&plane.api))
         .arg("--namespace=flink-operator")
         .args(UPGRADE);
@@ -138,10 +130,7 @@ esac
 
 #[test]
 fn the_image_is_built_for_either_architecture() {
-    if !cfg!(target_os = "linux") {
-        harness::skip::<()>("deploy/image needs Linux");
-        return;
-    }
+    assert_eq!(env::consts::OS, "linux", "deploy/image needs Linux");
     let directory = Folder::new();
     let root = directory.0.path();
     for program in [

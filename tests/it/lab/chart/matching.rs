@@ -35,12 +35,8 @@ fn called(reply: Reply) -> Option<String> {
 
 #[test]
 fn an_outage_blocks_only_the_updates_that_matter() {
-    let Some(plane) = cluster(Release::Current) else {
-        return;
-    };
-    let Some(()) = plane.install_crds("1.15.0") else {
-        return;
-    };
+    let plane = cluster(Release::Current);
+    plane.install_crds("1.15.0");
     let api = &plane.api;
     let resource = |name, metadata: Value| {
         let mut object = json!({
@@ -129,8 +125,8 @@ fn an_outage_blocks_only_the_updates_that_matter() {
 
 /// Installs the chart, whose Service has no replica. Returns the API as the operator and as a
 /// deployment tool see it.
-fn outage(plane: &ControlPlane) -> Option<[Api; 2]> {
-    plane.install_crds("1.15.0")?;
+fn outage(plane: &ControlPlane) -> [Api; 2] {
+    plane.install_crds("1.15.0");
     let operators =
         r#"--set-json=config.operators=[{}, {"namespace": "default", "serviceAccount": "second"}]"#;
     run(
@@ -155,7 +151,7 @@ fn outage(plane: &ControlPlane) -> Option<[Api; 2]> {
         let reply = apis[1].dry_run(&flink("FlinkDeployment", &json!({})));
         (reply.status == 500).then_some(())
     });
-    Some(apis)
+    apis
 }
 
 fn flink(kind: &str, labels: &Value) -> Value {
@@ -181,12 +177,8 @@ fn switch(api: &Api) -> Option<String> {
 
 #[test]
 fn an_outage_stops_neither_the_operator_nor_a_snapshot() {
-    let Some(plane) = cluster(Release::Current) else {
-        return;
-    };
-    let Some([operator, tool]) = outage(&plane) else {
-        return;
-    };
+    let plane = cluster(Release::Current);
+    let [operator, tool] = outage(&plane);
     for kind in ["FlinkDeployment", "FlinkSessionJob"] {
         assert_eq!(called(operator.dry_run(&flink(kind, &json!({})))), None);
     }
@@ -199,21 +191,15 @@ fn an_outage_stops_neither_the_operator_nor_a_snapshot() {
 
 #[test]
 fn on_an_old_server_an_outage_stops_neither_a_switch_nor_a_snapshot() {
-    let Some(plane) = cluster(Release::Old) else {
-        return;
-    };
-    let Some([operator, _]) = outage(&plane) else {
-        return;
-    };
+    let plane = cluster(Release::Old);
+    let [operator, _] = outage(&plane);
     assert_eq!(called(operator.create(&snapshot())), None);
     assert_eq!(switch(&operator), None);
 }
 
 #[test]
 fn a_pod_reaches_one_webhook_at_most() {
-    let Some(plane) = cluster(Release::Current) else {
-        return;
-    };
+    let plane = cluster(Release::Current);
     let pod = |namespace: &str, labels: &Value| {
         called(plane.api.dry_run(&json!({
             "apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": namespace, "name": "a", "labels": labels},

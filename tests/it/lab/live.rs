@@ -33,9 +33,7 @@ fn writes_are_safe(stage: &Stage) {
 #[test]
 fn writes_on_an_old_server() {
     let flags = [ControlPlane::ENFORCE_OWNER_REFERENCES];
-    let Some(stage) = Stage::start(Release::Old, "1.6.0", &flags) else {
-        return;
-    };
+    let stage = Stage::start(Release::Old, "1.6.0", &flags);
     stage.install_chart("1.6.0");
     nulls::the_operators_writes_succeed(&stage);
     writes_are_safe(&stage);
@@ -44,9 +42,7 @@ fn writes_on_an_old_server() {
 
 #[test]
 fn writes_on_a_current_server() {
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.15.0", &[]);
     stage.install_chart("1.15.0");
     nulls::null_items_are_removed(&stage);
     running::what_passes_an_outage_is_mutated_otherwise(&stage);
@@ -57,9 +53,7 @@ fn writes_on_a_current_server() {
 #[test]
 fn permissions_under_owner_reference_enforcement() {
     let flags = [ControlPlane::ENFORCE_OWNER_REFERENCES];
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &flags) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.15.0", &flags);
     permissions::the_1_5_chart_is_denied_and_the_1_6_chart_admitted(&stage);
     permissions::a_denials_commands_mend_it(&stage);
     permissions::what_rbac_prints_is_enough(&stage);
@@ -68,9 +62,7 @@ fn permissions_under_owner_reference_enforcement() {
 
 #[test]
 fn asking_the_api_server() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.6.0", &[]);
     stage.install_chart("1.6.0");
     outage::readiness_waits_for_the_namespaces(&stage);
     asking::grants_are_cached_and_refusals_are_not(&stage);
@@ -82,13 +74,11 @@ fn asking_the_api_server() {
 fn pods_in_a_restricted_namespace() {
     let log = pods::AuditLog(Folder::new());
     let flags = log.flags();
-    let Some(stage) = Stage::start(
+    let stage = Stage::start(
         Release::Current,
         "1.6.0",
         &flags.each_ref().map(String::as_str),
-    ) else {
-        return;
-    };
+    );
     pods::flinks_and_the_operators_are_admitted(&stage);
     pods::a_changed_label_is_picked_up(&stage);
     pods::a_burst_is_injected_with_no_call(&stage, &log);
@@ -96,9 +86,7 @@ fn pods_in_a_restricted_namespace() {
 
 #[test]
 fn pods_on_other_platforms() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.6.0", &[]);
     platforms::our_containers_get_no_token_and_cost_no_second_call(&stage);
     platforms::the_download_precedes_a_mesh_in_either_order(&stage);
     platforms::a_user_that_another_webhook_gives_is_kept(&stage);
@@ -107,9 +95,7 @@ fn pods_on_other_platforms() {
 
 #[test]
 fn checking_a_live_cluster() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.6.0", &[]);
     stage.install_chart("1.5.0");
     audit::an_operator_is_judged_with_no_deployment(&stage);
     audit::files_are_judged_against_the_cluster(&stage);
@@ -119,9 +105,7 @@ fn checking_a_live_cluster() {
 
 #[test]
 fn quotas_and_the_objects_that_pods_name() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.6.0", &[]);
     stage.install_chart("1.6.0");
     capacity::the_server_follows_quotas_and_classes(&stage);
     capacity::a_server_with_the_first_releases_rights_skips_them(&stage);
@@ -131,9 +115,7 @@ fn quotas_and_the_objects_that_pods_name() {
 
 #[test]
 fn rules_for_some_teams() {
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.15.0", &[]);
     stage.install_chart("1.15.0");
     teams::a_label_moves_a_team_from_warnings_to_denials(&stage);
     teams::house_rules_deny_new_faults_and_trap_no_job(&stage);
@@ -141,9 +123,7 @@ fn rules_for_some_teams() {
 
 #[test]
 fn callers_other_than_the_api_server() {
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.15.0", &[]);
     stage.install_chart("1.15.0");
     strangers::only_the_api_server_is_told_of_other_objects(&stage);
 }

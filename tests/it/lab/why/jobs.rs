@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::ask;
 use crate::{
-    live::stage::{Stage, job},
+    lab::live::stage::{Stage, job},
     support::{Folder, Output, assert_contains},
 };
 

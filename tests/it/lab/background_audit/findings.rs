@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{EVERY_SECOND, affected, await_round, events, history, reconfigure};
 use crate::{
-    live::stage::{Stage, job},
+    lab::live::stage::{Stage, job},
     rbac::objects::{blue_green, grant, session_job, snapshot},
     support::{Server, assert_contains, changed},
 };

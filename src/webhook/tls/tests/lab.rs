@@ -38,11 +38,10 @@ struct Cluster {
 
 impl Cluster {
     /// The chart, installed, with three replicas that have done nothing yet.
-    fn start(release: Release) -> Option<Self> {
-        harness::tool(&["clients"])?;
+    fn start(release: Release) -> Self {
         // 1.18 issues tokens only for audiences that it is told about.
         let plane =
-            ControlPlane::start(release, &["--api-audiences=https://kubernetes.default.svc"])?;
+            ControlPlane::start(release, &["--api-audiences=https://kubernetes.default.svc"]);
         helm(&plane, &["install", NAME, ".", "--create-namespace"]);
         let account = plane.api.as_account("flink-operator", NAME);
         eventually("the chart's rights", || {
@@ -57,7 +56,7 @@ impl Cluster {
             plane,
         };
         cluster.replicas = (0..3).map(|_| cluster.replica()).collect();
-        Some(cluster)
+        cluster
     }
 
     fn replica(&self) -> (Keeper, Arc<Slot>) {
@@ -179,7 +178,7 @@ impl Cluster {
 }
 
 fn helm(plane: &ControlPlane, args: &[&str]) {
-    let mut helm = Command::new(harness::tool(&["clients"]).unwrap().join("bin/helm"));
+    let mut helm = Command::new(harness::tool(&["clients"]).join("bin/helm"));
     helm.current_dir(repository("deploy/chart"))
         .env("KUBECONFIG", plane.kubeconfig(&plane.api));
     let output = helm
@@ -196,9 +195,7 @@ fn helm(plane: &ControlPlane, args: &[&str]) {
 
 #[test]
 fn replicas_agree_and_stay_trusted_through_renewal_and_rotation() {
-    let Some(mut cluster) = Cluster::start(Release::Current) else {
-        return;
-    };
+    let mut cluster = Cluster::start(Release::Current);
     cluster.advance(Duration::ZERO);
     let first = cluster.data();
 
@@ -229,9 +226,7 @@ fn replicas_agree_and_stay_trusted_through_renewal_and_rotation() {
 #[test]
 fn the_path_is_secret_and_renewed_unless_it_is_the_users() {
     const HOUR: Duration = Duration::from_hours(1);
-    let Some(mut cluster) = Cluster::start(Release::Current) else {
-        return;
-    };
+    let mut cluster = Cluster::start(Release::Current);
     let names = cluster.fields("/name");
     cluster.advance(Duration::ZERO);
     for guess in [
@@ -276,9 +271,7 @@ fn the_path_is_secret_and_renewed_unless_it_is_the_users() {
 }
 
 fn damage_heals(release: Release) {
-    let Some(mut cluster) = Cluster::start(release) else {
-        return;
-    };
+    let mut cluster = Cluster::start(release);
     let api = cluster.plane.api.clone();
     cluster.advance(Duration::ZERO);
     let (data, bundles) = (cluster.data(), cluster.bundles());
@@ -327,9 +320,7 @@ fn damage_heals_on_an_old_server() {
 #[test]
 fn helm_can_switch_to_a_secret_of_the_users_and_back() {
     const OWN: &str = "-----BEGIN CERTIFICATE-----";
-    let Some(mut cluster) = Cluster::start(Release::Current) else {
-        return;
-    };
+    let mut cluster = Cluster::start(Release::Current);
     cluster.advance(Duration::ZERO);
 
     let values = format!("--set=tls.mode=secret,tls.secretName=own,tls.caBundle={OWN}");
@@ -347,9 +338,7 @@ fn helm_can_switch_to_a_secret_of_the_users_and_back() {
 
 #[test]
 fn what_is_not_ours_is_left_alone() {
-    let Some(mut cluster) = Cluster::start(Release::Current) else {
-        return;
-    };
+    let mut cluster = Cluster::start(Release::Current);
     let api = cluster.plane.api.clone();
     let other = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "other"}});
     assert!(

@@ -7,7 +7,7 @@ mod replicas;
 use harness::{Release, eventually, read};
 use serde_json::Value;
 
-use crate::{live::stage::Stage, support::Server};
+use crate::{lab::live::stage::Stage, support::Server};
 
 const CONFIG: &str =
     "reloadInterval: 50ms\noperators: [{defaults: none, watchNamespaces: [flink]}]";
@@ -75,9 +75,7 @@ fn history(stage: &Stage, name: &str) -> Vec<String> {
 
 #[test]
 fn two_replicas_report_each_finding_once() {
-    let Some(stage) = Stage::start(Release::Current, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.6.0", &[]);
     stage.install_chart("1.6.0");
     replicas::it_stays_off_until_it_has_its_rights(&stage);
     replicas::a_finding_outlasts_its_leaders(&stage);
@@ -85,9 +83,7 @@ fn two_replicas_report_each_finding_once() {
 
 #[test]
 fn what_the_audit_reports() {
-    let Some(stage) = Stage::start(Release::Current, "1.15.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Current, "1.15.0", &[]);
     stage.install_chart("1.15.0");
     stage.api.apply(&stage.manifest("rbac"));
     stage.api.apply(&findings::rights_of_orphans());
@@ -101,9 +97,7 @@ fn what_the_audit_reports() {
 
 #[test]
 fn the_audit_runs_on_an_old_server() {
-    let Some(stage) = Stage::start(Release::Old, "1.6.0", &[]) else {
-        return;
-    };
+    let stage = Stage::start(Release::Old, "1.6.0", &[]);
     stage.install_chart("1.6.0");
     stage.api.apply(&stage.manifest("rbac"));
     stage.api.apply(&findings::rights_of_orphans());

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{NEEDS_DEFAULTS, assert_fails, check, rules};
 use crate::{
-    live::stage::{Stage, job},
+    lab::live::stage::{Stage, job},
     rbac::objects::{account, grant, session_job},
     support::{Folder, assert_contains},
 };

@@ -28,27 +28,27 @@ pub struct Stage {
 
 impl Stage {
     /// With the CRDs of this operator release, and the namespaces `flink` and `flink-operator`.
-    pub fn start(release: Release, crds: &str, flags: &[&str]) -> Option<Self> {
-        let (clients, _) = (tool(&["clients"])?.join("bin"), harness::upstream("")?);
-        let plane = ControlPlane::start(release, flags)?;
-        plane.install_crds(crds)?;
+    pub fn start(release: Release, crds: &str, flags: &[&str]) -> Self {
+        let clients = tool(&["clients"]).join("bin");
+        let plane = ControlPlane::start(release, flags);
+        plane.install_crds(crds);
         for namespace in ["flink", "flink-operator"] {
             plane.api.create_namespace(namespace, &json!({}));
         }
         let (api, kubeconfig) = (plane.api.clone(), plane.kubeconfig(&plane.api));
-        Some(Self {
+        Self {
             plane,
             api,
             kubeconfig,
             release,
             clients,
             home: Folder::new(),
-        })
+        }
     }
 
     /// The accounts and RBAC of an operator release that watches `flink`.
     pub fn install_chart(&self, version: &str) {
-        let objects = chart(&format!("{version}-watch-flink")).unwrap();
+        let objects = chart(&format!("{version}-watch-flink"));
         self.api.apply(
             objects
                 .iter()
