@@ -26,6 +26,7 @@ mod user;
 mod watches;
 
 #[cfg(test)]
+#[cfg(feature = "lab")]
 mod conformance;
 
 use futures_util::future::BoxFuture;
