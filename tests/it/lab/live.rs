@@ -128,3 +128,19 @@ fn callers_other_than_the_api_server() {
     stage.install_chart("1.15.0");
     strangers::only_the_api_server_is_told_of_other_objects(&stage);
 }
+
+#[test]
+fn the_sources_of_facts() {
+    let stage = Stage::start(Release::Current, "1.15.0", &[]);
+    asking::every_source_gives_the_same_findings(&stage);
+}
+
+#[test]
+fn an_authorizer_besides_rbac() {
+    let stage = Stage::start(
+        Release::Current,
+        "1.15.0",
+        &["--authorization-mode=AlwaysAllow"],
+    );
+    asking::what_another_authorizer_grants_is_not_denied(&stage);
+}
