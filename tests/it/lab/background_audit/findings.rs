@@ -173,16 +173,14 @@ pub fn what_cannot_be_judged_stays_as_it_was(stage: &Stage, server: &Server) {
         .find(|object| object["kind"] == "ClusterRole")
         .unwrap();
     let rules = role["rules"].as_array_mut().unwrap();
-    rules.retain(|rule| rule["resources"][0] != "subjectaccessreviews");
+    // Without these, no refusal can be confirmed.
+    rules.retain(|rule| {
+        rule["resources"][0] != "subjectaccessreviews" && rule["verbs"] != json!(["get"])
+    });
     stage.api.apply([&*role]);
     await_round(server, "incomplete");
 
     let before = affected(server, RULE, "deny");
-    let mend = json!({"spec": {"serviceAccount": "flink"}});
-    stage
-        .api
-        .merge_patch(&path_of(&job("lost", "")), &mend)
-        .ok();
     stage.api.apply([&orphan("late", "")]);
     await_round(server, "incomplete");
     assert_eq!(history(stage, "lost"), [START]);
@@ -190,6 +188,11 @@ pub fn what_cannot_be_judged_stays_as_it_was(stage: &Stage, server: &Server) {
     assert_eq!(affected(server, RULE, "deny"), before);
     assert_eq!(server.metric("audit_failing"), 1);
 
+    let mend = json!({"spec": {"serviceAccount": "flink"}});
+    stage
+        .api
+        .merge_patch(&path_of(&job("lost", "")), &mend)
+        .ok();
     stage.api.apply(&stage.manifest("rbac"));
     await_round(server, "complete");
     assert_eq!(history(stage, "lost"), [START, END]);

@@ -71,7 +71,8 @@ pub fn answers_and_readiness_outlast_the_api_server(stage: &Stage) {
             &stage.own_kubeconfig(),
         )
     });
-    let object = job("orders", "");
+    // The watches show that this is faulty, and only the API server can confirm it.
+    let object = job("orders", "spec: {serviceAccount: gone}");
     let suspension = review(
         &changed(object.clone(), "spec: {job: {state: suspended}}"),
         Some(&object),
@@ -96,6 +97,13 @@ pub fn answers_and_readiness_outlast_the_api_server(stage: &Stage) {
             call(&denying, "/validate", timeout, &suspension).denial(),
             None
         );
+        let healthy = call(
+            &denying,
+            "/validate",
+            timeout,
+            &review(&job("orders", ""), None),
+        );
+        assert_eq!((healthy.denial(), &*healthy.warnings()), (None, ""));
         assert!(!call(&denying, "/mutate", timeout, &pod).patch().is_empty());
         assert_eq!(denying.probe("/readyz").0, 200);
     };
