@@ -116,10 +116,19 @@ fn reaching(cluster: &Cluster, authorities: Option<&[u8]>) -> Result<Config, Str
         })
         .transpose()
         .map_err(|_| "the cluster's certificate authority is not valid PEM")?;
+    if config.root_cert.is_none() && rustls_native_certs::load_native_certs().certs.is_empty() {
+        config.root_cert = Some(public_roots());
+    }
     config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or(false);
     config.tls_server_name.clone_from(&cluster.tls_server_name);
     config.proxy_url = proxy::choose(&config.cluster_url, cluster.proxy_url.as_deref(), |name| {
         env::var(name).ok()
     })?;
     Ok(config)
+}
+
+/// The roots that are compiled in, for a system that has none of its own, such as our image.
+fn public_roots() -> Vec<Vec<u8>> {
+    let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter();
+    roots.map(|root| root.to_vec()).collect()
 }

@@ -20,6 +20,7 @@ mod limits;
 mod mutate;
 mod operator;
 mod rbac;
+mod roots;
 mod rules;
 mod secrets;
 mod server;
