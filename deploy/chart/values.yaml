@@ -92,7 +92,7 @@ resources:
     cpu: 10m
     memory: 32Mi
   limits:
-    # It uses about 20Mi. The rest is for the costliest request that docs/limits.md allows.
+    # It uses about 20Mi. The rest is for the costliest request that docs/reference/limits.md allows.
     memory: 512Mi
 
 # More flags for `serve`, such as --drain-delay=10s.
@@ -106,6 +106,9 @@ podLabels: {}
 podAnnotations: {}
 # Merged over the restricted profile. It names no user, so that OpenShift can assign one.
 podSecurityContext: {}
+# Flink's pods wait for the server, so the chart gives it a PriorityClass of its own, above other workloads.
+createPriorityClass: true
+# An existing class to use instead.
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []

@@ -82,3 +82,4 @@ spec:
             matchLabels:
               app.kubernetes.io/name: flink-admission
               app.kubernetes.io/instance: "flink-admission"
+      priorityClassName: flink-admission

@@ -41,3 +41,8 @@ namespace: {{ .Release.Namespace | quote }}
 {{ include "flink-admission.name" . }}-{{ .Values.tls.mode }}
 {{- end -}}
 {{- end }}
+
+{{/* Empty for no. With --reuse-values, createPriorityClass may be absent, which counts as true. */}}
+{{- define "flink-admission.ownsPriorityClass" -}}
+{{- if and (not .Values.priorityClassName) (ne (toString .Values.createPriorityClass) "false") }}true{{ end -}}
+{{- end }}

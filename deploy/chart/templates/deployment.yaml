@@ -145,6 +145,9 @@ spec:
             matchLabels:
               {{- include "flink-admission.selector" . | nindent 14 }}
         {{- end }}
+      {{- if include "flink-admission.ownsPriorityClass" . }}
+      priorityClassName: {{ include "flink-admission.name" . }}
+      {{- end }}
       {{- range $key, $value := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- if $value }}
       {{- dict $key $value | toYaml | nindent 6 }}

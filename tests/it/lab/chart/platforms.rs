@@ -35,6 +35,27 @@ fn both_ports_listen_on_both_families_and_can_be_moved() {
 }
 
 #[test]
+fn the_server_has_a_priority_class_of_its_own_unless_told_otherwise() {
+    // The second stands for `--reuse-values` from a release that lacked the value.
+    for (flag, used, is_created) in [
+        ("--set=replicas=2", Some("flink-admission"), true),
+        (
+            "--set=createPriorityClass=null",
+            Some("flink-admission"),
+            true,
+        ),
+        ("--set=priorityClassName=high", Some("high"), false),
+        ("--set=createPriorityClass=false", None, false),
+    ] {
+        let objects = render(&[flag]);
+        let pod = &find(&objects, "Deployment")["spec"]["template"]["spec"];
+        assert_eq!(pod["priorityClassName"].as_str(), used, "{flag}");
+        let has_class = objects.iter().any(|it| it["kind"] == "PriorityClass");
+        assert_eq!(has_class, is_created, "{flag}");
+    }
+}
+
+#[test]
 fn on_the_host_network_a_rollout_needs_no_spare_node() {
     let spec = deployment(&["--set=hostNetwork=true"]);
     assert_eq!(spec["template"]["spec"]["hostNetwork"], true);
