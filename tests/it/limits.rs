@@ -1,8 +1,7 @@
-//! The bounds of `docs/limits.md`, on what is sent and on what is answered.
+//! The bounds of `docs/reference/limits.md`, on what is sent and on what is answered.
 
 mod bursts;
 mod connections;
-mod host;
 mod memory;
 
 use serde_json::{Value, json};

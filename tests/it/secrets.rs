@@ -1,13 +1,10 @@
 //! No output has any part of a secret that is planted in a resource. The engine's tests look at the
 //! audit's Events.
 
-use harness::{
-    eventually,
-    secrets::{leaks, originals, planted},
-};
-use serde_json::{Value, json};
+use harness::secrets::{leaks, originals};
+use serde_json::Value;
 
-use crate::support::{Folder, Server, assert_contains, binary, deployment, review, run};
+use crate::support::{Folder, assert_contains, binary, deployment, run};
 
 const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 
@@ -72,55 +69,6 @@ fn yaml<'a>(objects: impl IntoIterator<Item = &'a Value>) -> String {
 }
 
 #[test]
-fn check_repeats_no_secret_as_text() {
-    let output = check("text", &yaml(&planted()));
-    assert_no_leak(&output);
-    assert_contains(
-        &output,
-        &[
-            "[pod/metadata]",
-            "[plugins/invalid]",
-            "[reference/missing]",
-            "[node/fit]",
-        ],
-    );
-}
-
-#[test]
-fn check_repeats_no_secret_in_the_other_forms() {
-    // They have the words of the text, less its source lines, so each gets a share.
-    let planted = planted();
-    for (share, form) in ["json", "sarif", "github"].into_iter().enumerate() {
-        let output = check(form, &yaml(planted.iter().skip(share).step_by(3)));
-        assert_no_leak(&output);
-        assert_contains(&output, &["pod/metadata", "spec/name"]);
-    }
-}
-
-#[test]
-fn the_webhook_neither_repeats_nor_logs_a_secret() {
-    let server = Server::offline(CONFIG, CLUSTER);
-    let mut answers = Vec::new();
-    let last = deployment("metadata: {name: the.last}");
-    for object in planted().iter().chain([&last]) {
-        for route in ["/mutate", "/validate"] {
-            let mut answer = server.ask(route, &review(object, None)).0;
-            // It goes into the object, which has the secret already.
-            answer["patch"].take();
-            answers.push(answer.to_string());
-        }
-    }
-    let answers = answers.join("\n");
-    assert_no_leak(&answers);
-    assert_contains(&answers, &["Forbidden", "warnings", "auditAnnotations"]);
-    let log = eventually("the last request's line in the log", || {
-        let log = format!("{:#}", json!(server.log()));
-        log.contains("the.last").then_some(log)
-    });
-    assert_no_leak(&log);
-}
-
-#[test]
 fn the_resources_are_judged_in_full_before_a_secret_is_planted() {
     let output = check("text", &yaml(&originals()));
     assert_contains(&output, &["5 resources checked: 0 denials, 0 warnings"]);
@@ -165,4 +113,63 @@ fn ordinary_images_paths_names_and_sizes_are_still_shown() {
             "`opt`",
         ],
     );
+}
+
+/// Too slow for `make test`, where the engine's own test judges the same planted secrets.
+#[cfg(feature = "lab")]
+mod lab {
+    use harness::{eventually, secrets::planted};
+    use serde_json::json;
+
+    use super::*;
+    use crate::support::{Server, review};
+
+    #[test]
+    fn check_repeats_no_secret_as_text() {
+        let output = check("text", &yaml(&planted()));
+        assert_no_leak(&output);
+        assert_contains(
+            &output,
+            &[
+                "[pod/metadata]",
+                "[plugins/invalid]",
+                "[reference/missing]",
+                "[node/fit]",
+            ],
+        );
+    }
+
+    #[test]
+    fn check_repeats_no_secret_in_the_other_forms() {
+        // They have the words of the text, less its source lines, so each gets a share.
+        let planted = planted();
+        for (share, form) in ["json", "sarif", "github"].into_iter().enumerate() {
+            let output = check(form, &yaml(planted.iter().skip(share).step_by(3)));
+            assert_no_leak(&output);
+            assert_contains(&output, &["pod/metadata", "spec/name"]);
+        }
+    }
+
+    #[test]
+    fn the_webhook_neither_repeats_nor_logs_a_secret() {
+        let server = Server::offline(CONFIG, CLUSTER);
+        let mut answers = Vec::new();
+        let last = deployment("metadata: {name: the.last}");
+        for object in planted().iter().chain([&last]) {
+            for route in ["/mutate", "/validate"] {
+                let mut answer = server.ask(route, &review(object, None)).0;
+                // It goes into the object, which has the secret already.
+                answer["patch"].take();
+                answers.push(answer.to_string());
+            }
+        }
+        let answers = answers.join("\n");
+        assert_no_leak(&answers);
+        assert_contains(&answers, &["Forbidden", "warnings", "auditAnnotations"]);
+        let log = eventually("the last request's line in the log", || {
+            let log = format!("{:#}", json!(server.log()));
+            log.contains("the.last").then_some(log)
+        });
+        assert_no_leak(&log);
+    }
 }

@@ -129,7 +129,8 @@ fn a_decision_is_logged_counted_and_annotated_and_no_value_is() {
     let answer = server.ask("/validate", &faulty());
     let expected = "FlinkDeployment flink/orders would be refused by the operator:\n\
                     [size/replicas] spec.job.parallelism: The parallelism is unset or below 1, so the operator would refuse it.\n  \
-                    Fix: Set it to 1 or more. To stop a job, use `job.state: suspended`.";
+                    Fix: Set it to 1 or more. To stop a job, use `job.state: suspended`, \
+                    which loses its state unless `upgradeMode` is `savepoint` or `last-state`.";
     assert_eq!(
         (answer.denial(), &answer.0["status"]["code"]),
         (Some(expected), &json!(403))

@@ -98,6 +98,7 @@ impl Dice {
     }
 
     /// An image with the tag `latest` or none, valid or nearly so.
+    #[cfg(feature = "lab")]
     pub fn image(&mut self) -> String {
         let host = self.word(
             "||||docker.io/|localhost/|Registry.Example.org/|Team/|host:5000/|host:/|host:a/|my_host.example/|\

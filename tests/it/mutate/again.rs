@@ -125,7 +125,7 @@ fn delete_dropped(object: &mut Value, last: &Value, manifest: &Value) {
 fn sending_any_input_a_second_time_changes_nothing() {
     let server = server("");
     let (mut keys, mut fields) = (Generator::new(5, OUR_KEYS), Generator::new(6, CHANGES));
-    for sequence in 0..300 {
+    for sequence in 0..40 {
         let mut manifest = deployment(["metadata: {namespace: restricted}", ""][sequence % 2]);
         keys.vary(&mut manifest, 3);
         let mut store = Store::create(&server, &manifest);

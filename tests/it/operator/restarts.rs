@@ -1,6 +1,6 @@
 //! An update that the operator would not redeploy never gets a patch that makes it redeploy.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     recorded,
@@ -96,6 +96,7 @@ fn the_recorded_updates_get_no_other_patch() {
 #[cfg(feature = "lab")]
 mod lab {
     use harness::Operator;
+    use serde_json::json;
 
     use super::*;
     use crate::operator::record;

@@ -1,7 +1,5 @@
 //! `check` on a whole repository, where most files are not manifests.
 
-use serde_json::Value;
-
 use crate::{
     check::{FAULTY, check, findings},
     support::{Folder, Output, assert_contains, binary, deployment, run},
@@ -37,42 +35,6 @@ fn write_chart(folder: &Folder) {
         "orders/templates/more/b.yaml",
         FAULTY.replace("name: orders", "name: b-{{ .Values.name }}"),
     );
-}
-
-#[test]
-fn an_unrelated_file_never_fails_a_run() {
-    let folder = with_a_healthy_job();
-    let crd = format!(
-        "kind: CustomResourceDefinition\nnames:\n  kind: FlinkDeployment\nb: [{}]",
-        "0,".repeat(700_000)
-    );
-    let files: [(_, &[u8]); 8] = [
-        (
-            "large.json",
-            &[b"[", &b"1,".repeat(700_000)[..], b"1]"].concat(),
-        ),
-        ("crd.yaml", crd.as_bytes()),
-        ("binary.yaml", b"\x1f\x8b\x08\0\xff\xfe\x01"),
-        ("latin1.yml", b"a: caf\xe9"),
-        ("tsconfig.json", b"{ // comment\n\"a\": [1,,]"),
-        ("values.yaml", b"job:\n  kind: FlinkDeployment\n name: ["),
-        ("service.yaml", b"apiVersion: v1\nkind: Service\n\ta: 1"),
-        ("playbook.yml", b"- name: {{ item }}"),
-    ];
-    for (name, content) in files {
-        folder.write(name, content);
-    }
-    std::os::unix::fs::symlink("absent", folder.0.path().join("bazel-out")).unwrap();
-    let clean = check_in(&folder, &["job.json"]);
-    assert_contains(&clean.stdout, &["1 resource checked"]);
-    let named = [&files.map(|(name, _)| name)[..], &["job.json"]].concat();
-    for arguments in [&["."][..], &named] {
-        let output = check_in(&folder, arguments);
-        assert_eq!(
-            (output.code, &output.stdout, &output.stderr),
-            (0, &clean.stdout, &clean.stderr)
-        );
-    }
 }
 
 #[test]
@@ -243,6 +205,8 @@ fn kustomize_patches_are_neither_judged_nor_state() {
 mod lab {
     use std::process::Command;
 
+    use serde_json::Value;
+
     use super::*;
 
     #[test]
@@ -276,5 +240,41 @@ mod lab {
             places(check_in(&folder, &["-o", "json", "saved.yaml"]))[0],
             "saved.yaml:14"
         );
+    }
+
+    #[test]
+    fn an_unrelated_file_never_fails_a_run() {
+        let folder = with_a_healthy_job();
+        let crd = format!(
+            "kind: CustomResourceDefinition\nnames:\n  kind: FlinkDeployment\nb: [{}]",
+            "0,".repeat(700_000)
+        );
+        let files: [(_, &[u8]); 8] = [
+            (
+                "large.json",
+                &[b"[", &b"1,".repeat(700_000)[..], b"1]"].concat(),
+            ),
+            ("crd.yaml", crd.as_bytes()),
+            ("binary.yaml", b"\x1f\x8b\x08\0\xff\xfe\x01"),
+            ("latin1.yml", b"a: caf\xe9"),
+            ("tsconfig.json", b"{ // comment\n\"a\": [1,,]"),
+            ("values.yaml", b"job:\n  kind: FlinkDeployment\n name: ["),
+            ("service.yaml", b"apiVersion: v1\nkind: Service\n\ta: 1"),
+            ("playbook.yml", b"- name: {{ item }}"),
+        ];
+        for (name, content) in files {
+            folder.write(name, content);
+        }
+        std::os::unix::fs::symlink("absent", folder.0.path().join("bazel-out")).unwrap();
+        let clean = check_in(&folder, &["job.json"]);
+        assert_contains(&clean.stdout, &["1 resource checked"]);
+        let named = [&files.map(|(name, _)| name)[..], &["job.json"]].concat();
+        for arguments in [&["."][..], &named] {
+            let output = check_in(&folder, arguments);
+            assert_eq!(
+                (output.code, &output.stdout, &output.stderr),
+                (0, &clean.stdout, &clean.stderr)
+            );
+        }
     }
 }

@@ -2,7 +2,9 @@
 //! nobody reads.
 
 use std::{
+    fs,
     io::{BufRead, BufReader},
+    net::TcpListener,
     process::{ChildStderr, Command, Stdio},
     thread,
     time::Duration,
@@ -131,33 +133,26 @@ fn lines_that_wait_at_sigterm_reach_a_slow_reader() {
     );
 }
 
-#[cfg(feature = "lab")]
-mod lab {
-    use std::{fs, net::TcpListener};
+#[test]
+fn the_soft_limit_on_open_files_is_raised_to_the_hard_one() {
+    let server = Piped::start("127.0.0.1:0");
+    let limits = fs::read_to_string(format!("/proc/{}/limits", server.process.0.id()))
+        .expect("this test needs Linux's /proc");
+    let line = limits
+        .lines()
+        .find_map(|line| line.strip_prefix("Max open files"))
+        .unwrap();
+    let soft_and_hard: Vec<_> = line.split_whitespace().take(2).collect();
+    assert_eq!(soft_and_hard[0], soft_and_hard[1]);
+}
 
-    use super::*;
-
-    #[test]
-    fn the_soft_limit_on_open_files_is_raised_to_the_hard_one() {
-        let server = Piped::start("127.0.0.1:0");
-        let limits = fs::read_to_string(format!("/proc/{}/limits", server.process.0.id()))
-            .expect("this test needs Linux's /proc");
-        let line = limits
-            .lines()
-            .find_map(|line| line.strip_prefix("Max open files"))
-            .unwrap();
-        let soft_and_hard: Vec<_> = line.split_whitespace().take(2).collect();
-        assert_eq!(soft_and_hard[0], soft_and_hard[1]);
-    }
-
-    #[test]
-    fn an_ipv6_socket_takes_both_families() {
-        TcpListener::bind("[::1]:0").expect("this test needs IPv6 on loopback");
-        // A socket that is for IPv6 only cannot be bound to the second, which is IPv4's loopback.
-        for (listen, call) in [("[::1]:0", "[::1]"), ("[::ffff:127.0.0.1]:0", "127.0.0.1")] {
-            let server = Piped::start(listen);
-            let (_, port) = server.address("health").rsplit_once(':').unwrap();
-            assert_eq!(server.get(&format!("{call}:{port}"), "/healthz"), "ok\n");
-        }
+#[test]
+fn an_ipv6_socket_takes_both_families() {
+    TcpListener::bind("[::1]:0").expect("this test needs IPv6 on loopback");
+    // A socket that is for IPv6 only cannot be bound to the second, which is IPv4's loopback.
+    for (listen, call) in [("[::1]:0", "[::1]"), ("[::ffff:127.0.0.1]:0", "127.0.0.1")] {
+        let server = Piped::start(listen);
+        let (_, port) = server.address("health").rsplit_once(':').unwrap();
+        assert_eq!(server.get(&format!("{call}:{port}"), "/healthz"), "ok\n");
     }
 }
