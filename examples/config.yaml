@@ -1,4 +1,4 @@
-# The demo's configuration. docs/configuration.md lists every key.
+# The demo's configuration. docs/reference/configuration.md lists every key.
 operators:
   - namespace: flink-operator
     serviceAccount: flink-operator

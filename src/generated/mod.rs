@@ -66,7 +66,7 @@ fn the_rules_page_is_current() {
             .unwrap();
         }
     }
-    keep_section_current("docs/rules.md", &text);
+    keep_section_current("docs/reference/rules.md", &text);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn the_command_line_reference_is_current() {
         .show_table_of_contents(false);
     let text = clap_markdown::help_markdown_custom::<Cli>(&options);
     keep_section_current(
-        "docs/cli.md",
+        "docs/reference/cli.md",
         &text[text.find("## `flink-admission serve`").unwrap()..].replace("###### **", "**"),
     );
 }

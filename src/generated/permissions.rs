@@ -1,4 +1,4 @@
-//! The table in `docs/permissions.md`.
+//! The table in `docs/reference/permissions.md`.
 
 use std::fmt::Write;
 
@@ -32,7 +32,7 @@ fn the_permissions_table_is_current() {
             .unwrap();
         }
     }
-    super::keep_section_current("docs/permissions.md", &text);
+    super::keep_section_current("docs/reference/permissions.md", &text);
 }
 
 fn when(row: &Row) -> String {

@@ -12,6 +12,7 @@
 
 mod architecture;
 mod check;
+mod docs;
 mod explain;
 mod install_plugins;
 #[cfg(feature = "lab")]

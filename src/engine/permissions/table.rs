@@ -1,5 +1,5 @@
-//! Every permission that a resource can need. The table in `docs/permissions.md` is generated from
-//! this one.
+//! Every permission that a resource can need. The table in `docs/reference/permissions.md` is
+//! generated from this one.
 
 use super::{
     row::{

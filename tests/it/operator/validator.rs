@@ -12,8 +12,8 @@ use crate::support::{Folder, binary, run};
 
 const INPUTS: usize = 4000;
 
-/// The rules whose denials rest on something else than the validator. `docs/rules.md` lists them
-/// too.
+/// The rules whose denials rest on something else than the validator. `docs/reference/rules.md`
+/// lists them too.
 const BEYOND_THE_VALIDATOR: [&str; 5] = [
     "ha/storage-dir",
     "job/remote-jar",
