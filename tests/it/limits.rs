@@ -1,9 +1,8 @@
-//! The bounds of `docs/limits.md`, on what is sent and on what is answered.
+//! The bounds of `docs/reference/limits.md`, on what is sent and on what is answered.
 
 mod bursts;
 mod connections;
 mod failures;
-mod host;
 mod memory;
 mod simulated;
 

@@ -12,6 +12,7 @@
 
 mod architecture;
 mod check;
+mod docs;
 mod explain;
 mod install_plugins;
 #[cfg(feature = "lab")]
@@ -20,6 +21,7 @@ mod limits;
 mod mutate;
 mod operator;
 mod rbac;
+mod roots;
 mod rules;
 mod secrets;
 mod server;
