@@ -25,7 +25,7 @@ impl FieldPath {
 
     /// Appends fixed field names, separated by dots.
     pub fn field(&self, fields: &'static str) -> Self {
-        self.join(fields.split(['.']).map(|name| Step::Key(name.into())))
+        self.join(fields.split('.').map(|name| Step::Key(name.into())))
     }
 
     /// Appends one key of a map, whatever it holds.
@@ -38,10 +38,7 @@ impl FieldPath {
     }
 
     pub fn join(&self, steps: impl IntoIterator<Item = Step>) -> Self {
-        // Few paths grow by more at once, and growing twice would cost more than the room.
-        let mut joined = Vec::with_capacity(self.0.len() + 3);
-        joined.extend(self.0.iter().cloned().chain(steps));
-        Self(joined)
+        Self(self.0.iter().cloned().chain(steps).collect())
     }
 
     /// The path of what holds this field.

@@ -127,7 +127,7 @@ async fn complete(config: &mut Config, user: &User) -> Result<(), Error> {
     if namespaces.is_empty() {
         return Ok(());
     }
-    let mut survey = Survey::take(&user.client(), namespaces).await?;
+    let mut survey = Box::pin(Survey::take(&user.client(), namespaces)).await?;
     if let Some(note) = survey.complete(&user.client(), config).await? {
         say(format_args!("note: {note}"));
     }

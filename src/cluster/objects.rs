@@ -1,9 +1,12 @@
 //! A set of objects, from manifests, a list or a watch. As a source it is the whole cluster: what it
 //! lacks does not exist.
 
-use std::{collections::BTreeMap, future, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    future,
+    sync::Arc,
+};
 
-use foldhash::HashMap;
 use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 
@@ -68,7 +71,7 @@ impl Objects {
         let (namespace, name) = place(kind, object, "");
         match kind {
             ObjectKind::Role | ObjectKind::ClusterRole => {
-                Arc::make_mut(&mut self.roles).remove_role(namespace, name)
+                Arc::make_mut(&mut self.roles).remove_role(namespace, name);
             }
             ObjectKind::RoleBinding | ObjectKind::ClusterRoleBinding => {
                 Arc::make_mut(&mut self.roles).remove_binding(namespace, name);
@@ -78,7 +81,7 @@ impl Objects {
                     .by_kind
                     .entry(kind)
                     .or_default()
-                    .remove(namespace, name)
+                    .remove(namespace, name);
             }
         }
     }

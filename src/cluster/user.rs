@@ -42,8 +42,10 @@ pub struct User {
     /// The refusal of a SubjectAccessReview, after which none is tried.
     confined: OnceLock<Error>,
     /// The answers that hold for a whole run. Callers that want the same one share a call.
-    answers: Mutex<HashMap<Query, Arc<OnceCell<Result<Fact, Error>>>>>,
+    answers: Mutex<HashMap<Query, Arc<Shared>>>,
 }
+
+type Shared = OnceCell<Result<Fact, Error>>;
 
 impl Source for User {
     fn answer<'a>(&'a self, query: &'a Query) -> BoxFuture<'a, Fact> {
@@ -100,7 +102,7 @@ impl User {
     async fn fetch(&self, query: &Query) -> Result<Fact, Error> {
         let is_list = matches!(query, Query::List(..) | Query::Roles(_));
         let timeout = if is_list { LIST_TIMEOUT } else { TIMEOUT };
-        within(Instant::now() + timeout, self.api.fetch(query)).await
+        within(Instant::now() + timeout, self.api.fetch(query).boxed()).await
     }
 
     async fn once(
@@ -136,7 +138,7 @@ impl User {
         let review = self.api.reviewer.review_locally(namespace, account, access);
         let review = within(
             Instant::now() + TIMEOUT,
-            review.map(|granted| granted.map(Fact::from)),
+            review.map(|granted| granted.map(Fact::from)).boxed(),
         );
         match self.once(query, review).await {
             Err(refusal) if refusal.is_forbidden() => {
@@ -160,13 +162,12 @@ impl User {
             found => found?,
         };
         self.omissions.add(Omission::ClusterRoles, &refusal);
-        Ok(
-            match Layers(&Vec::from_iter(found.roles())).allow(account, access) {
-                Decision::Allowed => true.into(),
-                Decision::Refused => Fact::Unknown(Unknown::NotInNamespace),
-                Decision::Unless(_) => Fact::Unknown(Unknown::Forbidden),
-            },
-        )
+        let roles: Vec<_> = found.roles().collect();
+        Ok(match Layers(&roles).allow(account, access) {
+            Decision::Allowed => true.into(),
+            Decision::Refused => Fact::Unknown(Unknown::NotInNamespace),
+            Decision::Unless(_) => Fact::Unknown(Unknown::Forbidden),
+        })
     }
 
     /// The context's namespace, if the user may not list FlinkDeployments across the cluster.

@@ -5,6 +5,7 @@
 //! API server. Without another, the rules that need the kind are skipped.
 
 use std::{
+    collections::HashMap,
     mem,
     pin::pin,
     sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
@@ -12,7 +13,6 @@ use std::{
 };
 
 use arc_swap::ArcSwapOption;
-use foldhash::HashMap;
 use futures_util::{
     FutureExt, StreamExt,
     future::{BoxFuture, join_all},
@@ -238,7 +238,7 @@ impl Mirror {
             (Event::InitApply(object), _) => _ = listed.replace(kind, &as_enforced(&object)),
             (Event::InitDone, mirror) => *mirror = Self::Loaded(mem::take(listed)),
             (Event::Apply(object), Self::Loaded(objects)) => {
-                _ = objects.replace(kind, &as_enforced(&object))
+                _ = objects.replace(kind, &as_enforced(&object));
             }
             (Event::Delete(object), Self::Loaded(objects)) => objects.remove(kind, &json!(object)),
             (Event::Apply(_) | Event::Delete(_), _) => {}

@@ -1,6 +1,6 @@
 //! A change to a Flink resource, under each operator that may apply: its patch and its findings.
 
-use foldhash::HashSet;
+use std::collections::HashSet;
 
 use super::{
     carry::{self, Carried},

@@ -1,9 +1,8 @@
 //! From findings to a verdict. [`severity`] is the only place where a finding becomes a denial or a
 //! warning.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use foldhash::{HashSet, HashSetExt};
 use serde::Deserialize;
 
 use super::{
@@ -77,6 +76,7 @@ impl TryFrom<String> for RulePattern {
 
 /// Who sends a request, and how.
 #[derive(Clone, Copy, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is independent")]
 pub struct Caller {
     /// Anyone can write an owner reference, so only the authenticated user shows that.
     pub is_operator: bool,

@@ -97,16 +97,7 @@ pub trait Lenient {
 
 impl Lenient for Value {
     fn at(&self, fields: &str) -> &Value {
-        let (mut value, mut rest) = (self, fields);
-        // Most fields that are asked for are absent, and the search can end there.
-        while let Value::Object(map) = value {
-            let Some(dot) = rest.bytes().position(|byte| byte == b'.') else {
-                return map.get(rest).unwrap_or(&Value::Null);
-            };
-            value = map.get(&rest[..dot]).unwrap_or(&Value::Null);
-            rest = &rest[dot + 1..];
-        }
-        &Value::Null
+        fields.split('.').fold(self, |value, field| &value[field])
     }
 
     fn items(&self) -> &[Value] {
@@ -143,7 +134,7 @@ impl Lenient for Value {
     }
 
     fn make(&mut self, fields: &str) -> &mut Value {
-        fields.split(['.']).fold(self, |value, field| {
+        fields.split('.').fold(self, |value, field| {
             value.make_map().entry(field).or_insert(Value::Null)
         })
     }

@@ -17,7 +17,7 @@ impl Name {
                 .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
                 && !(label.is_empty() || label.starts_with('-') || label.ends_with('-'))
         };
-        (text.len() <= 253 && text.split(['.']).all(is_label)).then(|| Self(text.into()))
+        (text.len() <= 253 && text.split('.').all(is_label)).then(|| Self(text.into()))
     }
 
     /// A name that is written in this program.

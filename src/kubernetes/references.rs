@@ -4,9 +4,8 @@
 //! since the kubelet skips such a volume. Its claim still counts, because the scheduler waits for
 //! that.
 
-use std::cell::LazyCell;
+use std::{cell::LazyCell, collections::HashSet};
 
-use foldhash::HashSet;
 use serde_json::Value;
 
 use crate::{json::Lenient, path::FieldPath};

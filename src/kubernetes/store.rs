@@ -1,8 +1,6 @@
 //! Values by an object's namespace and name.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// The namespace of an object that has none.
 pub const CLUSTER: &str = "";

@@ -1,7 +1,7 @@
 //! The facts of one request. Judging never waits for one: it stops, names what it lacks, and is
 //! begun again when that is known.
 
-use foldhash::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::{Answer, Fact, Object, ObjectKind, Query, Unknown};
 use crate::kubernetes::{ApiServer, Namespace, rbac::Question, references, referent::Referent};
@@ -25,7 +25,7 @@ pub struct Inquiry<'a> {
 impl Inquiry<'_> {
     /// The facts, once they have an answer to each of these queries.
     pub fn require(&mut self, queries: impl IntoIterator<Item = Query>) -> Step<&Facts> {
-        let (mut open, mut seen) = (Vec::new(), HashSet::default());
+        let (mut open, mut seen) = (Vec::new(), HashSet::new());
         for query in queries {
             if self.facts.0.contains_key(&query) {
                 continue;

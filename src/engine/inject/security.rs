@@ -17,7 +17,7 @@ use super::{
 use crate::{
     engine::{
         finding::{Basis, Doubt, Finding, Rule, Severity},
-        keys,
+        keys::{self, Keys},
     },
     flink::image::{OfficialTag, Program, has_upstreams_name},
     json::{Additions, Lenient, Patch},
@@ -50,9 +50,7 @@ pub struct Profile<'a> {
     harden: bool,
     /// On OpenShift no user is given, since it assigns one itself and refuses any other.
     namespace: &'a Namespace,
-    /// Whether OpenShift has yet to assign the user. It does so before any webhook is called, so
-    /// this holds only for a pod that was built from a template.
-    awaits_user: bool,
+    annotations: &'a Keys,
     is_format_1: bool,
     /// The user that owns the official images' files.
     owner: i64,
@@ -74,7 +72,7 @@ impl<'a> Profile<'a> {
             restricted: request.harden || is_enforced,
             harden: request.harden,
             namespace,
-            awaits_user: namespace.openshift && pod.annotations.get(keys::OPENSHIFT_SCC).is_none(),
+            annotations: pod.annotations,
             is_format_1: request.is_format_1,
             owner: settings.user(),
         }
@@ -84,7 +82,9 @@ impl<'a> Profile<'a> {
     pub fn confines(&self, container: &Container) -> bool {
         let is_foreign = match self.user_of(container) {
             Some(user) => user != 0 && user != self.owner,
-            None => self.awaits_user,
+            // OpenShift assigns one before any webhook is called, so only a pod that was built from
+            // a template still waits for it.
+            None => self.namespace.openshift && self.annotations.get(keys::OPENSHIFT_SCC).is_none(),
         };
         container
             .security_context

@@ -4,7 +4,7 @@
 //! Helm makes a binding just before the resource that needs it. A missing Role means many refusals,
 //! so one stands for all that would go into the same finding, as long as it holds.
 
-use foldhash::HashMap;
+use std::collections::HashMap;
 
 use super::{Need, row::Impact};
 use crate::{engine::facts::Facts, kubernetes::rbac::Question};
@@ -27,7 +27,7 @@ pub fn unconfirmed(needs: &[&Need], facts: &Facts) -> Vec<Question> {
                 need.row.impact,
             )
         });
-        let mut gravest = HashMap::default();
+        let mut gravest = HashMap::new();
         for need in unmet {
             let finding = (&need.question.service_account, need.row.rule.id);
             gravest.entry(finding).or_insert(need);

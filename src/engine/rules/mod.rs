@@ -147,6 +147,18 @@ mod state {
     pub mod savepoint_dir;
 }
 
+/// What the file of every rule uses.
+mod prelude {
+    pub use super::{AskingCheck, CLUSTERS, Check, JOBS, report::Report};
+    pub use crate::{
+        engine::{
+            finding::{Basis, Rule, Severity},
+            workload::Workload,
+        },
+        flink::{Kind, field},
+    };
+}
+
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -155,7 +167,7 @@ use self::report::Report;
 use super::{
     carry,
     facts::{self, Facts},
-    finding::{Basis, Finding, Rule, Severity},
+    finding::{Finding, Rule},
     inject::{self, request},
     nulls, permissions, resource,
     workload::Workload,
@@ -165,18 +177,18 @@ use crate::{
     text::{nearest, quoted_part},
 };
 
-struct Check<Run = fn(&Workload, &mut Report)> {
+pub struct Check<Run = fn(&Workload, &mut Report)> {
     rule: Rule,
     kinds: &'static [Kind],
     run: Run,
 }
 
 /// A check that also reads the cluster's answers about the objects that the pods name.
-type AskingCheck = Check<fn(&Workload, &Facts, &mut Report)>;
+pub type AskingCheck = Check<fn(&Workload, &Facts, &mut Report)>;
 
 /// The kinds that start a Flink cluster, and those that may run a job.
-const CLUSTERS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen];
-const JOBS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen, Kind::SessionJob];
+pub const CLUSTERS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen];
+pub const JOBS: &[Kind] = &[Kind::Deployment, Kind::BlueGreen, Kind::SessionJob];
 
 static CHECKS: &[&Check] = &[
     &operator::unwatched::CHECK,

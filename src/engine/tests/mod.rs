@@ -210,12 +210,13 @@ fn answer(case: &Value, query: &Query) -> Fact {
         },
         _ if case["cluster"].is_null() => Fact::default(),
         Query::Get(kind, _, name) => objects(case, *kind).remove(name).map(Answer::Object).into(),
-        Query::List(ObjectKind::Referent(_), _) => Fact::default(),
+        Query::List(ObjectKind::Referent(_), _) | Query::Roles(_) | Query::Afresh(_) => {
+            Fact::default()
+        }
         Query::List(kind, _) => Fact::Found(Answer::List(List {
             by_name: objects(case, *kind),
             is_whole: true,
         })),
-        Query::Roles(_) | Query::Afresh(_) => Fact::default(),
     }
 }
 

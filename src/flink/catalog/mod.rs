@@ -12,9 +12,7 @@ pub mod reads;
 mod tests;
 mod types;
 
-use std::{fmt, iter, sync::LazyLock};
-
-use foldhash::HashMap;
+use std::{collections::HashMap, fmt, iter, sync::LazyLock};
 
 pub use self::{
     directories::WRITTEN_DIRECTORIES,

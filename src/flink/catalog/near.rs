@@ -1,9 +1,9 @@
 //! Finds the option that an unknown key is a slip for. Jobs keep their own keys among Flink's, so
 //! only a very near one counts.
 
-use std::sync::LazyLock;
+use std::{collections::HashSet, sync::LazyLock};
 
-use foldhash::HashSet;
+use strsim::osa_distance;
 
 use super::{FLINK, OPERATOR, Type, family};
 
@@ -61,7 +61,7 @@ pub fn meant(key: &str) -> Vec<&'static str> {
         .iter()
         .take_while(|(known, _)| known.letters.len() <= length + most)
         .filter(|(known, _)| known.differing_letters(&spelling) <= 2 * u32::from(edits))
-        .map(|(known, name)| (known.distance(&spelling), *name))
+        .map(|(known, name)| (osa_distance(&known.letters, &spelling.letters), *name))
         .filter(|(distance, name)| *distance <= most && !is_entry_of_map(key, name))
         .collect();
     found.sort_unstable();
@@ -88,29 +88,6 @@ impl Spelling {
             *count = count.saturating_add(1);
         }
         Self { letters, counts }
-    }
-
-    /// The number of edits between the two. What they share at either end changes nothing, and is
-    /// nearly all of a long key, so it is left out of the quadratic comparison.
-    fn distance(&self, other: &Self) -> usize {
-        let (mut one, mut other) = (self.letters.chars(), other.letters.chars());
-        while one
-            .clone()
-            .next()
-            .is_some_and(|first| other.as_str().starts_with(first))
-        {
-            one.next();
-            other.next();
-        }
-        while one
-            .clone()
-            .next_back()
-            .is_some_and(|last| other.as_str().ends_with(last))
-        {
-            one.next_back();
-            other.next_back();
-        }
-        strsim::osa_distance(one.as_str(), other.as_str())
     }
 
     fn differing_letters(&self, other: &Self) -> u32 {

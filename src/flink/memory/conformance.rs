@@ -201,7 +201,7 @@ fn agrees_with(release: &str, major: u32) {
                 cases.extend(edges.map(|edge| (edge.clone(), edge.verdict().is_ok())));
             }
             Err(MemoryError::Misfit { .. }) => {
-                cases.push((case.sized(rng.u64(..16_000) * MIB), false))
+                cases.push((case.sized(rng.u64(..16_000) * MIB), false));
             }
             _ => {}
         }

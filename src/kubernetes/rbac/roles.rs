@@ -1,11 +1,10 @@
 //! Kubernetes' RBAC authorizer, for ServiceAccounts.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
     iter,
 };
 
-use foldhash::HashMap;
 use k8s_openapi::api::rbac::v1::{AggregationRule, PolicyRule, RoleRef, Subject};
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
@@ -152,7 +151,7 @@ impl<'a> Layers<'a> {
                         Some(_) => {}
                         None => {
                             decision =
-                                Decision::Unless(format!("{kind} {}", Unmasked(&binding.role)))
+                                Decision::Unless(format!("{kind} {}", Unmasked(&binding.role)));
                         }
                     }
                 }

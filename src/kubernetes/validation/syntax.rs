@@ -35,7 +35,7 @@ pub const DNS_LABEL: Syntax = Syntax {
 pub const DNS_SUBDOMAIN: Syntax = Syntax {
     noun: "DNS subdomain",
     max_length: 253,
-    accepts: |text| text.split(['.']).all(is_dns_label),
+    accepts: |text| text.split('.').all(is_dns_label),
     fix: "Use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each \
           end of each part.",
 };
@@ -43,7 +43,7 @@ pub const DNS_SUBDOMAIN: Syntax = Syntax {
 pub const SEARCH_DOMAIN: Syntax = Syntax {
     noun: "search domain",
     accepts: |text| {
-        let mut labels = text.split(['.']);
+        let mut labels = text.split('.');
         labels.all(|label| is_word(label.strip_prefix('_').unwrap_or(label), is_lower, b"-_"))
     },
     ..DNS_SUBDOMAIN
@@ -172,7 +172,7 @@ pub fn is_lower(byte: &u8) -> bool {
 
 /// Dotted labels in either case.
 pub fn is_host_name(text: &str) -> bool {
-    text.split(['.'])
+    text.split('.')
         .all(|label| is_word(label, u8::is_ascii_alphanumeric, b"-"))
 }
 

@@ -1,12 +1,10 @@
 //! Reads the savepoint directory of a blue-green deployment in `last-state` mode. For `savepoint`
 //! mode, `state/savepoint-dir` does.
 
-use crate::{
-    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
-    flink::{Kind, configuration::SAVEPOINT_DIR, field},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::configuration::SAVEPOINT_DIR;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "blue-green/savepoint-dir",
         severity: Severity::Deny,

@@ -1,11 +1,8 @@
 //! Compares `job` and `mode` with the last reconciled spec.
 
-use crate::{
-    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
-    flink::{Kind, field},
-};
+use crate::engine::rules::prelude::*;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "change/cluster-type",
         severity: Severity::Deny,

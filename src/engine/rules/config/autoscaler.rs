@@ -2,16 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{
-        Configuration, Kind, Releases,
-        configuration::{AUTOSCALER, Names},
-        period, release, value,
-    },
+use crate::engine::rules::prelude::*;
+use crate::flink::{
+    Configuration, Releases,
+    configuration::{AUTOSCALER, Names},
+    period, release, value,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/autoscaler",
         severity: Severity::Deny,

@@ -3,10 +3,7 @@
 use super::restoring::with_caution;
 use super::value::doubt_about_text;
 use crate::{
-    engine::{
-        finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
+    engine::{finding::Doubt, rules::prelude::*},
     flink::{
         FlinkVersion, Role,
         catalog::{FLINK, reads},
@@ -16,7 +13,7 @@ use crate::{
     text::{listed, nearest},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/choice",
         severity: Severity::Deny,

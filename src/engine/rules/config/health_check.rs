@@ -1,11 +1,9 @@
 //! Reads the health check and deployment recovery options.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::configuration::{HEALTH_CHECK, RECOVERY},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::configuration::{HEALTH_CHECK, RECOVERY};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/health-check",
         severity: Severity::Deny,

@@ -1,11 +1,9 @@
 //! Reads `env.java.opts.all` and the Java version in the image's tag.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{FlinkVersion, Role, image::java_version},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::{FlinkVersion, Role, image::java_version};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/java-options",
         severity: Severity::Warn,

@@ -4,15 +4,12 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    engine::{
-        finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{EffectiveSpec, HighAvailability, Role, catalog::FLINK, field, release},
+    engine::{finding::Doubt, rules::prelude::*},
+    flink::{EffectiveSpec, HighAvailability, Role, catalog::FLINK, release},
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/key-within-key",
         severity: Severity::Deny,

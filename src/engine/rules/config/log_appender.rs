@@ -1,12 +1,12 @@
 //! Reads the files of `logConfiguration`, which together replace the operator's.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field, image::OfficialTag},
+    engine::rules::prelude::*,
+    flink::{Role, image::OfficialTag},
     json::Lenient,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/log-appender",
         severity: Severity::Warn,

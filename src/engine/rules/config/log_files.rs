@@ -1,13 +1,8 @@
 //! Reads the keys of `logConfiguration`.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::field,
-    json::Lenient,
-    text::Quoted,
-};
+use crate::{engine::rules::prelude::*, json::Lenient, text::Quoted};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/log-files",
         severity: Severity::Deny,

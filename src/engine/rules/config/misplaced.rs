@@ -1,12 +1,8 @@
 //! Reads the keys of `flinkConfiguration`, where the CRD takes anything.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::field,
-    json::Lenient,
-};
+use crate::{engine::rules::prelude::*, json::Lenient};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/misplaced",
         severity: Severity::Warn,

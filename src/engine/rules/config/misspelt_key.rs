@@ -1,12 +1,10 @@
 //! Compares the keys of `flinkConfiguration` that no release has with those that this one has.
 
 use super::restoring::with_caution;
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::catalog::{self, Type},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::catalog::{self, Type};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/misspelt-key",
         severity: Severity::Warn,

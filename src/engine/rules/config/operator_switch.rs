@@ -1,15 +1,13 @@
 //! Reads the switches that the operator's validator reads, and on which it throws unless they are
 //! true or false.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{
-        configuration::{AUTOSCALER, HEALTH_CHECK, RECOVERY, ROLLBACK},
-        release, value,
-    },
+use crate::engine::rules::prelude::*;
+use crate::flink::{
+    configuration::{AUTOSCALER, HEALTH_CHECK, RECOVERY, ROLLBACK},
+    release, value,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/operator-switch",
         severity: Severity::Deny,

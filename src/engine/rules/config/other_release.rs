@@ -1,15 +1,13 @@
 //! Compares the keys of `flinkConfiguration` with the releases that have them.
 
 use super::restoring::with_caution;
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{
-        catalog::{self, Catalog, FLINK, Release, Type, reads::BUNDLED},
-        configuration::SAVEPOINT_DIR,
-    },
+use crate::engine::rules::prelude::*;
+use crate::flink::{
+    catalog::{self, Catalog, FLINK, Release, Type, reads::BUNDLED},
+    configuration::SAVEPOINT_DIR,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/other-release",
         severity: Severity::Warn,

@@ -3,14 +3,11 @@
 
 use super::value::doubt_about_text;
 use crate::{
-    engine::{
-        finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
+    engine::{finding::Doubt, rules::prelude::*},
     flink::{Role, value},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/range",
         severity: Severity::Deny,

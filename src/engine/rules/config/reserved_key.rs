@@ -1,8 +1,8 @@
 //! Reads the three options that the operator sets from the resource's own name.
 
-use crate::engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload};
+use crate::engine::rules::prelude::*;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/reserved-key",
         severity: Severity::Deny,

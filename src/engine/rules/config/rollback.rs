@@ -1,11 +1,9 @@
 //! Reads the rollback option and the HA type.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::configuration::ROLLBACK,
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::configuration::ROLLBACK;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/rollback",
         severity: Severity::Deny,

@@ -1,8 +1,8 @@
 //! Reads the keys of `flinkConfiguration`. No value is ever repeated.
 
-use crate::engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload};
+use crate::engine::rules::prelude::*;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/secret",
         severity: Severity::Warn,

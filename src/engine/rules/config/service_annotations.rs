@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, list_options},
+    engine::rules::{list_options, prelude::*},
     flink::objects,
     kubernetes::validation::{self, Area},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/service-annotations",
         severity: Severity::Deny,

@@ -1,11 +1,8 @@
 //! Looks for an option that is set under two of its names. No value is ever repeated.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::catalog,
-};
+use crate::{engine::rules::prelude::*, flink::catalog};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/two-names",
         severity: Severity::Warn,

@@ -7,7 +7,7 @@ use crate::{
     engine::{
         finding::{Doubt, Finding},
         operator::ConfigFile,
-        rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
+        rules::prelude::*,
     },
     flink::{
         FlinkVersion,
@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "config/value",
         severity: Severity::Deny,
@@ -178,11 +178,7 @@ fn refusing(
 }
 
 /// The doubt about a finding on an option that Flink's pods read: they may never see this text.
-pub(in crate::engine::rules) fn doubt_about_text(
-    workload: &Workload,
-    key: &str,
-    text: &str,
-) -> Option<Doubt> {
+pub fn doubt_about_text(workload: &Workload, key: &str, text: &str) -> Option<Doubt> {
     const ARGUMENTS: [&str; 2] = [
         "kubernetes.jobmanager.entrypoint.args",
         "kubernetes.taskmanager.entrypoint.args",
@@ -198,7 +194,7 @@ pub(in crate::engine::rules) fn doubt_about_text(
 }
 
 /// Takes out this rule's findings on the options whose value a more particular rule refuses.
-pub(in crate::engine::rules) fn defer_to_others(findings: &mut Vec<Finding>) {
+pub fn defer_to_others(findings: &mut Vec<Finding>) {
     let is_ours = |finding: &Finding| finding.rule.id == CHECK.rule.id;
     if !findings.iter().any(is_ours) {
         return;

@@ -1,11 +1,8 @@
 //! Reads `jobManager.replicas` and the HA type.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::field,
-};
+use crate::engine::rules::prelude::*;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "ha/standby",
         severity: Severity::Deny,

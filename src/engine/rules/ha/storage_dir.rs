@@ -1,17 +1,14 @@
 //! Reads the HA type and its storage directory.
 
 use crate::{
-    engine::{
-        operator::Vendor,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
+    engine::{operator::Vendor, rules::prelude::*},
     flink::{
         HighAvailability,
         configuration::{HA_STORAGE_DIR, HA_TYPE},
     },
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "ha/storage-dir",
         severity: Severity::Deny,

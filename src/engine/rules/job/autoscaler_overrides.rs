@@ -1,11 +1,9 @@
 //! Reads the autoscaler's switches, for an application on Flink 2.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::configuration::AUTOSCALER,
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::configuration::AUTOSCALER;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/autoscaler-overrides",
         severity: Severity::Warn,

@@ -1,11 +1,8 @@
 //! Reads `job.state` of a resource that was never deployed.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{field, release},
-};
+use crate::{engine::rules::prelude::*, flink::release};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/initial-state",
         severity: Severity::Deny,

@@ -1,12 +1,8 @@
 //! Reads the path in an application's `job.jarURI`, if the jar is in the pod.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{field, job},
-    text::quoted_part,
-};
+use crate::{engine::rules::prelude::*, flink::job, text::quoted_part};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/jar-path",
         severity: Severity::Warn,

@@ -1,12 +1,9 @@
 //! Reads an application's `job.jarURI` as the operator does. It may hold a token, so it is not
 //! repeated.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{field, uri},
-};
+use crate::{engine::rules::prelude::*, flink::uri};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/jar-uri",
         severity: Severity::Deny,

@@ -1,11 +1,8 @@
 //! Compares a job's parallelism with `pipeline.max-parallelism`.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{Kind, field, job},
-};
+use crate::{engine::rules::prelude::*, flink::job};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/max-parallelism",
         severity: Severity::Warn,

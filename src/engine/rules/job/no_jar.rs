@@ -1,12 +1,9 @@
 //! Reads a native application's `job.jarURI`. The operator's own Flink client needs one, whatever
 //! the job's release is.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{field, job},
-};
+use crate::{engine::rules::prelude::*, flink::job};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/no-jar",
         severity: Severity::Deny,

@@ -1,11 +1,8 @@
 //! Compares `job.parallelism` with `taskManager.replicas`, which wins.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{field, job},
-};
+use crate::{engine::rules::prelude::*, flink::job};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/parallelism-replaced",
         severity: Severity::Warn,

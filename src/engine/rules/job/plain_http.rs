@@ -1,14 +1,11 @@
 //! Reads the scheme of a native application's `job.jarURI`, on a Flink that fetches jars.
 
 use crate::{
-    engine::{
-        finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{FlinkVersion, Role, field, image::OfficialTag, job},
+    engine::{finding::Doubt, rules::prelude::*},
+    flink::{FlinkVersion, Role, image::OfficialTag, job},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/plain-http",
         severity: Severity::Deny,

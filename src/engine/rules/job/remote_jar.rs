@@ -1,14 +1,11 @@
 //! Reads a native application's `job.jarURI`, and its Flink version.
 
 use crate::{
-    engine::{
-        finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{FlinkVersion, Role, field, image::OfficialTag, job, uri},
+    engine::{finding::Doubt, rules::prelude::*},
+    flink::{FlinkVersion, Role, image::OfficialTag, job, uri},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "job/remote-jar",
         severity: Severity::Deny,

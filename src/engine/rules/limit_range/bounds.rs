@@ -1,11 +1,11 @@
 //! Applies the namespace's LimitRanges to both pods, as injection will leave them.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, pods},
+    engine::rules::{pods, prelude::*},
     kubernetes::capacity::limit_violations,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "limit-range/bounds",
         severity: Severity::Deny,

@@ -1,11 +1,9 @@
 //! Does Flink's memory arithmetic, on `resource.memory` and the `*.memory.*` options.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{memory::MemoryError, size::MIB},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::{memory::MemoryError, size::MIB};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "memory/fit",
         severity: Severity::Deny,

@@ -1,9 +1,9 @@
 //! Reads both roles' `resource.memory`, or without it the options from which Flink derives a size.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    engine::rules::prelude::*,
     flink::{
-        Role, field,
+        Role,
         memory::{self, MemoryError},
         release, size,
     },
@@ -11,7 +11,7 @@ use crate::{
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "memory/size",
         severity: Severity::Deny,

@@ -1,11 +1,9 @@
 //! Reads what a process's other parts leave for its heap.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::size::{MIB, Size},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::size::{MIB, Size};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "memory/small-heap",
         severity: Severity::Warn,

@@ -1,11 +1,8 @@
 //! Reads `scheduler-mode`, `mode`, and whether there is a job.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::job,
-};
+use crate::{engine::rules::prelude::*, flink::job};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "mode/reactive",
         severity: Severity::Deny,

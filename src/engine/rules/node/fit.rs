@@ -5,16 +5,18 @@ use std::borrow::Cow;
 use serde_json::json;
 
 use crate::{
-    engine::finding::Doubt,
-    engine::rules::{
-        Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
-        pods::{self, Fault},
+    engine::{
+        finding::Doubt,
+        rules::{
+            pods::{self, Fault},
+            prelude::*,
+        },
     },
     json::Lenient,
     kubernetes::capacity::{Obstacle, obstacle},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "node/fit",
         severity: Severity::Warn,

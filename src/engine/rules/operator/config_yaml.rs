@@ -2,15 +2,11 @@
 //! `flink-conf.yaml`.
 
 use crate::{
-    engine::{
-        finding::Doubt,
-        operator::ConfigFile,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{field, release},
+    engine::{finding::Doubt, operator::ConfigFile, rules::prelude::*},
+    flink::release,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "operator/config-yaml",
         severity: Severity::Deny,

@@ -1,12 +1,10 @@
 //! Finds a Kerberos keytab on a mount of Flink's pods. The operator reads that path in its own pod,
 //! to copy the file into a Secret.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, mount},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::{Role, mount};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "operator/keytab",
         severity: Severity::Warn,

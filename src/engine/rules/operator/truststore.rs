@@ -1,12 +1,10 @@
 //! Finds the truststore for REST on a mount of Flink's pods. The operator's REST client opens that
 //! path in its own pod.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, mount, release},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::{Role, mount, release};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "operator/truststore",
         severity: Severity::Warn,

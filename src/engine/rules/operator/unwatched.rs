@@ -1,13 +1,8 @@
 //! Reads the configured operators' watched namespaces.
 
-use crate::{
-    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
-    flink::Kind,
-    path::FieldPath,
-    text::Quoted,
-};
+use crate::{engine::rules::prelude::*, path::FieldPath, text::Quoted};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "operator/unwatched",
         severity: Severity::Warn,

@@ -4,13 +4,13 @@ use super::asked::{self, Source};
 use crate::{
     engine::{
         finding::{Certainty, Doubt},
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+        rules::prelude::*,
     },
     flink::{image::Release, plugin},
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "plugins/release",
         severity: Severity::Deny,

@@ -2,13 +2,13 @@
 
 use super::asked::{self, Source};
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    engine::rules::prelude::*,
     flink::plugin,
     installer::download::PluginName,
     text::{nearest, quoted_part},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "plugins/unknown",
         severity: Severity::Deny,

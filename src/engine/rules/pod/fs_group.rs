@@ -8,8 +8,8 @@ use crate::{
     engine::{
         finding::Doubt,
         rules::{
-            Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
+            prelude::*,
         },
         workload::InjectedPod,
     },
@@ -19,7 +19,7 @@ use crate::{
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "pod/fs-group",
         severity: Severity::Warn,

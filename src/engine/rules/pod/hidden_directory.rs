@@ -5,20 +5,20 @@ use serde_json::Value;
 use crate::{
     engine::{
         rules::{
-            Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
+            prelude::*,
         },
         workload::InjectedPod,
     },
     flink::{
-        Role, field, mount,
+        Role, mount,
         pod::{Author, MAIN_CONTAINER},
     },
     json::Lenient,
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "pod/hidden-directory",
         severity: Severity::Warn,

@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field, merge::all_named},
+    engine::rules::prelude::*,
+    flink::{Role, merge::all_named},
     json::Lenient,
     path::FieldPath,
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "pod/merge",
         severity: Severity::Warn,

@@ -2,13 +2,13 @@
 
 use crate::{
     engine::rules::{
-        Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
         pods::{self, Fault},
+        prelude::*,
     },
     flink::pod::{Overwritten, What},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "pod/overwritten",
         severity: Severity::Warn,

@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use crate::{
     engine::rules::{
-        Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
         pods::{self, Fault},
+        prelude::*,
     },
     flink::Role,
     json::Lenient,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "pod/rest-probe",
         severity: Severity::Warn,

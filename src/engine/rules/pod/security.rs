@@ -4,15 +4,15 @@ use crate::{
     engine::{
         finding::Doubt,
         rules::{
-            Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
+            prelude::*,
         },
         workload::Coverage,
     },
     kubernetes::pod_security::{Violation, violations},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "pod/security",
         severity: Severity::Deny,

@@ -10,8 +10,8 @@ use crate::{
         finding::{Doubt, Finding},
         inject,
         rules::{
-            Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
+            prelude::*,
         },
         workload::InjectedPod,
     },
@@ -25,7 +25,7 @@ const COMMON_RELEASE: u32 = 30;
 
 macro_rules! checks {
     ($($id:literal, $areas:pat, $cause:literal, $fix:literal;)*) => {
-        pub(in crate::engine::rules) static CHECKS: &[Check] = &[$(Check {
+        pub static CHECKS: &[Check] = &[$(Check {
             rule: Rule { id: $id, severity: Severity::Deny, basis: Basis::Pods, cause: $cause, fix: $fix },
             kinds: CLUSTERS,
             run: |workload, report| run(workload, report, |area| matches!(area, $areas)),
@@ -171,7 +171,7 @@ fn doubt_about_volume(workload: &Workload, name: &str) -> Option<Doubt> {
 
 /// Drops these findings where another rule refuses the same field, since that one knows more about
 /// it, and its id is the one that users may have silenced.
-pub(in crate::engine::rules) fn defer_to_others(findings: &mut Vec<Finding>) {
+pub fn defer_to_others(findings: &mut Vec<Finding>) {
     let is_ours = |finding: &Finding| CHECKS.iter().any(|check| check.rule.id == finding.rule.id);
     if !findings.iter().any(is_ours) {
         return;

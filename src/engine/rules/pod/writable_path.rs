@@ -9,7 +9,7 @@ use crate::{
         finding::Certainty,
         inject::request::{MAX_ITEMS, annotation_path, mountable},
         keys,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+        rules::prelude::*,
         workload::Coverage,
     },
     flink::{mount, pod::CONFIG_VOLUME},
@@ -17,7 +17,7 @@ use crate::{
     text::{Quoted, quoted_part},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "pod/writable-path",
         severity: Severity::Deny,

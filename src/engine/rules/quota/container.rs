@@ -1,8 +1,8 @@
 //! Looks for the requests and limits that a ResourceQuota requires of every container.
 
-use crate::engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, pods};
+use crate::engine::rules::{pods, prelude::*};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "quota/container",
         severity: Severity::Deny,

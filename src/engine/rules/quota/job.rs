@@ -1,12 +1,9 @@
 //! Compares all of a job's pods with each `hard` limit of a ResourceQuota.
 
 use super::usage;
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Kind, field},
-};
+use crate::engine::rules::prelude::*;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "quota/job",
         severity: Severity::Warn,

@@ -4,14 +4,14 @@ use super::usage::{self, Usage};
 use crate::{
     engine::{
         finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, pods},
+        rules::{pods, prelude::*},
     },
-    flink::{EffectiveSpec, Role, field},
+    flink::{EffectiveSpec, Role},
     path::FieldPath,
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "quota/minimum",
         severity: Severity::Deny,

@@ -1,13 +1,10 @@
 //! Compares a job with what others have left of a ResourceQuota, by its `status.used`.
 
 use super::usage::{self, Usage};
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::field,
-    kubernetes::quantity::Quantity,
-};
+use crate::engine::rules::prelude::*;
+use crate::kubernetes::quantity::Quantity;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "quota/remaining",
         severity: Severity::Warn,

@@ -6,7 +6,7 @@ use crate::{
     engine::{
         facts::{Fact, Facts},
         finding::Doubt,
-        rules::{AskingCheck, Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+        rules::prelude::*,
         workload::InjectedPod,
     },
     kubernetes::{
@@ -17,7 +17,7 @@ use crate::{
     text::{Quoted, listed},
 };
 
-pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
+pub static CHECK: AskingCheck = Check {
     rule: Rule {
         id: "reference/access-mode",
         severity: Severity::Deny,

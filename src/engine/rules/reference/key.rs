@@ -2,18 +2,17 @@
 
 use crate::{
     engine::{
-        facts::Fact,
-        facts::Facts,
+        facts::{Fact, Facts},
         rules::{
-            AskingCheck, Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
+            prelude::*,
         },
     },
     kubernetes::{references::Reference, referent::Referent},
     text::{Quoted, nearest},
 };
 
-pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
+pub static CHECK: AskingCheck = Check {
     rule: Rule {
         id: "reference/key",
         severity: Severity::Warn,

@@ -6,8 +6,8 @@ use crate::{
     engine::{
         facts::Facts,
         rules::{
-            AskingCheck, Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
             pods::{self, Fault},
+            prelude::*,
         },
     },
     kubernetes::{
@@ -17,7 +17,7 @@ use crate::{
     text::{HIDDEN, Quoted},
 };
 
-pub(in crate::engine::rules) static CHECK: AskingCheck = Check {
+pub static CHECK: AskingCheck = Check {
     rule: Rule {
         id: "reference/missing",
         severity: Severity::Warn,

@@ -2,15 +2,12 @@
 //! plugins.
 
 use crate::{
-    engine::{
-        keys,
-        rules::{Basis, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{Kind, field, plugin, uri},
+    engine::{keys, rules::prelude::*},
+    flink::{plugin, uri},
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "session-job/file-system",
         severity: Severity::Warn,

@@ -4,12 +4,12 @@
 use url::{Host, Url};
 
 use crate::{
-    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
-    flink::{Kind, field, release, uri},
+    engine::rules::prelude::*,
+    flink::{release, uri},
     text::quoted_part,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "session-job/jar-uri",
         severity: Severity::Deny,

@@ -1,11 +1,8 @@
 //! Reads a session job's `job`.
 
-use crate::{
-    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
-    flink::{Kind, field},
-};
+use crate::engine::rules::prelude::*;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "session-job/no-job",
         severity: Severity::Deny,

@@ -1,15 +1,8 @@
 //! Reads the FlinkDeployment that `deploymentName` names.
 
-use crate::{
-    engine::{
-        facts::Fact,
-        finding::Certainty,
-        rules::{Basis, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{Kind, field},
-};
+use crate::engine::{facts::Fact, finding::Certainty, rules::prelude::*};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "session-job/target",
         severity: Severity::Deny,

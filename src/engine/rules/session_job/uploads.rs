@@ -1,12 +1,10 @@
 //! Reads `web.submit.enable` of a session job's cluster. The job's own options do not reach the
 //! JobManager.
 
-use crate::{
-    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
-    flink::{Configuration, Kind, field},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::Configuration;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "session-job/uploads",
         severity: Severity::Deny,

@@ -1,13 +1,13 @@
 //! Reads both roles' `resource.ephemeralStorage`.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field, size},
+    engine::rules::prelude::*,
+    flink::{Role, size},
     json::Lenient,
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "size/ephemeral-storage",
         severity: Severity::Deny,

@@ -1,11 +1,8 @@
 //! Reads both roles' `replicas`, and `job.parallelism`.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{Role, field},
-};
+use crate::{engine::rules::prelude::*, flink::Role};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "size/replicas",
         severity: Severity::Deny,

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field, size},
+    engine::rules::prelude::*,
+    flink::{Role, size},
     json::Lenient,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "size/resources",
         severity: Severity::Deny,

@@ -1,14 +1,8 @@
 //! Reads the resource that `jobReference` names, and the snapshot's state.
 
-use crate::{
-    engine::{
-        facts::Fact,
-        rules::{Basis, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{Kind, field},
-};
+use crate::engine::{facts::Fact, rules::prelude::*};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "snapshot/target",
         severity: Severity::Deny,

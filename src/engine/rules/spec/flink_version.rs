@@ -1,16 +1,13 @@
 //! Reads `flinkVersion`.
 
 use crate::{
-    engine::{
-        operator::Vendor,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{FlinkVersion, Releases, field, release},
+    engine::{operator::Vendor, rules::prelude::*},
+    flink::{FlinkVersion, Releases, release},
     json::Lenient,
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "spec/flink-version",
         severity: Severity::Deny,

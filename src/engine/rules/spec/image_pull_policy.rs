@@ -1,12 +1,8 @@
 //! Reads `imagePullPolicy`, which the CRD takes as any string.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::field,
-    text::Quoted,
-};
+use crate::{engine::rules::prelude::*, text::Quoted};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "spec/image-pull-policy",
         severity: Severity::Deny,

@@ -1,11 +1,9 @@
 //! Compares `flinkVersion` with the release in the image's name.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field, image::Release},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::{Role, image::Release};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "spec/image-version",
         severity: Severity::Warn,

@@ -2,12 +2,10 @@
 
 use std::net::Ipv6Addr;
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{EffectiveSpec, field},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::EffectiveSpec;
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "spec/ingress",
         severity: Severity::Deny,

@@ -1,14 +1,8 @@
 //! Reads `metadata.name`, or a session job's `deploymentName`. Flink names its Services after it.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{Kind, field},
-    kubernetes::Name,
-    path::FieldPath,
-    text::Quoted,
-};
+use crate::{engine::rules::prelude::*, kubernetes::Name, path::FieldPath, text::Quoted};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "spec/name",
         severity: Severity::Deny,

@@ -1,16 +1,13 @@
 //! Reads `serviceAccount`, and the two options that override it.
 
 use crate::{
-    engine::{
-        operator::Vendor,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{Role, field},
+    engine::{operator::Vendor, rules::prelude::*},
+    flink::Role,
     kubernetes::Name,
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "spec/service-account",
         severity: Severity::Deny,

@@ -1,12 +1,12 @@
 //! Reads a standalone application's `job.args`. They may hold secrets, so none is repeated.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{HighAvailability, entrypoint, field, release},
+    engine::rules::prelude::*,
+    flink::{HighAvailability, entrypoint, release},
     json::Lenient,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "standalone/args",
         severity: Severity::Warn,

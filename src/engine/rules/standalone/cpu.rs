@@ -1,11 +1,8 @@
 //! Reads a standalone TaskManager's CPU, for which the operator has no default.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field},
-};
+use crate::{engine::rules::prelude::*, flink::Role};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "standalone/cpu",
         severity: Severity::Deny,

@@ -2,12 +2,12 @@
 //! address on the command line.
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{HighAvailability, field, release},
+    engine::rules::prelude::*,
+    flink::{HighAvailability, release},
     json::Lenient,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "standalone/ha",
         severity: Severity::Warn,

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::{Role, field, mount, pod::USER_LIB_VOLUME, uri},
+    engine::rules::prelude::*,
+    flink::{Role, mount, pod::USER_LIB_VOLUME, uri},
     json::Lenient,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "standalone/hidden-jar",
         severity: Severity::Warn,

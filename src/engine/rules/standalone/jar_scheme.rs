@@ -2,15 +2,12 @@
 //! class path as a URL.
 
 use crate::{
-    engine::{
-        finding::Doubt,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    },
-    flink::{Role, field, image::OfficialTag, uri},
+    engine::{finding::Doubt, rules::prelude::*},
+    flink::{Role, image::OfficialTag, uri},
     text::quoted_part,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "standalone/jar-scheme",
         severity: Severity::Deny,

@@ -1,11 +1,8 @@
 //! Reads `containerized.taskmanager.env.*`, for an operator that is known to be old.
 
-use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
-    flink::release,
-};
+use crate::{engine::rules::prelude::*, flink::release};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "standalone/taskmanager-env",
         severity: Severity::Warn,

@@ -1,11 +1,11 @@
 //! Reads `job.upgradeMode` and the checkpoint directory.
 
 use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload, directories},
-    flink::{configuration::CHECKPOINT_DIR, field},
+    engine::rules::{directories, prelude::*},
+    flink::configuration::CHECKPOINT_DIR,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "state/checkpoint-dir",
         severity: Severity::Deny,

@@ -3,10 +3,7 @@
 use crate::{
     engine::{
         finding::{Certainty, Doubt},
-        rules::{
-            Basis, CLUSTERS, Check, Report, Rule, Severity, Workload,
-            config::value::doubt_about_text,
-        },
+        rules::{config::value::doubt_about_text, prelude::*},
     },
     flink::{
         catalog::{FLINK, reads},
@@ -15,7 +12,7 @@ use crate::{
     },
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "state/directory",
         severity: Severity::Deny,

@@ -5,13 +5,13 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::{
-    engine::rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload},
+    engine::rules::prelude::*,
     flink::{pod::Pod, uri},
     json::Lenient,
     text::listed,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "state/ephemeral",
         severity: Severity::Warn,

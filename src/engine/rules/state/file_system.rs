@@ -7,16 +7,16 @@ use crate::{
     engine::{
         finding::Doubt,
         keys,
-        rules::{Basis, CLUSTERS, Check, Report, Rule, Severity, Workload, plugins::asked},
+        rules::{plugins::asked, prelude::*},
         workload::InjectedPod,
     },
-    flink::{EffectiveSpec, FlinkVersion, field, image::OfficialTag, mount, plugin, uri},
+    flink::{EffectiveSpec, FlinkVersion, image::OfficialTag, mount, plugin, uri},
     json::Lenient,
     path::FieldPath,
     text::Quoted,
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "state/file-system",
         severity: Severity::Warn,

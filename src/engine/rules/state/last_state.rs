@@ -1,11 +1,8 @@
 //! Reads `job.upgradeMode` and the HA type, for an operator that is known to be old.
 
-use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload},
-    flink::{Kind, field, release},
-};
+use crate::{engine::rules::prelude::*, flink::release};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "state/last-state",
         severity: Severity::Deny,

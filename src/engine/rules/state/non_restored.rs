@@ -1,11 +1,9 @@
 //! Reads `job.allowNonRestoredState`, the upgrade mode and the HA type.
 
-use crate::{
-    engine::rules::{Basis, Check, Report, Rule, Severity, Workload},
-    flink::{FlinkVersion, HighAvailability, Kind, field},
-};
+use crate::engine::rules::prelude::*;
+use crate::flink::{FlinkVersion, HighAvailability};
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "state/non-restored",
         severity: Severity::Warn,

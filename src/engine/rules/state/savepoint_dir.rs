@@ -1,11 +1,11 @@
 //! Reads the savepoint directory, and the four things that need one.
 
 use crate::{
-    engine::rules::{Basis, Check, JOBS, Report, Rule, Severity, Workload, directories},
-    flink::{configuration::SAVEPOINT_DIR, field, release},
+    engine::rules::{directories, prelude::*},
+    flink::{configuration::SAVEPOINT_DIR, release},
 };
 
-pub(in crate::engine::rules) static CHECK: Check = Check {
+pub static CHECK: Check = Check {
     rule: Rule {
         id: "state/savepoint-dir",
         severity: Severity::Deny,

@@ -79,7 +79,7 @@ pub fn without_the_watches_grants_are_cached_and_refusals_are_not(stage: &Stage)
                 .ask("/validate", &review(&job("orders", ""), None))
                 .denial(),
             None
-        )
+        );
     };
     admitted();
     assert!(counts()[0] > 15);
