@@ -7,6 +7,7 @@ use super::{
     finding::{Basis, Finding, Rule, Severity},
     keys::{self, Keys},
 };
+pub use crate::flink::Status;
 use crate::{
     flink::{Identity, Kind, Role, field},
     json::{bounds, shape_error},
@@ -51,20 +52,6 @@ pub struct Metadata {
     /// It is large, and seldom needed, so it stays text.
     pub managed_fields: Option<Box<RawValue>>,
     deletion_timestamp: Option<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Status {
-    reconciliation_status: Option<Reconciliation>,
-    /// A snapshot's.
-    pub state: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Reconciliation {
-    last_reconciled_spec: Option<String>,
 }
 
 /// Why an object can be neither changed nor checked.
@@ -145,16 +132,8 @@ impl Resource {
 
     /// The spec that the operator last acted on, which its status keeps as text.
     pub fn last_reconciled_spec(&self) -> Option<Value> {
-        let mut stored = bounds::parse(
-            self.status
-                .reconciliation_status
-                .as_ref()?
-                .last_reconciled_spec
-                .as_ref()?,
-        )?;
-        // Early releases stored the bare spec.
-        let spec = stored.get_mut("spec").map(Value::take).unwrap_or(stored);
-        (spec.is_object() && check_templates(self.kind, &spec).is_ok()).then_some(spec)
+        let spec = self.status.last_reconciled_spec()?;
+        check_templates(self.kind, &spec).is_ok().then_some(spec)
     }
 }
 

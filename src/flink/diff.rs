@@ -11,7 +11,6 @@ use super::{
     configuration::{Nulls, flatten_with},
     field::{self, Field},
     release::{self, Releases},
-    role::Role,
     size,
 };
 use crate::json::Lenient;
@@ -25,7 +24,7 @@ const OPTIONS_APPLIED_IN_PLACE: [&str; 4] = [
 ];
 
 /// A change to any of these redeploys the job. A field that is not named in this file never does.
-const FIELDS: [Field; 12] = [
+const FIELDS: [Field; 18] = [
     field::ARGS,
     field::DEPLOYMENT_NAME,
     field::ENTRY_CLASS,
@@ -36,81 +35,93 @@ const FIELDS: [Field; 12] = [
     field::INGRESS_CLASS,
     field::INGRESS_TEMPLATE,
     field::JAR_URI,
+    field::JOB_MANAGER_CPU,
+    field::JOB_MANAGER_MEMORY,
+    field::JOB_MANAGER_STORAGE,
     field::LOG_CONFIGURATION,
     field::SERVICE_ACCOUNT,
+    field::TASK_MANAGER_CPU,
+    field::TASK_MANAGER_MEMORY,
+    field::TASK_MANAGER_STORAGE,
 ];
 
 /// Compares two specs of a FlinkDeployment or a FlinkSessionJob. Suspending a job does not redeploy
 /// it.
 pub fn redeploys(old: &Value, new: &Value, releases: Releases) -> bool {
-    let changed = |field: Field| differ(field.of(old), field.of(new));
-    let changed_from_default = |field: Field, default: Value| {
+    // Some releases read a null option as unset and others as the text `null`, so it has to differ
+    // for both.
+    let options_differ = |nulls| !changed_options(old, new, nulls).is_empty();
+    changed_fields(old, new, releases).next().is_some()
+        || [Nulls::Unset, Nulls::Text].into_iter().all(options_differ)
+}
+
+/// The fields, options aside, whose change is certain to redeploy the job.
+pub(super) fn changed_fields(
+    old: &Value,
+    new: &Value,
+    releases: Releases,
+) -> impl Iterator<Item = Field> {
+    let changed = move |field: Field| differ(field.of(old), field.of(new));
+    let changed_from_default = move |field: Field, default: Value| {
         let [old, new] = [old, new].map(|spec| field.of(spec));
         differ(
             if old.is_null() { &default } else { old },
             if new.is_null() { &default } else { new },
         )
     };
-    // The operator ignores a template's `apiVersion` and `kind`.
-    let changed_template = |field: Field| {
-        ["metadata", "spec"]
-            .iter()
-            .any(|part| differ(&field.of(old)[part], &field.of(new)[part]))
-    };
-    let changed_role = |role| {
-        [
-            field::cpu(role),
-            field::memory(role),
-            field::ephemeral_storage(role),
-        ]
-        .into_iter()
-        .any(changed)
-            || (releases.all(release::READS_RESOURCES) && changed(field::resources(role)))
-            || changed_template(field::pod_template(role))
-    };
-    let has_new_nonce = |field: Field| !field.of(new).is_null() && changed(field);
     // Standalone clusters are scaled in place, and a session job does not say what its cluster is.
     let is_native = field::MODE.of(new) != "standalone" && field::DEPLOYMENT_NAME.of(new).is_null();
 
-    FIELDS.into_iter().any(changed)
-        || changed_template(field::POD_TEMPLATE)
-        || Role::BOTH.into_iter().any(changed_role)
-        || changed_from_default(field::MODE, "native".into())
-        || changed_from_default(field::JOB_MANAGER_REPLICAS, 1.into())
-        || (is_native && changed_from_default(field::PARALLELISM, 0.into()))
-        || (is_native && changed(field::TASK_MANAGER_REPLICAS))
-        || (field::STATE.of(old) == "suspended" && field::STATE.of(new) != "suspended")
-        || has_new_nonce(field::RESTART_NONCE)
-        || (releases.all(release::REDEPLOYS_FROM_SAVEPOINT) && has_new_nonce(field::REDEPLOY_NONCE))
-        || options_differ(
-            field::FLINK_CONFIGURATION.of(old),
-            field::FLINK_CONFIGURATION.of(new),
-        )
-}
-
-/// Some releases read a null option as unset and others as the text `null`, so it has to differ for
-/// both.
-fn options_differ(old: &Value, new: &Value) -> bool {
-    [Nulls::Unset, Nulls::Text].into_iter().all(|nulls| {
-        let (old, new) = (flatten_with(old, nulls), flatten_with(new, nulls));
-        let is_applied_in_place = |key: &str| {
-            OPTIONS_APPLIED_IN_PLACE
-                .iter()
-                .any(|prefix| key.starts_with(prefix))
-        };
-        old.keys()
-            .chain(new.keys())
-            .filter(|key| !is_applied_in_place(key))
-            .any(|key| {
-                let [old, new] =
-                    [&old, &new].map(|options| options.get(key).map_or("", |value| value));
-                texts_differ(old, new)
-            })
+    field::ALL.iter().copied().filter(move |&field| {
+        let has_new_nonce = || !field.of(new).is_null() && changed(field);
+        match field {
+            // The operator ignores a template's `apiVersion` and `kind`.
+            field::POD_TEMPLATE | field::JOB_MANAGER_TEMPLATE | field::TASK_MANAGER_TEMPLATE => {
+                ["metadata", "spec"]
+                    .iter()
+                    .any(|part| differ(&field.of(old)[part], &field.of(new)[part]))
+            }
+            field::JOB_MANAGER_RESOURCES | field::TASK_MANAGER_RESOURCES => {
+                releases.all(release::READS_RESOURCES) && changed(field)
+            }
+            field::MODE => changed_from_default(field, "native".into()),
+            field::JOB_MANAGER_REPLICAS => changed_from_default(field, 1.into()),
+            field::PARALLELISM => is_native && changed_from_default(field, 0.into()),
+            field::TASK_MANAGER_REPLICAS => is_native && changed(field),
+            field::STATE => field.of(old) == "suspended" && field.of(new) != "suspended",
+            field::RESTART_NONCE => has_new_nonce(),
+            field::REDEPLOY_NONCE => {
+                releases.all(release::REDEPLOYS_FROM_SAVEPOINT) && has_new_nonce()
+            }
+            _ => FIELDS.contains(&field) && changed(field),
+        }
     })
 }
 
+/// The keys of the options whose change redeploys the job.
+pub(super) fn changed_options(old: &Value, new: &Value, nulls: Nulls) -> Vec<String> {
+    let [old, new] =
+        [old, new].map(|spec| flatten_with(field::FLINK_CONFIGURATION.of(spec), nulls));
+    let is_applied_in_place = |key: &str| {
+        OPTIONS_APPLIED_IN_PLACE
+            .iter()
+            .any(|prefix| key.starts_with(prefix))
+    };
+    let added = new.keys().filter(|key| !old.contains_key(*key));
+    old.keys()
+        .chain(added)
+        .filter(|key| !is_applied_in_place(key))
+        .filter(|key| {
+            let [old, new] =
+                [&old, &new].map(|options| options.get(*key).map_or("", |value| value));
+            texts_differ(old, new)
+        })
+        .map(ToString::to_string)
+        .collect()
+}
+
 /// Whether two values differ however Java reads them. What is empty counts as absent.
-fn differ(old: &Value, new: &Value) -> bool {
+pub(super) fn differ(old: &Value, new: &Value) -> bool {
     match (old, new) {
         (Value::Object(_), Value::Object(_)) => {
             old.entries().any(|(key, old)| differ(old, &new[key]))

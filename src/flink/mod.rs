@@ -1,5 +1,5 @@
-//! Pure models of Flink and its operator: configuration, pods, memory, versions, and what makes a
-//! redeploy.
+//! Pure models of Flink and its operator: configuration, pods, memory, versions, and what an update
+//! does to a job.
 
 pub mod catalog;
 pub mod configuration;
@@ -22,6 +22,8 @@ pub mod release;
 mod role;
 pub mod size;
 mod spec;
+mod status;
+pub mod upgrade;
 pub mod uri;
 pub mod value;
 mod version;
@@ -33,5 +35,6 @@ pub use self::{
     release::Releases,
     role::Role,
     spec::{EffectiveSpec, Identity},
+    status::Status,
     version::FlinkVersion,
 };

@@ -12,16 +12,15 @@ use super::version::FlinkVersion;
 pub struct Releases {
     first: u32,
     last: u32,
+    /// The third number of a single release, if it was stated.
+    patch: Option<u32>,
 }
 
 pub const ALL: Releases = since(0);
 /// What an operator of unstated version may be. Nothing is known of the releases before these.
 pub const UNKNOWN: Releases = since(4);
 /// The last release that this table knows.
-pub const NEWEST: Releases = Releases {
-    first: 16,
-    last: 16,
-};
+pub const NEWEST: Releases = between(16, 16);
 /// Where the releases of 2.x would start, after all of 1.x.
 const NEXT_MAJOR: u32 = 1000;
 
@@ -37,7 +36,7 @@ pub const HAS_BLUE_GREEN: Releases = since(14);
 pub const READS_RESOURCES: Releases = since(16);
 
 // How it deploys.
-pub const PASSES_HOST_AFTER_ARGUMENTS: Releases = Releases { first: 4, last: 4 };
+pub const PASSES_HOST_AFTER_ARGUMENTS: Releases = between(4, 4);
 pub const ADDS_STARTUP_PROBE: Releases = since(6);
 pub const DROPS_STANDALONE_TASK_MANAGER_ENV: Releases = until(7);
 pub const HAS_ITS_OWN_TRUSTSTORE: Releases = since(8);
@@ -45,16 +44,19 @@ pub const SIZES_FOR_PARALLELISM_OVERRIDES: Releases = since(8);
 pub const HIDES_SERVICE_BEHIND_INGRESS: Releases = until(9);
 pub const PASSES_HOST_AS_AN_OPTION: Releases = until(15);
 
+// How it upgrades.
+pub const RESCALES_IN_PLACE: Releases = since(6);
+pub const RESTARTS_FOR_REMOVED_NONCE: Releases = until(7);
+pub const STOPS_BY_CANCELLING: Releases = since(10);
+pub const RESUBMITS_STATELESS_JOBS: Releases = since(10);
+
 // How it hands options to Flink.
 const BUNDLES_FLINK_1_17: Releases = since(6);
 const BUNDLES_FLINK_1_18: Releases = since(8);
 pub const WRITES_ONLY_OLD_CPU_OPTION: Releases = until(8);
 pub const BUNDLES_FLINK_1_19: Releases = since(10);
 pub const BUNDLES_FLINK_1_20: Releases = since(11);
-pub const WRITES_LISTS_IN_ITS_OWN_SYNTAX: Releases = Releases {
-    first: 11,
-    last: 15,
-};
+pub const WRITES_LISTS_IN_ITS_OWN_SYNTAX: Releases = between(11, 15);
 pub const REFUSES_KEY_WITHIN_KEY: Releases = since(12);
 
 // What its validator refuses.
@@ -67,10 +69,7 @@ pub const IGNORES_SESSION_JOB_OPTIONS: Releases = until(7);
 pub const CHECKS_SESSION_JOB_OPTIONS: Releases = since(8);
 pub const CHECKS_EXCLUDED_PERIODS: Releases = since(8);
 pub const CHECKS_UTILIZATION_RANGE: Releases = since(11);
-pub const ALWAYS_CHECKS_SCALABILITY: Releases = Releases {
-    first: 12,
-    last: 15,
-};
+pub const ALWAYS_CHECKS_SCALABILITY: Releases = between(12, 15);
 pub const CHECKS_SCALABILITY: Releases = since(12);
 pub const CHECKS_JAR_URI: Releases = since(15);
 pub const CHECKS_AUTOSCALER_THRESHOLDS: Releases = since(16);
@@ -85,7 +84,7 @@ pub const OWNS_THE_DEPLOYMENT: Releases = since(5);
 pub const SCALES_BY_PATCH: Releases = until(5);
 pub const SCALES_BY_SUBRESOURCE: Releases = since(6);
 pub const READS_AUTOSCALER_STATE: Releases = since(7);
-pub const FAILS_WITHOUT_AUTOSCALER_STATE: Releases = Releases { first: 7, last: 7 };
+pub const FAILS_WITHOUT_AUTOSCALER_STATE: Releases = between(7, 7);
 pub const POLLS_FOR_SHUTDOWN: Releases = until(7);
 pub const SHUTS_DOWN_IN_ORDER: Releases = since(8);
 pub const AUTOSCALES_SESSION_JOBS: Releases = since(8);
@@ -112,14 +111,19 @@ pub fn knowing(major: u32, minor: u32) -> Releases {
 }
 
 const fn since(first: u32) -> Releases {
-    Releases {
-        first,
-        last: u32::MAX,
-    }
+    between(first, u32::MAX)
 }
 
-const fn until(last: u32) -> Releases {
-    Releases { first: 0, last }
+pub const fn until(last: u32) -> Releases {
+    between(0, last)
+}
+
+pub const fn between(first: u32, last: u32) -> Releases {
+    Releases {
+        first,
+        last,
+        patch: None,
+    }
 }
 
 impl Releases {
@@ -131,6 +135,15 @@ impl Releases {
     /// Whether any of these releases has a behaviour.
     pub fn any(self, behaviour: Self) -> bool {
         self.first <= behaviour.last && behaviour.first <= self.last
+    }
+
+    /// Whether each of these releases has a bug, which the last of `affected` may have had fixed in
+    /// a patch release.
+    pub fn has_bug(self, affected: Self, fixed_in_patch: Option<u32>) -> bool {
+        let may_be_fixed = fixed_in_patch.is_some_and(|fixed| {
+            self.last == affected.last && self.patch.is_none_or(|patch| patch >= fixed)
+        });
+        self.all(affected) && !may_be_fixed
     }
 
     /// Whether the last of these releases has a behaviour.
@@ -156,10 +169,10 @@ impl Releases {
         if !self.any(behaviour) {
             return self;
         }
-        Self {
-            first: self.first.max(behaviour.first),
-            last: self.last.min(behaviour.last),
-        }
+        between(
+            self.first.max(behaviour.first),
+            self.last.min(behaviour.last),
+        )
     }
 
     /// The minor version of the last, which is beyond any that exists if the span has no end.
@@ -178,10 +191,7 @@ impl Releases {
 
     /// The shortest span that holds both.
     pub fn or(self, other: Self) -> Self {
-        Self {
-            first: self.first.min(other.first),
-            last: self.last.max(other.last),
-        }
+        between(self.first.min(other.first), self.last.max(other.last))
     }
 }
 
@@ -213,6 +223,7 @@ impl FromStr for Releases {
         Ok(Self {
             first: release,
             last: release,
+            patch: numbers.next().and_then(Result::ok),
         })
     }
 }

@@ -38,6 +38,9 @@ pub struct EffectiveSpec<'a> {
     /// Whether a blue-green deployment has an Ingress of its own, besides its children's.
     pub has_parent_ingress: bool,
     /// For a blue-green deployment, the spec of the deployments that it makes.
+    pub value: &'a Value,
+    /// The spec of a session job's cluster; null if there is none.
+    pub(super) cluster: &'a Value,
     fields: Fields<'a>,
 }
 
@@ -78,8 +81,26 @@ impl<'a> EffectiveSpec<'a> {
             defaults,
             releases,
             has_parent_ingress,
+            value: fields,
+            cluster,
             fields: Fields::of(fields),
         }
+    }
+
+    /// Another spec of the same resource, as the same operator reads it.
+    pub fn revision(&self, spec: &'a Value) -> Self {
+        let identity = Identity {
+            kind: self.kind,
+            namespace: self.namespace,
+            name: self.name,
+        };
+        Self::new(
+            identity,
+            spec,
+            Some(self.cluster),
+            self.defaults,
+            self.releases,
+        )
     }
 
     pub fn get(&self, field: Field) -> &'a Value {
