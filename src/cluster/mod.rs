@@ -192,6 +192,7 @@ impl Cluster {
             target,
             capacity,
             deployed: Fact::default(),
+            session_jobs: Fact::default(),
             owner_references,
         }
     }

@@ -17,7 +17,7 @@ use super::{
     operator::Operators,
     permissions::{self, Need},
     policy::{Caller, Disturbance, Occasion, Verdict},
-    resource::Metadata,
+    resource::{Metadata, Resource},
     rules,
     workload::Workload,
 };
@@ -268,6 +268,20 @@ pub fn admit_status(status: &Value, occasion: Occasion, local: Local) -> Outcome
     Outcome {
         patch: patch::between("status", status, &clean),
         verdict,
+    }
+}
+
+/// Warns of the state that a deletion leaves behind. It needs no facts, and never denies.
+pub fn admit_deletion(stored: &Resource, caller: Caller, local: Local) -> Outcome {
+    let occasion = Occasion {
+        is_harmless: true,
+        ..Occasion::new(caller, &stored.metadata.annotations)
+    };
+    // The operator deletes a blue-green deployment's old child after each switch.
+    let finding = rules::check_deletion(stored).filter(|_| !caller.is_operator);
+    Outcome {
+        verdict: Verdict::new(finding.as_slice(), occasion, local.policy),
+        ..Outcome::default()
     }
 }
 

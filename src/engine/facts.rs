@@ -1,6 +1,9 @@
 //! What the engine is told about the cluster.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use foldhash::HashMap;
 use serde_json::Value;
@@ -109,6 +112,8 @@ pub struct Context {
     /// For a manifest, the spec that the cluster holds under its name. It is looked up only where
     /// there is a quota, of which that job may use a part.
     pub deployed: Fact<Value>,
+    /// For an update of a session cluster, the spec of each FlinkSessionJob on it, by name.
+    pub session_jobs: Fact<BTreeMap<String, Value>>,
 }
 
 /// What bounds the pods of a namespace. A kind that is not known has no objects here.

@@ -37,7 +37,7 @@ pub mod workload;
 mod tests;
 
 pub use self::{
-    admission::{Admission, Outcome, admit_pod, admit_status, combine},
+    admission::{Admission, Outcome, admit_deletion, admit_pod, admit_status, combine},
     change::{Change, Intent},
     config::Config,
     facts::{Context, Fact, Facts},

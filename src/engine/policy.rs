@@ -201,6 +201,7 @@ impl Verdict {
                 (4, "breaks a rule that this cluster enforces")
             }
             _ if finding.strikes_later => (3, "would get stuck later"),
+            _ if finding.loses_state => (0, "would lose its state"),
             Basis::Object => (2, "is not valid"),
             Basis::Operator => (1, "would be refused by the operator"),
             Basis::Pods | Basis::Cluster => (0, "would not start"),

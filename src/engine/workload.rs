@@ -23,6 +23,7 @@ use crate::{
         EffectiveSpec, HighAvailability, Kind, Releases, Role,
         memory::Process,
         pod::{self, Pod},
+        upgrade::{Effect, Prediction, State},
     },
     json::Lenient,
     kubernetes::{
@@ -43,6 +44,7 @@ pub struct Workload<'a> {
     pods: OnceLock<Vec<InjectedPod>>,
     processes: OnceLock<Vec<Process>>,
     needs: OnceLock<Vec<Need>>,
+    prediction: OnceLock<Prediction>,
 }
 
 /// A role's pod as the API server would store it.
@@ -95,6 +97,7 @@ impl<'a> Workload<'a> {
             carried: Carried::new(),
             processes: OnceLock::new(),
             needs: OnceLock::new(),
+            prediction: OnceLock::new(),
         };
         match &change.carrying {
             _ if !identity.kind.has_pods() => {}
@@ -216,6 +219,27 @@ impl<'a> Workload<'a> {
     pub fn needs(&self) -> &[Need] {
         self.needs.get_or_init(|| {
             permissions::needs(&self.spec, self.operator, self.context.owner_references)
+        })
+    }
+
+    /// What the operator would do with the resource, once our patch is applied to it.
+    pub fn prediction(&self) -> &Prediction {
+        self.prediction.get_or_init(|| {
+            let history = self.change.history.as_ref();
+            let is_unchanged = match self.change.intent {
+                Intent::Create => false,
+                Intent::Update { .. } => self.spec.kind == Kind::Snapshot,
+                Intent::Observe => true,
+            };
+            if is_unchanged {
+                return Prediction::plain(Effect::None, State::Kept);
+            }
+            if self.carried.is_empty() || self.spec.kind != Kind::Deployment || history.is_none() {
+                return Prediction::of(&self.spec, history);
+            }
+            let mut patched = self.change.spec().clone();
+            carry::replace(&mut patched, &Carried::new(), &self.carried);
+            Prediction::of(&self.spec.revision(&patched), history)
         })
     }
 

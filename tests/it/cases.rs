@@ -13,7 +13,7 @@ fn every_case_gets_its_verdict_from_its_rule() {
         return;
     };
     let mut wrong = Vec::new();
-    for file in ["options", "field", "refusals", "pods"] {
+    for file in ["options", "field", "refusals", "pods", "updates"] {
         let cases = load(file);
         assert!(cases.as_object().unwrap().len() > 5);
         for (name, case) in cases.as_object().unwrap() {
@@ -63,17 +63,22 @@ fn findings(case: &Value, chart: &Path) -> Vec<(String, String)> {
         "config.yaml",
         vec![json!({"operators": [merged(operator, &case["operator"])]})],
     );
+    let (stored, applied) = if case["before"].is_object() {
+        update(case)
+    } else {
+        (Vec::new(), resources(case))
+    };
     let mut command = binary();
     command
         .args(["check", "--output=json"])
-        .arg(write("job.yaml", resources(case)))
+        .arg(write("job.yaml", applied))
         .arg("--config")
         .arg(config);
     command
         .arg("--cluster-state")
         .arg(chart)
         .arg("--cluster-state")
-        .arg(write("cluster.yaml", cluster(case)));
+        .arg(write("cluster.yaml", [cluster(case), stored].concat()));
     let output = run(&mut command, "");
     assert!(output.code <= 1, "{case}\n{}", output.stderr);
     let report: Value = serde_json::from_str(&output.stdout).unwrap();
@@ -82,6 +87,47 @@ fn findings(case: &Value, chart: &Path) -> Vec<(String, String)> {
     findings
         .map(|finding| (text(finding, "severity"), text(finding, "rule")))
         .collect()
+}
+
+/// The stored resources of a case with `before`, and a review for each that its `edit` changes.
+fn update(case: &Value) -> (Vec<Value>, Vec<Value>) {
+    let before = overlaid(load("stateful"), &case["before"]);
+    let applied = resources(&overlaid(before.clone(), &case["edit"]));
+    let mut stored = resources(&before);
+    for resource in &mut stored {
+        let recorded = json!({"spec": resource["spec"]}).to_string();
+        resource["status"] = json!({
+            "jobManagerDeploymentStatus": "READY", "jobStatus": {"state": "RUNNING", "jobId": "0123"},
+            "reconciliationStatus": {"state": "DEPLOYED", "lastReconciledSpec": recorded, "lastStableSpec": recorded},
+        });
+    }
+    let status = &mut stored.last_mut().unwrap()["status"];
+    *status = merged(status.take(), &case["status"]);
+
+    let review = |(mut new, old): (Value, &Value)| {
+        new["status"] = old["status"].clone();
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+            "uid": "1", "operation": "UPDATE", "namespace": "flink", "object": new, "oldObject": old,
+            "kind": {"group": "flink.apache.org", "version": "v1beta1", "kind": old["kind"]},
+        }})
+    };
+    let pairs = applied.into_iter().zip(&stored);
+    let reviews = pairs
+        .filter(|(new, old)| new["spec"] != old["spec"])
+        .map(review)
+        .collect();
+    (stored, reviews)
+}
+
+/// Like [`merged`], but a null stays, to remove its key from `base.yaml` too.
+fn overlaid(mut case: Value, change: &Value) -> Value {
+    let (true, Some(fields)) = (case.is_object(), change.as_object()) else {
+        return change.clone();
+    };
+    for (key, value) in fields {
+        case[key] = overlaid(case[key].take(), value);
+    }
+    case
 }
 
 fn resources(case: &Value) -> Vec<Value> {

@@ -19,7 +19,7 @@ use super::{
     resource::Resource,
 };
 use crate::{
-    flink::{Kind, Releases, Role, diff, field},
+    flink::{Kind, Releases, Role, diff, field, upgrade::History},
     json::{Additions, Patch, patch},
     kubernetes::Name,
 };
@@ -80,6 +80,8 @@ pub struct Change<'a> {
     pub ours: Carried,
     /// The spec that the operator last acted on.
     pub last_reconciled: Option<Arc<Value>>,
+    /// For an update of a resource that the operator has deployed, what it recorded.
+    pub history: Option<History<'a>>,
     /// Names the nulls that are removed.
     pub removed_nulls: Option<Finding>,
     /// For an update that is judged, the stored resource, which shows the faults that the job has
@@ -166,6 +168,7 @@ impl<'a> Change<'a> {
             effect,
             carrying,
             ours,
+            history: stored.and_then(|stored| History::of(&stored.status, last_reconciled.clone())),
             last_reconciled,
             removed_nulls,
             before: None,

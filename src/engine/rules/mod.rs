@@ -11,6 +11,7 @@ mod list_options;
 mod pods;
 mod report;
 pub mod schema;
+mod updates;
 
 mod blue_green {
     pub mod no_job;
@@ -18,9 +19,19 @@ mod blue_green {
 }
 mod change {
     pub mod cluster_type;
+    pub mod deletion;
     pub mod deployment_name;
+    pub mod flink_downgrade;
     pub mod flink_version;
+    pub mod high_availability;
+    pub mod initial_savepoint;
+    pub mod manual_restore;
+    pub mod max_parallelism;
+    pub mod mode_dropped;
     pub mod redeploy;
+    pub mod session_jobs;
+    pub mod state_backend;
+    pub mod state_loss;
 }
 mod config {
     pub mod autoscaler;
@@ -75,6 +86,7 @@ mod node {
 mod operator {
     pub mod config_yaml;
     pub mod keytab;
+    pub mod known_bug;
     pub mod truststore;
     pub mod unwatched;
 }
@@ -151,6 +163,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
+pub use self::change::deletion::check as check_deletion;
 use self::report::Report;
 use super::{
     carry,
@@ -244,6 +257,16 @@ static CHECKS: &[&Check] = &[
     &change::flink_version::CHECK,
     &change::redeploy::CHECK,
     &change::deployment_name::CHECK,
+    &change::mode_dropped::CHECK,
+    &change::state_loss::CHECK,
+    &change::max_parallelism::CHECK,
+    &change::high_availability::CHECK,
+    &change::flink_downgrade::CHECK,
+    &change::state_backend::CHECK,
+    &change::initial_savepoint::CHECK,
+    &change::manual_restore::CHECK,
+    &change::session_jobs::CHECK,
+    &operator::known_bug::CHECK,
     &blue_green::no_job::CHECK,
     &blue_green::savepoint_dir::CHECK,
     &session_job::no_job::CHECK,
@@ -276,6 +299,7 @@ static ASKING_CHECKS: &[&AskingCheck] = &[
 
 /// The rules that belong to another step than these checks.
 static OTHERS: &[&Rule] = &[
+    &change::deletion::RULE,
     &nulls::NULLS,
     &nulls::NULL_ARGUMENT,
     &schema::UNKNOWN_FIELD,

@@ -7,6 +7,7 @@ mod pods;
 mod policy;
 mod rules;
 mod secrets;
+mod updates;
 
 use serde_json::{Value, json};
 
@@ -57,6 +58,7 @@ const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 /// | `config`, `operator` | Merged into the configuration, and into its one operator. |
 /// | `level`, `labels` | The namespace's Pod Security level, and its other labels. |
 /// | `target` | The spec of a session job's cluster or a snapshot's job, or `absent`. |
+/// | `sessionJobs` | The specs of a session cluster's jobs, by name. |
 /// | `lacks` | What is not granted, as `[NAME RESOURCE]`. With no resource, that ServiceAccount does not exist, and `[NAME RESOURCE VERB]` is one verb. |
 /// | `cluster` | All the objects around the pods, as a map from `KIND NAME` to the rest of the manifest. Without it, they are unknown. |
 /// | `outage`, `ownerReferences` | The API server fails, or enforces owner references. |
@@ -201,6 +203,8 @@ fn context(case: &Value) -> Context {
             ..Capacity::default()
         },
         deployed: Fact::default(),
+        session_jobs: serde_json::from_value(case["sessionJobs"].clone())
+            .map_or_else(|_| Fact::default(), Fact::Found),
     }
 }
 

@@ -272,6 +272,7 @@ fn each_rule_has_a_case() {
     let covered: Vec<_> = cases()
         .iter()
         .filter_map(|(_, expected)| expected.split(' ').nth(1))
+        .chain(super::updates::rules())
         .collect();
     let lacking: Vec<_> = rules::all()
         .map(|rule| rule.id)

@@ -10,6 +10,7 @@ from .kube import REPOSITORY
 
 Json = dict[str, Any]
 DIRECTORY = REPOSITORY / "tests/cases"
+NOT_DEPLOYED = ("base", "stateful", "updates")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def load(name: str) -> Json:
 
 
 def every() -> list[Case]:
-    files = sorted(file.stem for file in DIRECTORY.glob("*.yaml") if file.stem != "base")
+    files = sorted(file.stem for file in DIRECTORY.glob("*.yaml") if file.stem not in NOT_DEPLOYED)
     return [Case(name, keys) for file in files for name, keys in load(file).items()]
 
 

@@ -46,7 +46,7 @@ fn run(workload: &Workload, report: &mut Report) {
     }
 }
 
-fn persists(pod: &Pod, directory: &str) -> bool {
+pub fn persists(pod: &Pod, directory: &str) -> bool {
     let mounts = pod.main_container()["volumeMounts"].items();
     let place =
         |mount: &Value| Path::new(mount["mountPath"].as_str().unwrap_or_default()).to_owned();
