@@ -80,3 +80,31 @@ webhooks:
                   (field == 'labels' && key in ['flink.apache.org/canary', 'target.session'])) &&
                 ![object.metadata, oldObject.metadata].all(other,
                   field in other && key in other[field] && other[field][key] == one[field][key]))))
+  # A deletion only gets a warning, so it passes when no replica answers.
+  - name: deletions.validate.flink-admission
+    admissionReviewVersions: [v1, v1beta1]
+    sideEffects: None
+    timeoutSeconds: 4
+    clientConfig:
+      service:
+        namespace: "flink-operator"
+        name: flink-admission
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["kube-system"]}
+    rules:
+      - apiGroups: [flink.apache.org]
+        apiVersions: ["*"]
+        resources: [flinkdeployments, flinksessionjobs, flinkbluegreendeployments]
+        operations: [DELETE]
+        scope: Namespaced
+    failurePolicy: Ignore
+    matchConditions:
+      - name: not-from-the-operator
+        expression: "!(request.userInfo.username in [\"system:serviceaccount:flink-operator:flink-operator\"])"
+      - name: keeps-state
+        expression: >-
+          request.kind.kind == 'FlinkBlueGreenDeployment' ||
+          (has(oldObject.spec) && has(oldObject.spec.job) && has(oldObject.spec.job.upgradeMode) &&
+          oldObject.spec.job.upgradeMode != 'stateless')

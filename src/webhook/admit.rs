@@ -100,6 +100,7 @@ impl<'a> Webhook<'a> {
             (Some(Subject::Pod), Route::Mutate) => self.pod(review, known),
             (Some(Subject::Status(_)), Route::Mutate) => self.status(review).map_err(Stop::from),
             (Some(Subject::Resource(kind)), _) => self.resource(route, kind, review, known),
+            (Some(Subject::Deletion(kind)), Route::Validate) => Ok(self.deletion(kind, review)),
             _ => Ok(Outcome::default()),
         };
         let mut outcome = match outcome {
@@ -183,6 +184,18 @@ impl<'a> Webhook<'a> {
             occasion,
             self.local(review),
         ))
+    }
+
+    fn deletion(self, kind: Kind, review: &Review) -> Outcome {
+        match review
+            .stored()
+            .map(|stored| stored.resource(kind, review.namespace()))
+        {
+            Some(Ok(stored)) => {
+                engine::admit_deletion(&stored, self.caller(review), self.local(review))
+            }
+            _ => Outcome::default(),
+        }
     }
 
     fn resource(

@@ -33,6 +33,7 @@ pub enum Subject {
     Pod,
     Resource(Kind),
     Status(Kind),
+    Deletion(Kind),
 }
 
 /// An object in a review. Its spec and its status stay text until they are needed.
@@ -143,6 +144,7 @@ impl<'a> Review<'a> {
         ) {
             ("", "CREATE", "") if &**kind == "Pod" => Some(Subject::Pod),
             (flink::GROUP, "CREATE" | "UPDATE", "") => Kind::named(kind).map(Subject::Resource),
+            (flink::GROUP, "DELETE", "") => Kind::named(kind).map(Subject::Deletion),
             (flink::GROUP, "UPDATE", "status") => Kind::named(kind).map(Subject::Status),
             _ => None,
         }
@@ -156,6 +158,7 @@ impl<'a> Review<'a> {
         self.request
             .object
             .as_ref()
+            .or(self.stored())
             .map_or("", |object| object.metadata.name())
     }
 
@@ -198,7 +201,7 @@ impl Subject {
     pub fn kind(self) -> &'static str {
         match self {
             Self::Pod => "Pod",
-            Self::Resource(kind) | Self::Status(kind) => kind.name(),
+            Self::Resource(kind) | Self::Status(kind) | Self::Deletion(kind) => kind.name(),
         }
     }
 }

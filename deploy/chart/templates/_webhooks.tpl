@@ -106,6 +106,29 @@ when no replica answers. The operator's client gives up after 10 s, so two calls
   matchConditions:
     {{- include "flink-admission.changesSomething" $root | nindent 4 }}
   {{- end }}
+{{- if eq $route "validate" }}
+
+# A deletion only gets a warning, so it passes when no replica answers.
+- name: deletions.validate.flink-admission
+  {{- include "flink-admission.webhook" (list $root $route $brief) | nindent 2 }}
+  rules:
+    - apiGroups: [flink.apache.org]
+      apiVersions: ["*"]
+      resources: [{{ join ", " $jobs }}]
+      operations: [DELETE]
+      scope: Namespaced
+  failurePolicy: Ignore
+  {{- if $hasConditions }}
+  matchConditions:
+    - name: not-from-the-operator
+      expression: {{ printf "!(%s)" $isOperator | toJson }}
+    - name: keeps-state
+      expression: >-
+        request.kind.kind == 'FlinkBlueGreenDeployment' ||
+        (has(oldObject.spec) && has(oldObject.spec.job) && has(oldObject.spec.job.upgradeMode) &&
+        oldObject.spec.job.upgradeMode != 'stateless')
+  {{- end }}
+{{- end }}
 {{- end }}
 
 {{/* The creates and updates of a list of the operator's resources. */}}
