@@ -193,11 +193,10 @@ impl<'a> Update<'a> {
     /// A stopped job starts in the way that it was stopped, which the last spec's mode records.
     fn resume(&self) -> Outcome {
         let had_ha = has_ha(&self.last);
-        if is_last_state(&self.last) && self.new.kind == Kind::Deployment {
+        let is_underway = self.status.reconciliation_state() == "UPGRADING";
+        if is_last_state(&self.last) && self.new.kind == Kind::Deployment && (had_ha || is_underway)
+        {
             // Even `stateless` does not get past the HA data here.
-            if self.status.is_assumed && !had_ha {
-                return Ok(State::Checkpoint);
-            }
             let mut earlier = [&self.last]
                 .into_iter()
                 .chain(&self.stable)

@@ -141,7 +141,10 @@ fn a_last_state_suspend_pins_the_flink_version() {
         &update(&suspended, upgraded("savepoint")),
         &["deny change/flink-version spec.flinkVersion | `last-state` suspend"],
     );
-    stock().judge(&update(&suspended, upgraded("stateless")), &[]);
+    stock().judge(
+        &update(&suspended, upgraded("stateless")),
+        &["warn change/state-loss spec.job.upgradeMode | this update loses its state"],
+    );
 }
 
 #[test]

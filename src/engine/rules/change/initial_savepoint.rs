@@ -12,7 +12,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Object,
         cause: "`initialSavepointPath` changes on a deployed job with no new `savepointRedeployNonce`, so the operator \
                 ignores it.",
-        fix: "To restore it, also set a new `savepointRedeployNonce`. That discards the job's present state.",
+        fix: "To restore it, also set a new `savepointRedeployNonce`. That loses the job's present state.",
     },
     kinds: JOBS,
     run,
@@ -39,6 +39,6 @@ fn run(workload: &Workload, report: &mut Report) {
         "The job is already deployed, so the operator ignores this path and does not restore it.",
     );
     if !workload.operator_may(release::REDEPLOYS_FROM_SAVEPOINT) {
-        finding.fix("To restore it, delete the resource and create it again. That discards the job's present state.");
+        finding.fix("To restore it, delete the resource and create it again. That loses the job's present state.");
     }
 }

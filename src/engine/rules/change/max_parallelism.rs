@@ -13,7 +13,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         cause: "A stateful job's maximum parallelism changes, or its parallelism rises above the maximum of its state. \
                 The job would not come back, and a revert usually fails too.",
         fix: "Keep the maximum that the state has, and a parallelism within it. Another maximum needs \
-              `upgradeMode: stateless`, which discards the state.",
+              `upgradeMode: stateless`, which loses the state.",
     },
     kinds: JOBS,
     run,

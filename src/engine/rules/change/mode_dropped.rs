@@ -15,7 +15,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         basis: Basis::Object,
         cause: "The `upgradeMode` line disappears from a stateful job. The default is `stateless`, so the job would lose \
                 its state.",
-        fix: "Put `upgradeMode` back. To discard the state on purpose, write `upgradeMode: stateless`.",
+        fix: "Put `upgradeMode` back. To lose the state on purpose, write `upgradeMode: stateless`.",
     },
     kinds: JOBS,
     run,
@@ -36,7 +36,7 @@ fn run(workload: &Workload, report: &mut Report) {
         "its next restart"
     };
     let message = format!(
-        "This stateful job no longer has an `upgradeMode`. The default is `stateless`, so {when} would discard its state."
+        "This stateful job no longer has an `upgradeMode`. The default is `stateless`, so {when} would lose its state."
     );
     let finding = report.at(spec.path(field::UPGRADE_MODE), message);
     finding.loses_state = true;

@@ -18,7 +18,7 @@ pub(in crate::engine::rules) static CHECK: Check = Check {
         id: "change/state-loss",
         severity: Severity::Warn,
         basis: Basis::Object,
-        cause: "An update discards or rewinds a job's state in a way that may be meant: `stateless` is written out, the \
+        cause: "An update loses or rewinds a job's state in a way that may be meant: `stateless` is written out, the \
                 job resumes with no state, it checkpoints but names no `upgradeMode`, or `savepointRedeployNonce` goes \
                 back to an earlier value.",
         fix: "To keep the state, use `upgradeMode: savepoint` or `last-state`.",
@@ -44,7 +44,7 @@ fn run(workload: &Workload, report: &mut Report) {
             };
             report.at(
                 mode(),
-                format!("This stateful job becomes `stateless`, so {when} discards its state."),
+                format!("This stateful job becomes `stateless`, so {when} loses its state."),
             );
         }
     } else if starts_empty && is_stateful(spec.value) && prediction.effect == Effect::Resume {
@@ -58,8 +58,8 @@ fn run(workload: &Workload, report: &mut Report) {
     {
         report
             .at(mode(), "The job checkpoints to persistent storage, but has no `upgradeMode`. The default is `stateless`, so \
-                 this update discards its state.")
-            .fix("To keep the state, add `upgradeMode: savepoint` or `last-state`. To discard it, write `stateless`.")
+                 this update loses its state.")
+            .fix("To keep the state, add `upgradeMode: savepoint` or `last-state`. To lose it, write `stateless`.")
             .doubt(workload.doubt_about_vendor());
     }
     if prediction.state == State::Named && nonce_goes_back(workload) {

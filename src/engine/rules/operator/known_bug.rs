@@ -71,7 +71,7 @@ const BUGS: &[Bug] = &[
                 && !is_stateful(job.last)
         },
         consequence: "rolls back in the mode that it recorded earlier, which is `stateless` here, so a rollback of this \
-                      update could discard the job's state",
+                      update could lose the job's state",
         fix: "Turn rollback off for this update, or upgrade the operator to 1.7 or later first.",
     },
     Bug {
