@@ -122,7 +122,7 @@ pub fn manifests(file: &[u8]) {
                 upgrade: Upgrade::default(),
             };
             let verdict = judge
-                .manifest(kind, "flink", manifest.object, &CLUSTER)
+                .manifest(kind, "flink", manifest.object, &CLUSTER, &|_, _| {})
                 .now_or_never()
                 .unwrap();
             let lines = document.lines();

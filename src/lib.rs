@@ -17,6 +17,7 @@ mod judge;
 mod kubernetes;
 mod manifest;
 mod path;
+mod plan;
 mod text;
 mod webhook;
 mod why;

@@ -13,7 +13,11 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Entry, Excerpt, Problem, Report, judge::Judge, upgrade::Upgrade};
+use super::{
+    Entry, Excerpt, Problem, Report,
+    judge::{Inspect, Judge},
+    upgrade::Upgrade,
+};
 use crate::{
     cluster::{Objects, Overlay, Source},
     engine::{
@@ -31,7 +35,7 @@ use crate::{
         unrendered::Unrendered,
     },
     path::FieldPath,
-    text::Quoted,
+    text::Unmasked,
     webhook::review::{NotAReview, Review},
 };
 
@@ -47,6 +51,7 @@ pub struct Run<'a> {
     upgrade: Upgrade,
     /// The namespaces and names of the resources that are referred to.
     targets: HashSet<(String, String)>,
+    inspect: Inspect<'a>,
     report: Report,
 }
 
@@ -81,8 +86,13 @@ impl<'a> Run<'a> {
             namespace,
             upgrade,
             targets: HashSet::new(),
+            inspect: &|_, _| {},
             report: Report::default(),
         }
+    }
+
+    pub fn inspecting(self, inspect: Inspect<'a>) -> Self {
+        Self { inspect, ..self }
     }
 
     pub async fn check(mut self, files: &Files) -> Report {
@@ -111,7 +121,7 @@ impl<'a> Run<'a> {
             }
             Some(pipe) => format!(
                 "{} is empty, so the command that writes it may have failed.",
-                Quoted(pipe)
+                Unmasked(pipe)
             ),
             None if is_silent => {
                 "The input holds no Flink resource in a namespace that the configuration covers, so nothing was checked.".into()
@@ -151,7 +161,7 @@ impl<'a> Run<'a> {
     /// One finding for all the files, since they have one cause.
     fn hint(&mut self, what: Unrendered, names: &[String]) {
         let [first, others @ ..] = names else { return };
-        let (shown, count) = (Quoted(first), others.len());
+        let (shown, count) = (Unmasked(first), others.len());
         let message = match count {
             0 => format!("{shown} was not checked, because it is a {what}."),
             _ => format!("{shown} and {count} more were not checked, because each is a {what}."),
@@ -209,12 +219,14 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Lets other resources refer to this one. Only a cluster's spec matters to them.
+    /// Lets other resources refer to this one.
     fn keep(&mut self, kind: Kind, namespace: &str, manifest: &Manifest) {
-        let mut kept = Object::Opaque;
-        if kind == Kind::Deployment {
-            kept = Object::Resource(json!({"spec": manifest.object["spec"]}).to_string().into());
-        }
+        let spec = &manifest.object["spec"];
+        let kept = match kind {
+            Kind::Deployment => Object::Resource(json!({"spec": spec}).to_string().into()),
+            Kind::SessionJob => Object::of_session_job(spec),
+            _ => Object::Opaque,
+        };
         let kind = ObjectKind::Flink(kind);
         self.cluster
             .top
@@ -314,7 +326,13 @@ impl<'a> Run<'a> {
         }
         let verdict = self
             .judging()
-            .manifest(kind, &namespace, manifest.object, &self.cluster)
+            .manifest(
+                kind,
+                &namespace,
+                manifest.object,
+                &self.cluster,
+                self.inspect,
+            )
             .await?;
         Ok(Some(Entry::new(kind.name(), namespace, name, verdict)))
     }

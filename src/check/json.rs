@@ -13,7 +13,7 @@ struct Findings<'a> {
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+pub struct Row<'a> {
     file: Option<&'a str>,
     line: Option<usize>,
     kind: &'a str,
@@ -27,6 +27,15 @@ struct Row<'a> {
 }
 
 pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    write_pretty(
+        &Findings {
+            findings: rows(report),
+        },
+        out,
+    )
+}
+
+pub fn rows(report: &Report) -> Vec<Row<'_>> {
     let rows = report.findings().map(
         |(
             entry,
@@ -48,15 +57,10 @@ pub fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
             fix: &finding.fix,
         },
     );
-    write_pretty(
-        &Findings {
-            findings: rows.collect(),
-        },
-        out,
-    )
+    rows.collect()
 }
 
-pub(super) fn write_pretty(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+pub fn write_pretty(document: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     // JSON allows the control characters from U+007F in a string, but a terminal acts on them.
     let is_raw_control = |c: char| c.is_control() && c != '\n';
     for part in serde_json::to_string_pretty(document)?.split_inclusive(is_raw_control) {

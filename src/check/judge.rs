@@ -1,12 +1,12 @@
 //! Takes one object through the engine, as an API server would take it through both webhooks.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::upgrade::{self, Upgrade};
 use crate::{
     cluster::{Overlay, Source},
     engine::{
-        self, Config, Fact, Intent, Request, Resource, Stage,
+        self, Admission, Config, Fact, Intent, Request, Resource, Stage,
         facts::{self, Object, ObjectKind, Query},
         finding::{Finding, Severity},
         keys::Keys,
@@ -14,15 +14,18 @@ use crate::{
         resource::Unreadable,
         rules::schema,
     },
-    flink::Kind,
+    flink::{Kind, Status},
     json::Lenient,
     judge,
-    kubernetes::apply::{apply, is_manifest},
+    kubernetes::apply::{apply, is_manifest, record_as_applied},
     webhook::{
         admit::{Route, admit},
         review::Review,
     },
 };
+
+/// Looks at a manifest that has been judged.
+pub type Inspect<'a> = &'a dyn Fn(&Admission, &Verdict);
 
 #[derive(Clone, Copy)]
 pub struct Judge<'a> {
@@ -68,6 +71,7 @@ impl Judge<'_> {
         namespace: &str,
         mut object: Value,
         inputs: &Overlay,
+        inspect: Inspect<'_>,
     ) -> Result<Verdict, Unreadable> {
         let mut earlier = self.prepare(kind, namespace, &mut object);
         let query = Query::get(
@@ -78,9 +82,20 @@ impl Judge<'_> {
         let found = inputs.below.answer(&query).await;
         earlier.extend(found.failure().map(facts::unavailable));
         let mut stored = None;
-        if let Fact::Found(old) = found.part(Object::resource) {
+        if let Fact::Found(mut old) = found.part(Object::resource) {
+            let is_file = is_manifest(&old);
+            if is_file {
+                let below = Judge {
+                    source: &*inputs.below,
+                    ..self
+                };
+                below.deploy(kind, namespace, &mut old).await;
+            }
             object = apply(&old, &object);
-            stored = Resource::from_object(kind, namespace, as_deployed(old)).ok();
+            stored = Resource::from_object(kind, namespace, old).ok();
+            if let Some(stored) = stored.as_mut().filter(|_| is_file) {
+                stored.status = Status::healthy(kind, &stored.spec);
+            }
         }
         let resource = match Resource::from_object(kind, namespace, object) {
             Ok(resource) => resource,
@@ -89,11 +104,14 @@ impl Judge<'_> {
         let intent = stored
             .as_ref()
             .map_or(Intent::Create, |stored| Intent::Update { stored });
-        let request = Request::new(&resource, intent, Stage::Both);
-        let mut verdict = self
-            .verdict(Request {
-                earlier: &earlier,
-                ..request
+        let request = Request {
+            earlier: &earlier,
+            ..Request::new(&resource, intent, Stage::Both)
+        };
+        let mut verdict =
+            judge::resource(self.source, self.config, request, |admission, verdict| {
+                inspect(admission, &verdict);
+                verdict
             })
             .await;
         if let Some(stored) = &stored
@@ -103,6 +121,17 @@ impl Judge<'_> {
                 .await;
         }
         Ok(verdict)
+    }
+
+    /// Makes of a file, such as one in Git, what its create would have stored.
+    async fn deploy(self, kind: Kind, namespace: &str, object: &mut Value) {
+        record_as_applied(object);
+        if let Ok(resource) = Resource::from_object(kind, namespace, object.clone()) {
+            let create = Request::new(&resource, Intent::Create, Stage::Mutate);
+            let patch = judge::resource(self.source, self.config, create, |it, _| it.patch()).await;
+            // It was made for this object.
+            _ = json_patch::patch(object, &patch);
+        }
     }
 
     /// The webhook does not hold a fault against a job that is stored with it. But here the fault
@@ -186,13 +215,4 @@ impl Judge<'_> {
         }
         verdict
     }
-}
-
-/// A file in Git has no status, and is taken to be deployed as it stands.
-fn as_deployed(mut stored: Value) -> Value {
-    if is_manifest(&stored) {
-        let reconciled = json!({"spec": stored["spec"]}).to_string();
-        *stored.make("status.reconciliationStatus.lastReconciledSpec") = reconciled.into();
-    }
-    stored
 }

@@ -60,7 +60,7 @@ pub struct Located {
 
 impl Entry {
     /// An entry that has no file, and whose findings have no source lines yet.
-    fn new(kind: &'static str, namespace: String, name: String, verdict: Verdict) -> Self {
+    pub fn new(kind: &'static str, namespace: String, name: String, verdict: Verdict) -> Self {
         let shown = |text: String| Shown(&text).to_string();
         let findings = verdict
             .findings
@@ -77,6 +77,11 @@ impl Entry {
             name: shown(name),
             findings: findings.collect(),
         }
+    }
+
+    /// `Kind namespace/name`.
+    pub fn title(&self) -> String {
+        format!("{} {}/{}", self.kind, self.namespace, self.name)
     }
 
     /// `Kind/namespace/name`.
@@ -109,7 +114,7 @@ impl Located {
 }
 
 impl Report {
-    fn add(&mut self, entry: Entry) {
+    pub fn add(&mut self, entry: Entry) {
         self.checked += 1;
         if !entry.findings.is_empty() {
             self.entries.push(entry);
@@ -128,7 +133,7 @@ impl Report {
     }
 
     /// `2 resources checked: 1 denial, 0 warnings`.
-    fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         let count = |number, word| format!("{number} {word}{}", if number == 1 { "" } else { "s" });
         let known = match self.in_baseline {
             0 => String::new(),

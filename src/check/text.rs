@@ -39,13 +39,7 @@ fn render(
         .map(|line| one_line(line, usize::MAX))
         .collect();
     let mut group = Group::with_title(level.primary_title(message).id(finding.rule.id));
-    let place = one_line(
-        &format!(
-            "{} {}/{}, {}",
-            entry.kind, entry.namespace, entry.name, finding.path
-        ),
-        400,
-    );
+    let place = one_line(&format!("{}, {}", entry.title(), finding.path), 400);
     group = match excerpt {
         Some(excerpt) => {
             let start = excerpt.text.len() - excerpt.text.trim_start_matches([' ', '-']).len();

@@ -1,25 +1,17 @@
-//! `check`: picks what to judge and against which cluster, and turns the report into an exit code.
+//! `check`: picks what to judge, and prints the report.
 
 use std::{path::PathBuf, process::ExitCode};
 
-use globset::Glob;
-
 use super::{
-    COULD_NOT, Error,
-    inputs::Inputs,
+    Error,
+    judging::Judging,
     output::{print, print_yaml, say},
-    site::{Connection, Site},
+    site::Site,
 };
 use crate::{
-    check::{
-        Report, audit::audit, baseline::Baseline, files::Run, github, json, judge::Judge, sarif,
-        text, upgrade::Upgrade,
-    },
-    engine::{finding::Severity, rules::input},
-    flink::{Kind, Releases, image::Release},
+    check::{Report, audit::audit, files::Run, github, json, judge::Judge, sarif, text},
+    flink::Kind,
     manifest::files::Files,
-    path::FieldPath,
-    text::Quoted,
 };
 
 /// Give the server's verdict on manifests, or on all that a cluster holds
@@ -41,45 +33,12 @@ pub struct Args {
     #[arg(long)]
     live: bool,
 
-    /// Skip the files and directories that match, such as 'charts/**' or '*.draft.yaml'
-    #[arg(long, value_name = "GLOB")]
-    exclude: Vec<Glob>,
-
-    /// Judge every resource as if it were upgraded to this Flink release
-    #[arg(long, value_name = "X.Y")]
-    flink_version: Option<Release>,
-
-    /// Judge as if every operator, and its CRDs, were upgraded to this release
-    #[arg(long, value_name = "X.Y")]
-    operator_version: Option<Releases>,
-
-    /// The mildest finding for which to exit with 1
-    #[arg(long, value_name = "SEVERITY", default_value = "deny")]
-    fail_on: FailOn,
-
-    /// Report only the findings that this file does not list
-    #[arg(long, value_name = "FILE", conflicts_with = "write_baseline")]
-    baseline: Option<PathBuf>,
-
-    /// Write the findings to this file, for --baseline, instead of reporting them
-    #[arg(long, value_name = "FILE")]
-    write_baseline: Option<PathBuf>,
-
     /// The form of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 
     #[command(flatten)]
-    inputs: Inputs,
-
-    #[command(flatten)]
-    connection: Connection,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum FailOn {
-    Deny,
-    Warn,
+    judging: Judging,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -96,50 +55,21 @@ enum Format {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode, Error> {
-    let mut baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
-    let mut site = if args.live {
-        Site::live(&args.inputs, &args.connection).await?
-    } else {
-        Site::offline(&args.inputs)?
-    };
+    let baseline = args.judging.baseline()?;
+    let site = args.judging.site(args.live).await?;
     if matches!(args.output, Format::HelmValues) {
         print_yaml(&[site.helm_values()?])?;
         return Ok(ExitCode::SUCCESS);
     }
-    if let Some(release) = args.operator_version {
-        site.config.operators.assume_release(release);
-    }
     let mut report = args.judge(&site).await;
-    warn_of_absent_defaults(&site, &mut report);
-
-    if let Some(file) = &args.write_baseline {
-        if report.is_incomplete() || report.checked == 0 {
-            say(format_args!(
-                "note: the baseline was not written, since nothing or not everything was checked"
-            ));
-        } else {
-            baseline.insert(Baseline::of(&report)).write(file)?;
-        }
-    }
-    if let Some(gone @ 1..) = baseline.map(|baseline| baseline.apply(&mut report)) {
-        say(format_args!(
-            "note: {gone} of the baseline's findings did not occur; --write-baseline drops them"
-        ));
-    }
+    args.judging.complete(&mut report, &site, baseline)?;
     args.print(&report)?;
-    site.note_what_was_skipped();
-    for error in &report.problems {
-        say(format_args!("error: {error}"));
-    }
-    Ok(args.exit_code(&report))
+    Ok(args.judging.conclude(&report, &site))
 }
 
 impl Args {
     async fn judge(&self, site: &Site) -> Report {
-        let upgrade = Upgrade {
-            flink: self.flink_version,
-            operator: self.operator_version,
-        };
+        let upgrade = self.judging.upgrade();
         if let Some(user) = site.user.as_ref().filter(|_| self.paths.is_empty()) {
             let progress = |kind: Kind, checked| {
                 say(format_args!("{checked} checked; reading {}", kind.plural()));
@@ -149,9 +79,15 @@ impl Args {
                 source: &*site.source,
                 upgrade,
             };
-            return audit(judge, user, self.inputs.namespace.as_ref(), progress).await;
+            return audit(
+                judge,
+                user,
+                self.judging.inputs.namespace.as_ref(),
+                progress,
+            )
+            .await;
         }
-        let files = Files::new(&self.paths).excluding(&self.exclude);
+        let files = Files::new(&self.paths).excluding(&self.judging.exclude);
         let run = Run::new(
             &site.config,
             site.source.clone(),
@@ -176,29 +112,5 @@ impl Args {
             Format::HelmValues => {}
         }
         Ok(())
-    }
-
-    fn exit_code(&self, report: &Report) -> ExitCode {
-        let fails = match self.fail_on {
-            FailOn::Deny => report.count(Severity::Deny) > 0,
-            FailOn::Warn => report.findings().next().is_some(),
-        };
-        if report.is_incomplete() {
-            COULD_NOT.into()
-        } else {
-            u8::from(fails).into()
-        }
-    }
-}
-
-fn warn_of_absent_defaults(site: &Site, report: &mut Report) {
-    for directory in site.absent_config_dirs() {
-        let message = format!(
-            "The `configDir` {} holds none of the operator's files, so a fault that its defaults could mend is only a \
-             warning.",
-            Quoted(&directory.to_string_lossy())
-        );
-        let finding = input::NO_DEFAULTS.at(FieldPath::default(), message);
-        report.add_about_input(None, finding, site.config.policy());
     }
 }

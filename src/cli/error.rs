@@ -2,7 +2,9 @@
 
 use std::io;
 
-use crate::{cluster, config, discovery, manifest::Problem, text::Quoted, webhook::tls, why};
+use crate::{
+    cluster, config, discovery, manifest::Problem, plan::git, text::Quoted, webhook::tls, why,
+};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -16,6 +18,10 @@ pub enum Error {
     NoCluster(cluster::Error),
     #[error("this command needs a cluster")]
     NotConnected,
+    #[error(transparent)]
+    Git(#[from] git::Error),
+    #[error("a pipe has no Git revision; render the old manifests too, and give them as --base")]
+    PipeHasNoRevision,
     #[error(transparent)]
     NoJob(#[from] why::NotFound),
     #[error(transparent)]

@@ -6,7 +6,9 @@ mod error;
 mod explain;
 mod inputs;
 mod install_plugins;
+mod judging;
 mod output;
+mod plan;
 mod rbac;
 mod render;
 mod serve;
@@ -40,6 +42,7 @@ pub struct Cli {
 enum Command {
     Serve(Box<serve::Args>),
     Check(check::Args),
+    Plan(plan::Args),
     Why(why::Args),
     Dependents(dependents::Args),
     Render(render::Args),
@@ -89,6 +92,7 @@ fn run(command: Command) -> Result<ExitCode, Error> {
         match command {
             Command::Serve(args) => serve::run(*args).await,
             Command::Check(args) => check::run(args).await,
+            Command::Plan(args) => plan::run(args).await,
             Command::Why(args) => why::run(args).await,
             Command::Dependents(args) => dependents::run(args).await,
             Command::Render(args) => render::run(args).await,

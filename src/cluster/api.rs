@@ -10,6 +10,8 @@ use super::{
 };
 use crate::{
     engine::facts::{Answer, Fact, Object, ObjectKind, Query},
+    flink::Kind,
+    json::Lenient,
     kubernetes::{Name, store::CLUSTER},
 };
 
@@ -101,8 +103,14 @@ impl Api {
         };
         let mut listing = Listing::new(path);
         while let Some(page) = listing.next::<Value>(&self.client).await? {
-            page.iter()
-                .try_for_each(|object| into.replace(kind, object))?;
+            for object in page {
+                if kind == ObjectKind::Flink(Kind::SessionJob) {
+                    let job = Object::of_session_job(&object["spec"]);
+                    into.add_kept(kind, namespace, object["metadata"].name(), job);
+                } else {
+                    into.replace(kind, &object)?;
+                }
+            }
         }
         Ok(())
     }

@@ -45,5 +45,8 @@ pub use self::{
     config::Config,
     facts::{Fact, Facts},
     resource::Resource,
-    step::{Outcome, Request, Stage, step, step_findings, step_operator, step_pod, step_status},
+    step::{
+        Outcome, Request, Stage, step, step_deletion, step_findings, step_operator, step_pod,
+        step_status,
+    },
 };

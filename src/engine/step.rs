@@ -7,7 +7,7 @@ use super::{
     audit,
     change::{Change, Intent},
     config::{Config, Enforcement},
-    facts::{self, Capacity, Context, Facts, Inquiry, Query, Step},
+    facts::{self, Capacity, Context, Facts, Inquiry, ObjectKind, Query, Step},
     finding::Finding,
     inject::{Pod, PodSpec},
     keys::Keys,
@@ -16,8 +16,10 @@ use super::{
     permissions::{self, Need},
     policy::{Caller, RequestContext, Verdict},
     resource::{Metadata, Resource},
+    rules,
 };
 use crate::{
+    flink::{Kind, field},
     json::{Patch, bounds, patch},
     kubernetes::Name,
 };
@@ -167,6 +169,11 @@ fn context(
     let target = Context::target_query(*kind, namespace, spec).filter(|_| runs_rules);
     let mut queries = vec![Query::ApiServer, Query::namespace(namespace)];
     queries.extend(target.clone());
+    let is_session_cluster = *kind == Kind::Deployment && !field::JOB.of(spec).is_object();
+    let session_jobs =
+        (runs_rules && is_session_cluster && matches!(request.intent, Intent::Update { .. }))
+            .then(|| Query::list(ObjectKind::Flink(Kind::SessionJob), namespace));
+    queries.extend(session_jobs.clone());
     if runs_rules && kind.has_pods() {
         queries.extend(Capacity::queries(namespace));
     }
@@ -187,6 +194,10 @@ fn context(
         target: target.map(spec_of).unwrap_or_default(),
         capacity: Capacity::of(facts, namespace),
         is_deployed: request.is_deployed,
+        session_jobs: session_jobs
+            .and_then(|query| facts.get(&query).list())
+            .map(|jobs| jobs.jobs_on(request.resource.metadata.name()))
+            .unwrap_or_default(),
     })
 }
 
@@ -232,6 +243,28 @@ pub fn step_operator(operator: &Operator, inquiry: &mut Inquiry, config: &Config
     findings.extend(inquiry.facts.failure().map(facts::unavailable));
     let request_context = RequestContext::new(Caller::default(), Keys::NONE);
     Ok(Verdict::new(&findings, request_context, config.policy()))
+}
+
+/// Warns of the state that a deletion leaves behind. It never denies.
+pub fn step_deletion(
+    stored: &Resource,
+    caller: Caller,
+    inquiry: &mut Inquiry,
+    config: &Config,
+) -> Step<Verdict> {
+    let request_context = RequestContext {
+        is_harmless: true,
+        ..RequestContext::new(caller, &stored.metadata.annotations)
+    };
+    // The operator deletes a blue-green deployment's old child after each switch.
+    let finding = rules::check_deletion(stored).filter(|_| !caller.is_operator);
+    step_findings(
+        &stored.namespace,
+        finding.as_slice(),
+        request_context,
+        inquiry,
+        config,
+    )
 }
 
 /// Injects a pod that is being created.

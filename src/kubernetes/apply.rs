@@ -17,9 +17,7 @@ pub fn apply(stored: &Value, manifest: &Value) -> Value {
     let last_applied = stored.at("metadata.annotations")[LAST_APPLIED].as_str();
     if let Some(last) = last_applied.and_then(bounds::parse) {
         remove_dropped(&mut applied, &last, manifest);
-    } else if is_manifest(stored)
-        || stored.at("metadata.labels")["app.kubernetes.io/managed-by"] == "Helm"
-    {
+    } else if stored.at("metadata.labels")["app.kubernetes.io/managed-by"] == "Helm" {
         // Helm keeps its last manifest elsewhere, and is the only writer of the spec.
         remove_dropped(&mut applied, stored, manifest);
     } else {
@@ -38,6 +36,17 @@ pub fn apply(stored: &Value, manifest: &Value) -> Value {
     // An apply cannot write the status.
     *applied.make("status") = stored["status"].clone();
     applied
+}
+
+/// Makes an object one that `kubectl apply` has stored, so that a later manifest drops what it lacks.
+pub fn record_as_applied(object: &mut Value) {
+    if object.at("metadata.annotations")[LAST_APPLIED].is_null() {
+        let manifest = object.to_string();
+        object
+            .make("metadata.annotations")
+            .make_map()
+            .insert(LAST_APPLIED.into(), manifest.into());
+    }
 }
 
 /// Whether an object is as its author wrote it, such as a file in Git, and not as a cluster gives it.

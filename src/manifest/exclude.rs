@@ -1,9 +1,6 @@
 //! Patterns for paths to leave out, which work as the lines of a `.gitignore` do.
 
-use std::{
-    env,
-    path::{Component, Path, PathBuf},
-};
+use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobMatcher};
 
@@ -19,10 +16,10 @@ struct Pattern {
 }
 
 impl Excludes {
-    pub fn new(globs: &[Glob]) -> Self {
+    pub fn new(globs: &[Glob], working_directory: PathBuf) -> Self {
         Self {
             patterns: globs.iter().map(Pattern::new).collect(),
-            working_directory: env::current_dir().unwrap_or_default(),
+            working_directory,
         }
     }
 

@@ -94,8 +94,13 @@ impl Files {
 
     /// Leaves out the files and directories that match, as a `.gitignore` would, even named ones.
     pub fn excluding(self, globs: &[Glob]) -> Self {
+        self.excluding_from(globs, std::env::current_dir().unwrap_or_default())
+    }
+
+    /// The same, with another directory in place of the working one.
+    pub fn excluding_from(self, globs: &[Glob], directory: PathBuf) -> Self {
         Self {
-            excludes: Excludes::new(globs),
+            excludes: Excludes::new(globs, directory),
             ..self
         }
     }

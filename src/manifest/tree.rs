@@ -14,7 +14,6 @@ use super::{
 };
 use crate::{
     json::bounds::MAX_DEPTH,
-    text::Quoted,
     yaml::{
         MAX_NODES, MAX_REPEATED_BYTES, MAX_REPEATED_NODES, TOO_DEEP, TOO_LARGE, TOO_REPETITIVE,
     },
@@ -217,10 +216,8 @@ impl Composer<'_> {
             height,
         }) = self.anchors.get(name)
         else {
-            let message = format!(
-                "the alias {} follows no complete anchor of that name in its document",
-                Quoted(name)
-            );
+            // The name is not shown, since it may be a password that starts with `*`.
+            let message = "this alias follows no complete anchor of its name; quote a text that starts with `*`";
             return Err(SyntaxError::new(offset, message));
         };
         self.repeated.add(*size);

@@ -138,6 +138,15 @@ fn judge(
                 },
             )
         }
+        (Some(Reviewed::Deletion(kind)), Route::Validate) => {
+            let Some(Ok(stored)) = review.stored().map(|it| it.resource(kind, namespace)) else {
+                return Ok(Ok(Outcome::default()));
+            };
+            engine::step_deletion(&stored, caller, inquiry, config).map(|verdict| Outcome {
+                verdict,
+                ..Outcome::default()
+            })
+        }
         _ => Ok(Outcome::default()),
     })
 }

@@ -23,6 +23,7 @@ const LAYERS: &[&str] = &[
     "audit",
     "webhook",
     "check",
+    "plan",
     "why",
     "cli",
     "fuzz",

@@ -20,6 +20,7 @@ mod lab;
 mod limits;
 mod mutate;
 mod operator;
+mod plan;
 mod rbac;
 mod roots;
 mod rules;

@@ -151,6 +151,22 @@ mod lab {
     }
 
     #[test]
+    fn plan_repeats_no_secret() {
+        let (folder, planted) = (Folder::new(), planted());
+        for (share, form) in ["text", "json", "markdown"].into_iter().enumerate() {
+            let mut command = binary();
+            command.args(["plan", "--output", form]);
+            command.arg(folder.write("new.yaml", yaml(planted.iter().skip(share).step_by(3))));
+            command
+                .arg("--base")
+                .arg(folder.write("old.yaml", yaml(&originals())));
+            let output = run(&mut command, "");
+            assert_no_leak(&(output.stdout.clone() + &output.stderr));
+            assert_contains(&output.stdout, &["spec.image"]);
+        }
+    }
+
+    #[test]
     fn the_webhook_neither_repeats_nor_logs_a_secret() {
         let server = Server::offline(CONFIG, CLUSTER);
         let mut answers = Vec::new();

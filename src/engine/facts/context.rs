@@ -1,12 +1,15 @@
 //! What has to be known before a workload can be built.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, LazyLock},
+};
 
 use serde_json::Value;
 
 use super::{Fact, Facts, List, Object, ObjectKind, Query};
 use crate::{
-    flink::Kind,
+    flink::{Kind, field},
     kubernetes::{
         Namespace,
         capacity::{Demand, LimitRange, Node, Quota},
@@ -28,6 +31,8 @@ pub struct Context {
     /// Whether a resource that is judged as a create is running already, and so uses a part of the
     /// quota.
     pub is_deployed: bool,
+    /// For an update of a session cluster, the spec of each FlinkSessionJob on it, by name.
+    pub session_jobs: Fact<BTreeMap<String, Value>>,
 }
 
 /// What bounds the pods of a namespace. A kind that is not known has no objects here.
@@ -50,6 +55,20 @@ impl Context {
     pub fn target_query(kind: Kind, namespace: &str, spec: &Value) -> Option<Query> {
         let (kind, name) = kind.target(spec)?;
         Some(Query::get(ObjectKind::Flink(kind), namespace, name))
+    }
+}
+
+impl List {
+    /// Of these session jobs, those on one cluster. To find none in a part of them proves nothing.
+    pub fn jobs_on(&self, cluster: &str) -> Fact<BTreeMap<String, Value>> {
+        let spec =
+            |(name, job): (&String, &Object)| Some((name.clone(), job.resource()?["spec"].take()));
+        let mut jobs: BTreeMap<_, _> = self.by_name.iter().filter_map(spec).collect();
+        jobs.retain(|_, spec| field::DEPLOYMENT_NAME.of(spec) == cluster);
+        if jobs.is_empty() && !self.is_whole {
+            return Fact::default();
+        }
+        Fact::Found(jobs)
     }
 }
 

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    flink,
+    flink::{self, field},
+    json::Lenient,
     kubernetes::{
         Namespace,
         capacity::{LimitRange, Node, Quota},
@@ -143,6 +144,16 @@ impl ObjectKind {
 }
 
 impl Object {
+    /// What a session job's cluster needs to know of it.
+    pub fn of_session_job(spec: &Value) -> Self {
+        let mut kept = Value::Null;
+        for field in [field::DEPLOYMENT_NAME, field::STATE, field::UPGRADE_MODE] {
+            let text = field.of(spec).as_str().filter(|text| text.len() <= 253);
+            *kept.make("spec").make(field.as_str()) = text.into();
+        }
+        Self::Resource(kept.to_string().into())
+    }
+
     pub fn resource(&self) -> Option<Value> {
         match self {
             Self::Resource(json) => serde_json::from_str(json).ok(),

@@ -7,6 +7,7 @@ mod pods;
 mod policy;
 mod rules;
 mod secrets;
+mod updates;
 
 use std::collections::BTreeMap;
 
@@ -58,6 +59,7 @@ const CONFIG: &str = "operators: [{version: 1.15.0, defaults: none}]";
 /// | `config`, `operator` | Merged into the configuration, and into its one operator. |
 /// | `level`, `labels` | The namespace's Pod Security level, and its other labels. |
 /// | `target` | The spec of a session job's cluster or a snapshot's job, or `absent`. |
+/// | `sessionJobs` | The specs of a session cluster's jobs, by name. |
 /// | `lacks` | What is not granted, as `[NAME RESOURCE]`. With no resource, that ServiceAccount does not exist, and `[NAME RESOURCE VERB]` is one verb. |
 /// | `cluster` | All the objects around the pods, as a map from `KIND NAME` to the rest of the manifest. Without it, they are unknown. |
 /// | `outage`, `ownerReferences` | The API server fails, or enforces owner references. |
@@ -208,6 +210,17 @@ fn answer(case: &Value, query: &Query) -> Fact {
             Value::String(_) => Fact::Absent,
             spec => found(*kind, &json!({"spec": spec})),
         },
+        Query::List(ObjectKind::Flink(_), _) if case["sessionJobs"].is_object() => {
+            let job = |(name, spec): (&str, &Value)| {
+                let mut spec = spec.clone();
+                spec["deploymentName"] = "orders".into();
+                (name.to_owned(), Object::of_session_job(&spec))
+            };
+            Fact::Found(Answer::List(List {
+                by_name: case["sessionJobs"].entries().map(job).collect(),
+                is_whole: true,
+            }))
+        }
         _ if case["cluster"].is_null() => Fact::default(),
         Query::Get(kind, _, name) => objects(case, *kind).remove(name).map(Answer::Object).into(),
         Query::List(ObjectKind::Referent(_), _) | Query::Roles(_) | Query::Afresh(_) => {

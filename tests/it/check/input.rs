@@ -74,7 +74,7 @@ fn an_error_says_what_to_change() {
         ("a: \"\\d\"", "line 2: this is not a valid escape"),
         ("a: *.jar", "line 2: a value that starts with one of"),
         ("a: [!b, c]", "line 2: a value that starts with `!`"),
-        ("a: *b", "line 2: the alias `b` follows no complete anchor"),
+        ("a: *b", "line 2: this alias follows no complete anchor"),
         ("a: .inf", "line 2: Kubernetes has no `.inf`"),
         ("--- a: 1", "line 2: only a comment may follow `---`"),
         ("a: \0", "UTF-16 without a byte order mark"),

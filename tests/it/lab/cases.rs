@@ -1,21 +1,33 @@
-//! The cases in `tests/cases`, each through `check`. The README there describes their keys.
+//! The cases in `tests/cases`, each through `check` and `plan`. The README there describes their keys.
 
 use std::path::Path;
 
 use harness::{read, repository, upstream};
 use serde_json::{Value, json};
 
-use crate::support::{Folder, binary, run};
+use crate::{
+    rbac::objects::stream,
+    support::{Folder, binary, run},
+};
 
 #[test]
 fn every_case_gets_its_verdict_from_its_rule() {
     let chart = upstream("charts/1.15.0-watch-flink.yaml");
     let mut wrong = Vec::new();
-    for file in ["options", "field", "refusals", "pods"] {
+    for file in ["options", "field", "refusals", "pods", "updates"] {
         let cases = load(file);
         assert!(cases.as_object().unwrap().len() > 5);
         for (name, case) in cases.as_object().unwrap() {
             let findings = findings(case, &chart);
+            if case["plan"].is_array() {
+                let planned = planned(case, &chart);
+                if planned != case["plan"] {
+                    wrong.push(format!(
+                        "{file}/{name}: wanted {}, got {planned}",
+                        case["plan"]
+                    ));
+                }
+            }
             if !is_right(case, &findings) {
                 wrong.push(format!(
                     "{file}/{name}: wanted {} {}, got {findings:?}",
@@ -45,41 +57,101 @@ fn is_right(case: &Value, findings: &[(String, String)]) -> bool {
 
 /// The severity and the rule of each finding.
 fn findings(case: &Value, chart: &Path) -> Vec<(String, String)> {
-    let directory = Folder::new();
-    let write = |name, documents: Vec<Value>| {
-        directory.write(
-            name,
-            documents
-                .iter()
-                .map(Value::to_string)
-                .collect::<Vec<_>>()
-                .join("\n---\n"),
-        )
+    let (stored, applied) = if case["before"].is_object() {
+        let (stored, applied) = update(case);
+        let reviews = reviews(&stored, applied);
+        (stored, reviews)
+    } else {
+        (Vec::new(), resources(case))
     };
-    let operator = json!({"namespace": "flink-operator", "serviceAccount": "flink-operator", "version": "1.15.0", "defaults": "none"});
-    let config = write(
-        "config.yaml",
-        vec![json!({"operators": [merged(operator, &case["operator"])]})],
-    );
-    let mut command = binary();
-    command
-        .args(["check", "--output=json"])
-        .arg(write("job.yaml", resources(case)))
-        .arg("--config")
-        .arg(config);
-    command
-        .arg("--cluster-state")
-        .arg(chart)
-        .arg("--cluster-state")
-        .arg(write("cluster.yaml", cluster(case)));
-    let output = run(&mut command, "");
-    assert!(output.code <= 1, "{case}\n{}", output.stderr);
-    let report: Value = serde_json::from_str(&output.stdout).unwrap();
+    let report = ask(case, chart, ["check", "--cluster-state"], &stored, &applied);
     let text = |finding: &Value, field| finding[field].as_str().unwrap().to_owned();
     let findings = report["findings"].as_array().unwrap().iter();
     findings
         .map(|finding| (text(finding, "severity"), text(finding, "rule")))
         .collect()
+}
+
+/// The effect and the state that `plan` gives for the job.
+fn planned(case: &Value, chart: &Path) -> Value {
+    let (stored, applied) = update(case);
+    let plan = ask(case, chart, ["plan", "--base"], &stored, &applied);
+    let mut changes = plan["changes"].as_array().unwrap().iter();
+    let job = changes
+        .find(|change| change["kind"] == applied.last().unwrap()["kind"])
+        .unwrap();
+    json!([job["effect"], job["state"]])
+}
+
+/// `flag` is how the command takes what is stored.
+fn ask(
+    case: &Value,
+    chart: &Path,
+    [name, flag]: [&str; 2],
+    stored: &[Value],
+    applied: &[Value],
+) -> Value {
+    let directory = Folder::new();
+    let write = |name, documents: &[Value]| directory.write(name, stream(documents));
+    let operator = json!({"namespace": "flink-operator", "serviceAccount": "flink-operator", "version": "1.15.0", "defaults": "none"});
+    let config = json!({"operators": [merged(operator, &case["operator"])]});
+    let mut command = binary();
+    command
+        .args([name, "--output=json"])
+        .arg(write("job.yaml", applied));
+    command.arg("--config").arg(write("config.yaml", &[config]));
+    command.arg("--cluster-state").arg(chart);
+    command
+        .arg("--cluster-state")
+        .arg(write("cluster.yaml", &cluster(case)));
+    command.arg(flag).arg(write("stored.yaml", stored));
+    let output = run(&mut command, "");
+    assert!(output.code <= 1, "{case}\n{}", output.stderr);
+    serde_json::from_str(&output.stdout).unwrap()
+}
+
+/// The stored resources of a case with `before`, and what its `edit` makes of them.
+fn update(case: &Value) -> (Vec<Value>, Vec<Value>) {
+    let before = overlaid(load("stateful"), &case["before"]);
+    let applied = resources(&overlaid(before.clone(), &case["edit"]));
+    let mut stored = resources(&before);
+    for resource in &mut stored {
+        let recorded = json!({"spec": resource["spec"]}).to_string();
+        resource["status"] = json!({
+            "jobManagerDeploymentStatus": "READY", "jobStatus": {"state": "RUNNING", "jobId": "0123"},
+            "reconciliationStatus": {"state": "DEPLOYED", "lastReconciledSpec": recorded, "lastStableSpec": recorded},
+        });
+    }
+    let status = &mut stored.last_mut().unwrap()["status"];
+    *status = merged(status.take(), &case["status"]);
+    (stored, applied)
+}
+
+/// One for each resource that changes.
+fn reviews(stored: &[Value], applied: Vec<Value>) -> Vec<Value> {
+    let review = |(mut new, old): (Value, &Value)| {
+        new["status"] = old["status"].clone();
+        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
+            "uid": "1", "operation": "UPDATE", "namespace": "flink", "object": new, "oldObject": old,
+            "kind": {"group": "flink.apache.org", "version": "v1beta1", "kind": old["kind"]},
+        }})
+    };
+    let pairs = applied.into_iter().zip(stored);
+    pairs
+        .filter(|(new, old)| new["spec"] != old["spec"])
+        .map(review)
+        .collect()
+}
+
+/// Like [`merged`], but a null stays, to remove its key from `base.yaml` too.
+fn overlaid(mut case: Value, change: &Value) -> Value {
+    let (true, Some(fields)) = (case.is_object(), change.as_object()) else {
+        return change.clone();
+    };
+    for (key, value) in fields {
+        case[key] = overlaid(case[key].take(), value);
+    }
+    case
 }
 
 fn resources(case: &Value) -> Vec<Value> {
