@@ -158,10 +158,11 @@ impl Plan {
             let (effect, state) = (change.prediction.effect, change.prediction.state);
             let is_new = effect == Effect::Create && change.renamed_from.is_none();
             let rank = match state {
-                State::Empty if !is_new => 0,
-                State::Unknown => 1,
-                _ if effect != Effect::None => 2,
-                _ => 3,
+                _ if effect == Effect::Delete && state == State::Empty => 0,
+                State::Empty if !is_new => 1,
+                State::Unknown => 2,
+                _ if effect != Effect::None => 3,
+                _ => 4,
             };
             (
                 rank,

@@ -161,10 +161,10 @@ mod state {
 
 /// What the file of every rule uses.
 mod prelude {
-    pub use super::{AskingCheck, CLUSTERS, Check, JOBS, report::Report};
     pub use crate::{
         engine::{
             finding::{Basis, Rule, Severity},
+            rules::{AskingCheck, CLUSTERS, Check, JOBS, report::Report},
             workload::Workload,
         },
         flink::{Kind, field},
