@@ -1,5 +1,5 @@
 # docs/development.md says what each target needs.
-.PHONY: demo run test test-lab lint generate image dist e2e oracle truth bench fuzz build
+.PHONY: demo run test test-lab lint generate image dist e2e oracle truth updates bench fuzz build
 
 demo: build
 	@examples/demo/run
@@ -47,6 +47,9 @@ oracle:
 
 truth:
 	tests/e2e/run truth
+
+updates:
+	tests/e2e/run updates
 
 bench:
 	benches/run

@@ -14,6 +14,7 @@ from . import (
     memory,
     options,
     overload,
+    plan,
     quotas,
     rates,
     report,
@@ -33,6 +34,7 @@ PARTS = {
     "overload": overload.run,
     "soak": soak.run,
     "check": check.run,
+    "plan": plan.run,
     "audit": audit.run,
     # Last, since it leaves thousands of namespaces behind.
     "quotas": quotas.run,

@@ -80,11 +80,11 @@ webhooks:
                   (field == 'labels' && key in ['flink.apache.org/canary', 'target.session'])) &&
                 ![object.metadata, oldObject.metadata].all(other,
                   field in other && key in other[field] && other[field][key] == one[field][key]))))
-  # A deletion only gets a warning, so it passes when no replica answers.
+  # A deletion only gets a warning, so it passes when no replica answers at once.
   - name: deletions.validate.flink-admission
     admissionReviewVersions: [v1, v1beta1]
     sideEffects: None
-    timeoutSeconds: 4
+    timeoutSeconds: 1
     clientConfig:
       service:
         namespace: "flink-operator"

@@ -163,6 +163,15 @@ fn markdown_holds_no_value_and_no_markup_of_the_users() {
 }
 
 #[test]
+fn the_readme_shows_what_its_plan_prints() {
+    let readme = std::fs::read_to_string(harness::repository("README.md")).unwrap();
+    let (_, session) = readme.split_once("$ cargo run -q -- ").unwrap();
+    let (words, shown) = session.split_once('\n').unwrap();
+    let output = run(binary().args(words.split(' ')).current_dir(harness::repository("")), "");
+    assert_eq!(shown.split_once("```").unwrap().0, output.stdout);
+}
+
+#[test]
 fn a_plan_needs_one_base() {
     for (words, cause) in [
         (&["plan", "-"][..], "--live|--base"),

@@ -108,9 +108,9 @@ when no replica answers. The operator's client gives up after 10 s, so two calls
   {{- end }}
 {{- if eq $route "validate" }}
 
-# A deletion only gets a warning, so it passes when no replica answers.
+# A deletion only gets a warning, so it passes when no replica answers at once.
 - name: deletions.validate.flink-admission
-  {{- include "flink-admission.webhook" (list $root $route $brief) | nindent 2 }}
+  {{- include "flink-admission.webhook" (list $root $route 1) | nindent 2 }}
   rules:
     - apiGroups: [flink.apache.org]
       apiVersions: ["*"]
