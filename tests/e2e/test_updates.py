@@ -3,6 +3,7 @@
 The scenarios run a few at a time, while the tests wait for them in turn.
 """
 
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from support import upstream
 from support.cases import merged
 from support.counted import Counted
 from support.flink import HA, IMAGES, SHARED
-from support.kube import eventually, manifest
+from support.kube import Failed, eventually, manifest
 from support.operated import API_VERSION, FLINK, OFFICIAL_IMAGE, counter, session_cluster
 
 pytestmark = [
@@ -109,7 +110,10 @@ def redeploying_the_cluster(job):
 
     cluster = merged(cluster, {"spec": {"flinkConfiguration": dict.fromkeys(HA)}})
     assert job.plan(cluster, job.manifest) == STUCK
-    job.namespace.apply(cluster)
+    with pytest.raises(Failed, match=f"it would lose `{job.name}`"):
+        job.namespace.kubectl(
+            "apply", "--server-side", "--warnings-as-errors", "--filename=-", stdin=json.dumps(cluster)
+        )
     job.await_failure("Job Not Found|Missing Session Job")
 
 

@@ -167,7 +167,12 @@ fn the_readme_shows_what_its_plan_prints() {
     let readme = std::fs::read_to_string(harness::repository("README.md")).unwrap();
     let (_, session) = readme.split_once("$ cargo run -q -- ").unwrap();
     let (words, shown) = session.split_once('\n').unwrap();
-    let output = run(binary().args(words.split(' ')).current_dir(harness::repository("")), "");
+    let output = run(
+        binary()
+            .args(words.split(' '))
+            .current_dir(harness::repository("")),
+        "",
+    );
     assert_eq!(shown.split_once("```").unwrap().0, output.stdout);
 }
 

@@ -44,6 +44,7 @@ const FINDINGS: &[(&str, &str)] = &[
     // A first deployment records `stateless`, whatever the user's mode is.
     ("stable: [$STATELESS], stored: [$LAST_STATE], edit: [$NO_MODE, $RESTART]", "deny change/mode-dropped spec.job.upgradeMode: This stateful job no longer has an `upgradeMode`. The default is `stateless`, so this update would lose its state."),
     ("edit: [$NO_MODE, $RESTORE]", "warn change/mode-dropped spec.job.upgradeMode: This stateful job no longer has an `upgradeMode`. The default is `stateless`, so its next restart would lose its state. This is a warning because this update restores the savepoint that it names."),
+    ("stable: [$NO_MODE], reconciled: [$LAST_STATE], edit: [$NO_MODE, {options: {high-availability.type: null, high-availability.storageDir: null}}]", "warn change/mode-dropped spec.job.upgradeMode: This stateful job no longer has an `upgradeMode`. The default is `stateless`, so this update would lose its state. This is a warning because this update goes back to the last spec that ran well."),
     ("edit: [$STATELESS]", "warn change/state-loss spec.job.upgradeMode: This stateful job becomes `stateless`, so its next restart loses its state."),
     ("stored: [$STATELESS], edit: [$RESTART]", "warn change/state-loss spec.job.upgradeMode: This stateful job becomes `stateless`, so this update loses its state."),
     ("edit: [$STATELESS, $RESTART], config: {rules: {change/state-loss: deny}}", "deny change/state-loss spec.job.upgradeMode: This stateful job becomes `stateless`, so this update loses its state."),

@@ -5,7 +5,10 @@ use crate::{
         finding::Doubt,
         rules::{prelude::*, updates},
     },
-    flink::upgrade::State,
+    flink::{
+        diff,
+        upgrade::{State, is_stateful},
+    },
 };
 
 pub static CHECK: Check = Check {
@@ -45,5 +48,20 @@ fn run(workload: &Workload, report: &mut Report) {
         finding.doubt(Doubt::Particular(
             "this update restores the savepoint that it names",
         ));
+    } else if is_revert(workload) {
+        finding.doubt(Doubt::Particular(
+            "this update goes back to the last spec that ran well",
+        ));
     }
+}
+
+/// Whether a failed update brought the line, and this one takes all of that back.
+fn is_revert(workload: &Workload) -> bool {
+    let (spec, history) = (&workload.spec, workload.change.history.as_ref());
+    let differs = |earlier| diff::redeploys(earlier, spec.value, spec.releases);
+    history.is_some_and(|history| {
+        let stable = history.stable.as_ref();
+        differs(&history.reconciled)
+            && stable.is_some_and(|stable| !is_stateful(stable) && !differs(stable))
+    })
 }

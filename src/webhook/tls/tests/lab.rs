@@ -220,7 +220,7 @@ fn replicas_agree_and_stay_trusted_through_renewal_and_rotation() {
     let only_the_new_ca = BASE64_STANDARD
         .decode(announced["next-ca.crt"].as_str().unwrap())
         .unwrap();
-    assert_eq!(cluster.bundles(), vec![only_the_new_ca; 8]);
+    assert_eq!(cluster.bundles(), vec![only_the_new_ca; 9]);
 }
 
 #[test]
@@ -261,7 +261,7 @@ fn the_path_is_secret_and_renewed_unless_it_is_the_users() {
     cluster.advance(SETTLE);
     assert_eq!(
         cluster.paths(),
-        [&["/mutate"; 6][..], &["/validate"; 2]].concat()
+        [&["/mutate"; 6][..], &["/validate"; 3]].concat()
     );
 
     helm(&cluster.plane, &["upgrade", NAME, ".", "--reset-values"]);
@@ -325,7 +325,7 @@ fn helm_can_switch_to_a_secret_of_the_users_and_back() {
 
     let values = format!("--set=tls.mode=secret,tls.secretName=own,tls.caBundle={OWN}");
     helm(&cluster.plane, &["upgrade", NAME, ".", &values]);
-    assert_eq!(cluster.bundles(), vec![OWN.as_bytes(); 8]);
+    assert_eq!(cluster.bundles(), vec![OWN.as_bytes(); 9]);
 
     helm(&cluster.plane, &["upgrade", NAME, ".", "--reset-values"]);
     eventually("the chart's rights", || {
