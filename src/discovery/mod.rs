@@ -83,7 +83,9 @@ impl Survey {
         for operator in &config.operators.list {
             let _ = write!(note, "; {}", describe(operator));
             let deployed = self.deployment_of(operator).and_then(operator::release);
-            if let Some(release) = deployed.filter(|it| operator.version != Some(*it)) {
+            if let Some(release) =
+                deployed.filter(|it| operator.version.is_none_or(|stated| !stated.any(*it)))
+            {
                 let _ = write!(note, ", but {release} is deployed, so set its `version`");
             }
         }
