@@ -8,6 +8,7 @@
 use std::{
     cell::LazyCell,
     collections::{BTreeMap, HashSet},
+    mem,
     sync::Arc,
 };
 
@@ -51,6 +52,8 @@ pub struct Run<'a> {
     upgrade: Upgrade,
     /// The namespaces and names of the resources that are referred to.
     targets: HashSet<(String, String)>,
+    /// During the first pass, each session job by its namespace and name.
+    session_jobs: Vec<((String, String), Object)>,
     inspect: Inspect<'a>,
     report: Report,
 }
@@ -86,6 +89,7 @@ impl<'a> Run<'a> {
             namespace,
             upgrade,
             targets: HashSet::new(),
+            session_jobs: Vec::new(),
             inspect: &|_, _| {},
             report: Report::default(),
         }
@@ -152,6 +156,17 @@ impl<'a> Run<'a> {
                 }
             }
         }
+        // Only snapshots need these. What a cluster's redeploy loses are the jobs that are stored.
+        for (place, job) in mem::take(&mut self.session_jobs) {
+            if self.targets.contains(&place) {
+                self.cluster.top.add_kept(
+                    ObjectKind::Flink(Kind::SessionJob),
+                    &place.0,
+                    &place.1,
+                    job,
+                );
+            }
+        }
         for (what, names) in unrendered {
             self.hint(what, &names);
         }
@@ -214,8 +229,10 @@ impl<'a> Run<'a> {
         if let Some((_, target)) = kind.target(&object["spec"]) {
             self.targets.insert((namespace.into(), target.into()));
         }
-        if !is_review {
-            self.keep(kind, namespace, manifest);
+        if !is_review && kind == Kind::SessionJob {
+            let job = Object::of_session_job(&object["spec"]);
+            self.session_jobs
+                .push(((namespace.into(), manifest.name().into()), job));
         }
     }
 

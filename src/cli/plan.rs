@@ -2,10 +2,20 @@
 
 use std::{env, path::PathBuf, process::ExitCode};
 
-use super::{Error, judging::Judging, output::print};
+use super::{
+    Error,
+    judging::Judging,
+    output::{print, say},
+};
 use crate::{
     manifest::files::Files,
-    plan::{Planner, base::Base, git::Checkout, json, markdown, text},
+    plan::{
+        Planner,
+        base::Base,
+        git::{self, Checkout},
+        json, markdown, text,
+    },
+    text::Unmasked,
 };
 
 /// Show what an apply would do to each job and its state
@@ -56,7 +66,7 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
     let baseline = judging.baseline()?;
     let site = judging.site(args.live).await?;
     let namespace = site.namespace.as_str();
-    let base = if let Some(revision) = &args.base_ref {
+    let mut base = if let Some(revision) = &args.base_ref {
         if args
             .paths
             .iter()
@@ -67,15 +77,28 @@ pub async fn run(args: Args) -> Result<ExitCode, Error> {
         let checkout = Checkout::of(revision, &args.paths)?;
         let here = checkout.copy_of(&env::current_dir()?);
         let files = Files::new(&checkout.paths).excluding_from(&judging.exclude, here);
-        Base::read(&files, namespace, site.source.clone())?
+        for path in &checkout.absent {
+            say(format_args!(
+                "note: {} is not in that revision, so its resources count as new",
+                Unmasked(&path.to_string_lossy())
+            ));
+        }
+        Base::read(&files, namespace, site.source.clone())
+            .map_err(|problem| git::Error::Unreadable(checkout.reworded(&problem.to_string())))?
     } else {
         let files = Files::new(&args.base).excluding(&judging.exclude);
         Base::read(&files, namespace, site.source.clone())?
     };
+    if !judging.exclude.is_empty() {
+        // A pipe can be read only once.
+        let mut paths = args.paths.clone();
+        paths.retain(|path| path != "-" && (path.is_dir() || path.is_file()));
+        base.spare(&Files::new(&paths), namespace);
+    }
     let planner = Planner {
         config: &site.config,
         source: base.source,
-        base: base.resources,
+        base: base.resources.into_values().collect(),
         namespace,
         upgrade: judging.upgrade(),
     };

@@ -57,7 +57,8 @@ pub fn is_manifest(object: &Value) -> bool {
         "metadata.resourceVersion",
         "metadata.managedFields",
     ];
-    fields.iter().all(|field| object.at(field).is_null())
+    let is_unset = |value: &Value| value.is_null() || *value == json!({});
+    fields.iter().all(|field| is_unset(object.at(field)))
 }
 
 /// Removes from `object` the fields that `last` has and `next` does not. A map that others have

@@ -24,8 +24,8 @@ pub struct Change {
     pub spec: Value,
     /// For a create, the place of a deleted resource that ran the same program.
     pub renamed_from: Option<String>,
-    /// For a session job, whether the prediction comes from a change to its cluster.
-    pub follows_cluster: bool,
+    /// A sentence on how a session cluster and its jobs bear on each other.
+    pub remark: Option<&'static str>,
 }
 
 impl Change {
@@ -69,7 +69,7 @@ impl Change {
             prediction,
             spec: json!({"job": spec["job"], "deploymentName": spec["deploymentName"]}),
             renamed_from: None,
-            follows_cluster: false,
+            remark: None,
         }
     }
 
@@ -82,17 +82,17 @@ impl Change {
         format!("{} {}", self.kind.name(), self.place())
     }
 
-    pub fn session_cluster(&self) -> Option<&str> {
-        field::DEPLOYMENT_NAME.of(&self.spec).as_str()
+    /// The place of the cluster that a session job runs on.
+    pub fn session_cluster(&self) -> Option<String> {
+        let name = field::DEPLOYMENT_NAME.of(&self.spec).as_str()?;
+        Some(format!("{}/{}", self.namespace, Shown(name)))
     }
 
     /// What a renamed resource has in common with its former self.
-    pub fn program(&self) -> (Kind, String) {
+    pub fn program(&self) -> Option<(Kind, String)> {
         let job = &self.spec["job"];
-        (
-            self.kind,
-            json!([job["jarURI"], job["entryClass"], job["args"]]).to_string(),
-        )
+        let words = json!([job["jarURI"], job["entryClass"], job["args"]]);
+        job.is_object().then(|| (self.kind, words.to_string()))
     }
 
     pub fn acts(&self) -> bool {
@@ -142,9 +142,7 @@ impl Change {
             .iter()
             .map(ToString::to_string)
             .collect();
-        if self.follows_cluster && remarks.is_empty() {
-            remarks.push("Its session cluster is redeployed.".into());
-        }
+        remarks.extend(self.remark.map(String::from));
         if let Some(old) = self
             .renamed_from
             .as_ref()

@@ -101,31 +101,43 @@ impl Planner<'_> {
 }
 
 impl Plan {
-    /// A session job that stays as it is shares the fate of its cluster.
+    /// A session job shares the fate of its cluster.
     fn follow_session_clusters(&mut self, config: &Config) {
-        let clusters: HashMap<_, _> = self
+        let deployments = self
             .changes
             .iter()
-            .filter(|change| {
-                change.kind == Kind::Deployment && change.prediction.effect != Effect::None
-            })
-            .map(|cluster| {
-                (
-                    (cluster.namespace.clone(), cluster.name.clone()),
-                    cluster.prediction.clone(),
-                )
-            })
-            .collect();
-        for job in &mut self.changes {
-            let Some(name) = job.session_cluster().map(str::to_owned) else {
+            .enumerate()
+            .filter(|(_, it)| it.kind == Kind::Deployment);
+        let clusters: HashMap<_, _> = deployments.map(|(index, it)| (it.place(), index)).collect();
+        for index in 0..self.changes.len() {
+            let cluster = self.changes[index]
+                .session_cluster()
+                .and_then(|place| clusters.get(&place));
+            let Some(Ok([job, cluster])) =
+                cluster.map(|at| self.changes.get_disjoint_mut([index, *at]))
+            else {
                 continue;
             };
-            if let Some(cluster) = clusters.get(&(job.namespace.clone(), name))
-                && job.prediction.effect == Effect::None
-            {
-                job.prediction =
-                    cluster.for_session_job(&job.spec, config.operators.releases(&job.namespace));
-                job.follows_cluster = job.prediction.effect != Effect::None;
+            match (cluster.prediction.effect, job.prediction.effect) {
+                (_, Effect::Delete) | (Effect::Restart, Effect::Create) => {}
+                (Effect::Delete, _) => {
+                    cluster.remark = Some(
+                        "It still has session jobs, and the operator waits until those are deleted.",
+                    );
+                }
+                (Effect::Restart, Effect::None) => {
+                    job.prediction = cluster
+                        .prediction
+                        .for_session_job(&job.spec, config.operators.releases(&job.namespace));
+                    job.remark = job.acts().then_some("Its session cluster is redeployed.");
+                }
+                (Effect::Restart, _) => {
+                    job.prediction.state = State::Unknown;
+                    job.remark = Some(
+                        "Its session cluster is redeployed at the same time, which can lose the job. Apply one change after the other.",
+                    );
+                }
+                _ => {}
             }
         }
     }
@@ -148,7 +160,8 @@ impl Plan {
             .iter_mut()
             .filter(|it| it.prediction.effect == Effect::Create)
         {
-            change.renamed_from = deleted.get_mut(&change.program()).and_then(Vec::pop);
+            let program = change.program().map(Some);
+            change.renamed_from = program.and_then(|it| deleted.get_mut(&it)?.pop());
         }
     }
 

@@ -106,7 +106,10 @@ fn a_rename_is_a_deletion_and_a_create_with_no_state() {
     assert_eq!(text.code, 0);
     assert_contains(
         &text.stdout,
-        &["looks like a rename of `flink/old`", "change/deletion"],
+        &[
+            "looks like a rename of `flink/old`",
+            "warning[change/deletion]",
+        ],
     );
 }
 
@@ -135,6 +138,91 @@ fn a_session_job_shares_the_fate_of_its_cluster() {
         ["session restart empty", "sums stuck unknown"]
     );
     assert_contains(&output.stdout, &["it would lose `sums`"]);
+}
+
+#[test]
+fn a_session_job_and_its_cluster_that_change_together_are_not_promised_their_state() {
+    let cluster = job("session", &["spec: {job: null}"]);
+    let on_it = changed(
+        session_job(),
+        "{metadata: {name: sums}, spec: {deploymentName: session, job: {upgradeMode: savepoint}}}",
+    );
+    let (old, redeployed) = (
+        [cluster.clone(), on_it.clone()],
+        changed(cluster, NEW_IMAGE),
+    );
+    let suspended = changed(on_it.clone(), "spec: {job: {state: suspended}}");
+    let output = plan("json", &old, &[redeployed.clone(), suspended]);
+    assert_eq!(
+        changes(&output),
+        ["session restart empty", "sums suspend unknown"]
+    );
+    assert_contains(
+        &output.stdout,
+        &["it would lose `sums`", "one change after the other"],
+    );
+
+    let with_a_new_job = plan("text", &old[..1], &[redeployed, on_it.clone()]);
+    assert!(
+        !with_a_new_job.stdout.contains("would lose `sums`"),
+        "{with_a_new_job:?}"
+    );
+    assert_contains(
+        &plan("text", &old, &[on_it]).stdout,
+        &["It still has session jobs"],
+    );
+}
+
+#[test]
+fn a_base_may_come_from_a_generator_or_from_a_cluster() {
+    let lossy = [job("a", &[NEW_IMAGE, NO_MODE])];
+    for extra in ["status: {}", "metadata: {uid: '1', resourceVersion: '7'}"] {
+        assert_eq!(
+            changes(&plan("json", &[job("a", &[extra])], &lossy)),
+            ["a restart empty"],
+            "{extra}"
+        );
+    }
+    // Another manager owns the option.
+    let mut dump = job(
+        "a",
+        &[
+            "{metadata: {managedFields: [{operation: Apply, fieldsV1: {'f:spec': {'f:image': {}}}}]}, spec: {flinkConfiguration: {x.y: z}}}",
+        ],
+    );
+    dump["status"] = json!({"reconciliationStatus": {"lastReconciledSpec": json!({"spec": dump["spec"]}).to_string()}});
+    assert_eq!(
+        changes(&plan("json", &[dump], &[job("a", &[])])),
+        ["a none kept"]
+    );
+
+    let ambiguous = plan("json", &[job("a", &[]), job("a", &[NEW_IMAGE])], &lossy);
+    assert_eq!(ambiguous.code, 2);
+    assert_contains(
+        &ambiguous.stderr,
+        &["old.yaml", "plan one environment at a time"],
+    );
+}
+
+#[test]
+fn an_excluded_file_deletes_nothing() {
+    let folder = Folder::new();
+    for side in ["old", "new"] {
+        for name in ["a", "b"] {
+            folder.write(&format!("{side}/{name}.yaml"), stream(&[job(name, &[])]));
+        }
+    }
+    let words = [
+        "plan",
+        "new",
+        "--base=old",
+        "--exclude=new/b.yaml",
+        "--output=json",
+    ];
+    assert_eq!(
+        changes(&run(binary().args(words).current_dir(folder.0.path()), "")),
+        ["a none kept"]
+    );
 }
 
 #[test]
@@ -216,7 +304,10 @@ mod lab {
         for name in ["moved", "edited", "gone", "skipped"] {
             folder.write(&format!("my jobs/{name}.yaml"), stream(&[job(name, &[])]));
         }
-        folder.write("elsewhere.yaml", stream(&[job("elsewhere", &[])]));
+        for name in ["elsewhere", "linked", "arrived"] {
+            folder.write(&format!("{name}.yaml"), stream(&[job(name, &[])]));
+        }
+        std::os::unix::fs::symlink("../linked.yaml", root.join("my jobs/link.yaml")).unwrap();
         for words in ["init", "add .", "commit -m first"] {
             git(words);
         }
@@ -227,6 +318,8 @@ mod lab {
             "my jobs/edited.yaml",
             stream(&[job("edited", &[NEW_IMAGE])]),
         );
+        fs::rename(root.join("arrived.yaml"), jobs.join("arrived.yaml")).unwrap();
+        git("add .");
         let before = git("status --porcelain");
 
         let plan = |revision: &str| {
@@ -247,6 +340,8 @@ mod lab {
             [
                 "gone delete empty",
                 "edited restart savepoint",
+                "arrived none kept",
+                "linked none kept",
                 "moved none kept"
             ]
         );

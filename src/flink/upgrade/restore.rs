@@ -31,16 +31,20 @@ pub enum Setting {
 
 pub fn mismatches(update: &Update, effect: Effect, state: State) -> impl Iterator<Item = Mismatch> {
     let new = update.new;
-    let restores = new.has_job() && matches!(state, State::Savepoint | State::Checkpoint);
+    let restores = matches!(state, State::Savepoint | State::Checkpoint);
     let is_portable = state == State::Savepoint && !new.conf.is(SAVEPOINT_FORMAT, "native");
     let find = move |old: &EffectiveSpec, setting| match setting {
-        Setting::MaxParallelism => max_parallelism(old, new),
         Setting::FlinkVersion => flink_version(old, new),
+        // A session cluster's jobs keep the settings that they were submitted with.
+        _ if !new.has_job() => None,
+        Setting::MaxParallelism => max_parallelism(old, new),
         Setting::StateBackend if is_portable => None,
         Setting::StateBackend => backend(old, new),
     };
     let doubt = if new.kind == Kind::BlueGreen {
         Some("the active deployment keeps running if the switch fails")
+    } else if !new.has_job() {
+        Some("the session cluster may run no job that has state")
     } else if effect == Effect::Suspend {
         Some("it matters only once the job is resumed")
     } else if !update.status.is_running() {
