@@ -36,8 +36,9 @@ class Counted:
     def plan(self, *manifests):
         """The effect and the state that the tested image's `plan --live` gives for this job."""
         with tempfile.TemporaryDirectory() as directory:
-            config = Path(directory, "config.json")
-            config.write_text(json.dumps({"operators": [self.site.operator.entry() | {"defaults": "none"}]}))
+            config, operator = Path(directory, "config.json"), self.site.operator
+            Path(directory, "flink-conf.yaml").write_text(operator.chart["ConfigMap"]["data"]["flink-conf.yaml"])
+            config.write_text(json.dumps({"operators": [operator.entry() | {"configDir": directory}]}))
             flags = ["--live", "--output=json", "--config", config, "--namespace", self.namespace.name]
             command, text = [image_root() / "flink-admission", "plan", "-", *flags], json.dumps(manifests)
             done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
