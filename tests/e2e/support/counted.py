@@ -49,7 +49,7 @@ class Counted:
     def apply(self, spec, planned, denied_by=None):
         """An edit that a rule denies is then forced, to see what the denial prevents."""
         manifest = self.edited(spec)
-        assert self.plan(manifest) == planned
+        assert (found := self.plan(manifest)) == planned, found
         if denied_by:
             assert f"[{denied_by}]" in self.namespace.refusal(manifest)
             manifest["metadata"]["annotations"]["flink-admission/ignore"] = denied_by
