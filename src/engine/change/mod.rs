@@ -168,7 +168,13 @@ impl<'a> Change<'a> {
             effect,
             carrying,
             ours,
-            history: stored.and_then(|stored| History::of(&stored.status, last_reconciled.clone())),
+            history: stored.and_then(|stored| {
+                Some(History {
+                    is_suspended: field::STATE.of(stored.kind.job_spec(&stored.spec))
+                        == "suspended",
+                    ..History::of(&stored.status, last_reconciled.clone())?
+                })
+            }),
             last_reconciled,
             removed_nulls,
             before: None,

@@ -74,6 +74,8 @@ pub struct History<'a> {
     pub reconciled: Arc<Value>,
     /// The last spec that ran well, if that is another one.
     pub stable: Option<Value>,
+    /// Whether the stored spec suspends the job.
+    pub is_suspended: bool,
 }
 
 impl<'a> History<'a> {
@@ -83,6 +85,7 @@ impl<'a> History<'a> {
             status,
             reconciled: reconciled.or_else(|| status.last_blue_green_spec().map(Arc::new))?,
             stable: status.earlier_stable_spec(),
+            is_suspended: false,
         })
     }
 }

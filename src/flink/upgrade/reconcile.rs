@@ -26,6 +26,9 @@ pub struct Update<'a> {
     pub last: EffectiveSpec<'a>,
     pub stable: Option<EffectiveSpec<'a>>,
     pub status: &'a Status,
+    /// A job that is suspended by cancelling it stays `UPGRADING`, as if it were halfway through a
+    /// restart. Only the stored spec tells the two apart.
+    is_meant_to_rest: bool,
 }
 
 /// One value for each thing that decides how a job is stopped, and may not be known.
@@ -44,6 +47,7 @@ impl<'a> Update<'a> {
             last: new.revision(&history.reconciled),
             stable: history.stable.as_ref().map(|spec| new.revision(spec)),
             status: history.status,
+            is_meant_to_rest: history.is_suspended,
         }
     }
 
@@ -64,7 +68,7 @@ impl<'a> Update<'a> {
         let effect = match (self.last.is_suspended(), self.new.is_suspended()) {
             (true, true) => Effect::None,
             (false, true) => Effect::Suspend,
-            (true, false) if !is_underway => Effect::Resume,
+            (true, false) if !is_underway || self.is_meant_to_rest => Effect::Resume,
             _ => Effect::Restart,
         };
         let is_blue_green = self.new.kind == Kind::BlueGreen;

@@ -71,8 +71,10 @@ class Counted:
         print(f"{self.name}: {effect} {state}, last resumed at {self.count}")
 
     def is_suspended(self):
+        """A job that is suspended by cancelling it stays UPGRADING."""
         stored = self.stored()
-        return is_reconciled(stored) and stored["status"]["jobStatus"].get("state") not in ("RUNNING", "CANCELLING")
+        state = stored["status"]["jobStatus"].get("state")
+        return state == "CANCELED" or (is_reconciled(stored) and state not in ("RUNNING", "CANCELLING"))
 
     def new_counts(self):
         """What the job has found in its state, at each start since the last call."""
