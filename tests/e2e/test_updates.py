@@ -126,7 +126,6 @@ def rolling_back(job):
     assert eventually("the job to come back", job.new_counts)[-1] > 0
     eventually("the rollback to end", lambda: job.stored()["status"]["lifecycleState"] == "ROLLED_BACK")
     eventually("the job to be seen", lambda: job.stored()["status"]["jobStatus"]["state"] == "RUNNING")
-    job.await_checkpoint()
     # The stable spec records its first deployment as `stateless`, so to the operator a revert is another spec.
     job.manifest = good
     job.step({}, "restart", "savepoint")
