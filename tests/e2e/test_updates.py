@@ -52,6 +52,16 @@ def keeping_state(job):
     assert job.count == count
 
 
+def resting_at_a_savepoint(job):
+    """A session job cannot be redeployed while it is suspended."""
+    job.step({}, "create", "empty")
+    job.step({"restartNonce": 1}, "restart", "savepoint")
+    named, count = {"initialSavepointPath": job.copy_savepoint(), "savepointRedeployNonce": 1}, job.count
+    job.step({"job": named | {"state": "suspended"}}, "suspend", "named")
+    job.step(RUNNING, "resume", "named")
+    assert job.count == count
+
+
 def losing_state(job):
     job.step({}, "create", "empty")
     job.delete_with_a_warning()
@@ -150,7 +160,7 @@ def switching_blue_to_green(job):
 
 SCENARIOS = [
     *((scenario, way) for scenario in (keeping_state, losing_state, rescaling) for way in EVERY_WAY),
-    *((scenario, way) for scenario in (switching_ha_off, downgrading) for way in APPLICATIONS),
+    *((scenario, way) for scenario in (resting_at_a_savepoint, switching_ha_off, downgrading) for way in APPLICATIONS),
     (redeploying_the_cluster, "session"),
     (rolling_back, "native"),
     (switching_blue_to_green, "native"),
