@@ -5,7 +5,7 @@ import os
 import re
 
 from .flink import QUICK_START, SHARED, Flink, mount_shared_volume
-from .kube import eventually, is_ready, manifest, restarts
+from .kube import eventually, manifest, restarts
 
 FLINK = os.environ["E2E_FLINK"].rpartition(".")[0]
 OFFICIAL_IMAGE = f"localhost/flink:{FLINK}"
@@ -107,15 +107,6 @@ class Operated(Flink):
         (pod,) = self.pods(component)
         status = self.namespace.kubectl("exec", pod["metadata"]["name"], "--", "cat", "/proc/1/status")
         return int(re.search(r"^Uid:\s+(\d+)", status, re.MULTILINE)[1])
-
-    def resumed_at(self):
-        """The count that a CounterJob found in its state."""
-
-        def printed():
-            pods = [pod for pod in self.pods("taskmanager") if is_ready(pod)]
-            return pods and re.search(r"resumed at (\d+)", self.namespace.logs(pods[0]))
-
-        return int(eventually("the job to process a record", printed)[1])
 
     def checkpoints(self):
         """Flink's statistics on the checkpoints of the cluster's one job."""
